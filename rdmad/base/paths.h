@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#define CONFIG_DIRECTORY "/etc/rdmad"
+#define CONFIG_FILE CONFIG_DIRECTORY "/rdmad.conf"
+
+#define RUN_DIRECTORY "/run/rdmad"       /* lasts for one boot */
+#define STATE_DIRECTORY "/var/lib/rdmad" /* outlives a reboot */

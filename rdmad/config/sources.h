@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The texts that one configuration is made of: the main file, its drop-ins and its CSV files. They are kept
+ * together so that the daemon can store exactly what it accepted, and load it again whatever has become of
+ * /etc since. */
+
+#include "base/error.h"
+#include "base/text.h"
+
+#define CONFIG_SIZE_MAX ((size_t) 64 * 1024 * 1024)
+
+typedef struct Sources Sources;
+
+void sources_free(Sources *sources);
+DEFINE_CLEANUP(Sources *, sources_free)
+
+/* No configuration at all. */
+Sources *sources_new_empty(void);
+
+/* Reads `path`, then, if it is called rdmad.conf, the *.conf files in conf.d beside it. -ENOENT if there is
+ * nothing at `path`. The files that these name are added when config_load() first comes to them. */
+int sources_read(const char *path, Sources **ret, Error *error);
+
+/* The same from memory, with `path` for messages. */
+Sources *sources_new_from_text(const char *path, const char *text);
+
+bool sources_are_empty(const Sources *sources);
+
+/* Of the texts. It is complete once config_load() has succeeded. */
+uint64_t sources_digest(const Sources *sources);
+
+/* One versioned file that holds them all, and whether they were applied with --force. What is restored never
+ * reads another file. sources_restore() gives -ENOENT if there is nothing at `path`; `ret_forced` may be
+ * NULL. */
+int sources_store(const Sources *sources, bool forced, const char *path, Error *error);
+int sources_restore(const char *path, Sources **ret, bool *ret_forced, Error *error);

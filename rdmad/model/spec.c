@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "model/spec.h"
+
+DEFINE_WORDS(link_type_words, "roce", "infiniband", "iwarp", "ip");
+DEFINE_WORDS(port_by_words, NULL, "netdev", "pci", "mac", "guid", "bond");
+DEFINE_WORDS(bond_mode_words, "balance-rr", "active-backup", "balance-xor", "broadcast", "802.3ad",
+             "balance-tlb", "balance-alb");
+DEFINE_WORDS(lacp_rate_words, "slow", "fast");
+DEFINE_WORDS(hash_policy_words, "layer2", "layer3+4", "layer2+3", "encap2+3", "encap3+4", "vlan+srcmac");
+DEFINE_WORDS(roce_version_words, NULL, "v1", "v2");
+
+void spec_free(Spec *spec) {
+        if (spec)
+                arena_free(spec->arena);
+}
+
+const BondSpec *spec_find_bond(const Spec *spec, const char *name) {
+        FOREACH(bond, spec->bonds, spec->n_bonds)
+                if (streq(bond->name, name))
+                        return bond;
+        return NULL;
+}
+
+const NetworkSpec *spec_find_network(const Spec *spec, const char *name) {
+        FOREACH(network, spec->networks, spec->n_networks)
+                if (strcaseeq(network->name, name))
+                        return network;
+        return NULL;
+}

@@ -1,0 +1,92 @@
+# Tests, the lab and lint. K=EXPRESSION picks tests by name.
+
+PYTHON ?= /usr/bin/python3
+JOBS = $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
+SUBMAKE = $(MAKE) --no-print-directory $(JOBS)
+PYTEST = BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(if $(K),-k '$(K)')
+LAB = PYTHONPATH=tests $(PYTHON) -m lab
+NEED = tests/install-packages
+
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZED = $(SUBMAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)'
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test-*.c))
+UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test-%,$(wildcard tests/unit/*.c)))
+LAB_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
+
+.PHONY: deps deps-check deps-lab check test test-lab test-long demo lab lab-programs unit-tests \
+	sanitized lint lint-format lint-tidy lint-scripts lint-warnings
+
+deps:
+	@$(NEED) packages.txt
+deps-check:
+	@$(NEED) packages.txt tests/packages.txt
+deps-lab:
+	@$(NEED) packages.txt tests/packages.txt tests/lab/packages.txt tests/lab/packages-test.txt
+
+$(UNIT_TESTS): LDLIBS += -lcmocka
+$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(BUILD)/libcore.a
+	$(link)
+
+$(LAB_PROGRAMS): %: %.o
+	$(link)
+
+unit-tests: $(UNIT_TESTS)
+
+lab-programs: $(LAB_PROGRAMS)
+	install -D -m 755 -t "$(DESTDIR)/usr/local/bin" $^
+
+sanitized:
+	@$(SANITIZED) all unit-tests
+
+check: deps-check
+	@$(SUBMAKE) sanitized
+	@$(PYTEST) tests/unit tests/cli tests/bus
+
+test: deps-lab
+	@$(SUBMAKE) all sanitized
+	@$(PYTEST) -m 'not long' tests/unit tests/cli tests/bus tests/lab
+
+test-lab: deps-lab
+	@$(SUBMAKE) all
+	@$(PYTEST) tests/lab
+
+test-long: deps-lab
+	@$(SUBMAKE) all
+	@LAB_KERNEL=6.1 $(PYTEST) -m long tests/lab
+	@LAB_KERNEL=6.12 $(PYTEST) tests/lab
+
+demo:
+	@$(NEED) packages.txt tests/lab/packages.txt
+	@$(LAB) demo
+
+lab:
+	@$(NEED) packages.txt tests/lab/packages.txt
+	@$(LAB) shell
+
+C_FILES = $(shell find rdmad rdmactl tests -name '*.[ch]')
+USER_SOURCES = $(filter-out tests/lab/driver/%,$(filter %.c,$(C_FILES)))
+SHELL_SCRIPTS = $(shell grep -rlE '^.!.*\b(ba)?sh\b' .ci tests --exclude='*.py' --exclude='*.pyc')
+
+lint:
+	@$(NEED) packages.txt tests/packages.txt .ci/packages.txt tests/lab/packages.txt tests/lab/packages-test.txt
+	@$(SUBMAKE) lint-format lint-scripts lint-warnings lint-tidy
+	@$(LAB) tidy-driver
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-scripts:
+	@$(PYTHON) -m flake8
+	@shellcheck $(SHELL_SCRIPTS)
+
+lint-warnings:
+	@$(SUBMAKE) BUILD=$(BUILD)/strict CFLAGS='$(CFLAGS) -Werror' $(USER_SOURCES:%.c=$(BUILD)/strict/%.o)
+
+lint-tidy: $(USER_SOURCES:%.c=$(BUILD)/tidy/%.ok)
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(shell find rdmad rdmactl tests/unit -name '*.h')
+	@mkdir -p $(@D)
+	@echo "  TIDY  $<"
+	@clang-tidy --quiet $< -- $(OUR_CPPFLAGS) -fno-caret-diagnostics
+	@touch $@
