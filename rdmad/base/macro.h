@@ -39,13 +39,13 @@
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarators and types
 
 /* Declares `item` as a pointer to each of the `n` elements in turn. */
-#define FOREACH(item, array, n)                                                             \
-        for (__typeof__(&(array)[0]) item = (array), item##_end = item ? item + (n) : NULL; \
+#define FOREACH(item, array, n)                                                            \
+        for (__typeof__(*(array)) *item = (array), *item##_end = item ? item + (n) : NULL; \
              item != item##_end; item++)
 
-#define FOREACH_REVERSE(item, array, n)                                               \
-        for (__typeof__(&(array)[0]) item##_first = (array),                          \
-                                     item = item##_first ? item##_first + (n) : NULL; \
+#define FOREACH_REVERSE(item, array, n)                                             \
+        for (__typeof__(*(array)) *item##_first = (array),                          \
+                                  *item = item##_first ? item##_first + (n) : NULL; \
              item != item##_first && (item--, true);)
 
 /* Defines destructorp(), for use with _cleanup_(). */

@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "model/address.h"
 
-DEFINE_CLEANUP(json_t *, json_decref)
 #define _cleanup_json_ _cleanup_(json_decrefp)
 
 /* Null for NULL. Bytes that are not UTF-8 become '?', so that one odd name spoils nothing else. */
