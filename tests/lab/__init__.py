@@ -1,0 +1,1 @@
+"""QEMU nodes with real kernels, cabled only to each other. docs/lab.md is the manual."""

@@ -1,0 +1,74 @@
+"""The fixtures of the lab's tests."""
+
+import contextlib
+import os
+from collections.abc import Generator, Iterator
+from typing import Any
+
+import pytest
+
+from . import cluster, image, kernel, product, rootfs, topology
+from .cluster import Cluster
+from .errors import LabError, MissingPrerequisite
+from .node import Node
+from .wait import together
+
+_NODES = pytest.StashKey[list[Node]]()
+
+
+@contextlib.contextmanager
+def _preparing(config: pytest.Config) -> Iterator[None]:
+    """Let progress through to the terminal, and report trouble without a traceback."""
+    try:
+        with config.pluginmanager.getplugin("capturemanager").global_and_fixture_disabled():
+            yield
+    except MissingPrerequisite as error:
+        if not os.environ.get("CI"):
+            pytest.skip(str(error))
+        raise pytest.fail.Exception(str(error), pytrace=False) from None
+    except LabError as error:
+        raise pytest.fail.Exception(str(error), pytrace=False) from None
+
+
+def _wanted_nodes(*tests: Any) -> list[str]:
+    return [name for name in topology.NODES
+            if any(name in getattr(test, "fixturenames", ()) for test in tests)]
+
+
+@pytest.fixture(scope="session")
+def _cluster(request: pytest.FixtureRequest) -> Iterator[Cluster]:
+    with contextlib.ExitStack() as stack:
+        with _preparing(request.config):
+            print(flush=True)
+            image.require_tools()
+            built, archive = together(lambda: image.get(kernel.chosen(), rootfs.TEST_PACKAGES),
+                                      lambda: product.pack(test_programs=True))
+            lab = stack.enter_context(cluster.occupy(built))
+            lab.install(_wanted_nodes(*request.session.items), archive)
+        yield lab
+
+
+@pytest.fixture
+def _restored(request: pytest.FixtureRequest, _cluster: Cluster) -> dict[str, Node]:
+    names = _wanted_nodes(request)
+    _cluster.restore(names)
+    request.node.stash[_NODES] = [_cluster.nodes[name] for name in names]
+    return _cluster.nodes
+
+
+@pytest.fixture
+def node1(_restored: dict[str, Node]) -> Node:
+    return _restored["node1"]
+
+
+@pytest.fixture
+def node2(_restored: dict[str, Node]) -> Node:
+    return _restored["node2"]
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+    report = (yield).get_result()
+    if report.failed:
+        for node in item.stash.get(_NODES, []):
+            report.sections.extend(node.report().items())

@@ -1,0 +1,39 @@
+"""The product, built from this checkout and packed for the guests."""
+
+import io
+import os
+import shutil
+import tarfile
+import tempfile
+from pathlib import Path
+
+from . import host
+
+INSTALL = ("tar -xm -C / --keep-directory-symlink --no-overwrite-dir"
+           " && systemctl --quiet enable rdmad.service")
+"""Installs what pack() returns, from standard input."""
+
+
+def pack(test_programs: bool = False, configuration: Path | None = None) -> bytes:
+    with tempfile.TemporaryDirectory() as stage, host.step("building the product"):
+        make = ("make", "-C", host.CHECKOUT, f"-j{os.cpu_count()}", f"DESTDIR={stage}")
+        host.run(*make, "install", "PREFIX=/usr", umask=0o022)
+        if test_programs:
+            host.run(*make, "lab-programs", umask=0o022)
+        if configuration:
+            target = Path(stage, "etc/rdmad/rdmad.conf")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(configuration, target)
+            target.chmod(0o644)
+
+        archive = io.BytesIO()
+        with tarfile.open(fileobj=archive, mode="w") as tar:
+            for top in sorted(Path(stage).iterdir()):
+                tar.add(top, top.name, filter=_owned_by_root)
+        return archive.getvalue()
+
+
+def _owned_by_root(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    member.uid = member.gid = 0
+    member.uname = member.gname = "root"
+    return member

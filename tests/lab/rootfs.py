@@ -1,0 +1,52 @@
+"""The guests' root file system, which is the same for every kernel."""
+
+import os
+import shutil
+from pathlib import Path
+
+from . import cache, debian, host
+
+DEMO_PACKAGES = (
+    "systemd", "systemd-sysv", "udev", "dbus", "kmod", "libpam-systemd", "login", "util-linux",
+    "procps", "iproute2", "rdma-core", "ibverbs-providers", "ibverbs-utils", "rdmacm-utils",
+    "perftest",
+    # What the product links to.
+    "libibverbs1", "librdmacm1", "libnl-3-200", "libnl-route-3-200", "libnl-genl-3-200",
+    "libsystemd0", "libconfig9", "libjansson4",
+)
+TEST_PACKAGES = DEMO_PACKAGES + ("network-manager", "ucx-utils", "nftables", "iputils-ping")
+
+_GUEST = host.LAB / "guest"
+_OPTIONS = (
+    "--variant=essential",
+    "--aptopt=Acquire::Retries 3",
+    "--dpkgopt=force-unsafe-io",
+    *(f"--dpkgopt=path-exclude=/usr/share/{name}/*" for name in ("doc", "info", "locale")),
+    '--customize-hook=chroot "$1" useradd --create-home --shell /bin/bash tester',
+)
+
+
+def image(packages: tuple[str, ...]) -> Path:
+    """A raw ext4 image with the packages, the agent and the lab's settings."""
+    archive = _bootstrap(packages)
+
+    def build(folder: Path) -> None:
+        # Only root can unpack files that belong to others; fakeroot pretends for mke2fs.
+        as_root = [] if os.geteuid() == 0 else ["fakeroot"]
+        with host.step("making the root image"):
+            host.run("cc", "-O2", "-o", folder / "lab-agent", _GUEST / "agent.c")
+            host.run(*as_root, "sh", _GUEST / "make-image.sh", archive, cwd=folder)
+            shutil.rmtree(folder / "root")
+
+    sources = [_GUEST / "agent.c", _GUEST / "make-image.sh", *sorted(_GUEST.glob("units/*"))]
+    return cache.entry("root", [archive.parent.name, *sources], build) / "root.ext4"
+
+
+def _bootstrap(packages: tuple[str, ...]) -> Path:
+    def build(folder: Path) -> None:
+        mode = "root" if os.geteuid() == 0 else "unshare"
+        with host.step("installing Debian for the guests (once; about a minute)"):
+            host.run("mmdebstrap", f"--mode={mode}", *_OPTIONS, "--include=" + ",".join(packages),
+                     debian.SUITE, folder / "root.tar", *debian.sources())
+
+    return cache.entry("debian", [debian.SUITE, *packages, *_OPTIONS], build) / "root.tar"
