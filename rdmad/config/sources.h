@@ -35,3 +35,25 @@ uint64_t sources_digest(const Sources *sources);
  * NULL. */
 int sources_store(const Sources *sources, bool forced, const char *path, Error *error);
 int sources_restore(const char *path, Sources **ret, bool *ret_forced, Error *error);
+
+/* The rest is for config_load(). */
+
+typedef enum SourceKind {
+        SOURCE_CONFIG,
+        SOURCE_CSV,
+} SourceKind;
+
+typedef struct Source {
+        SourceKind kind;
+        char *path;
+        char *data; /* as it was on disk, with a NUL added */
+        size_t size;
+        struct Source *next;
+} Source;
+
+/* The main file, which its drop-ins follow. */
+const Source *sources_first(const Sources *sources);
+
+/* The CSV file that the file `named_by` calls `name`. It is read only once. */
+int sources_get_csv(Sources *sources, const char *named_by, const char *name, const Source **ret,
+                    Error *error);

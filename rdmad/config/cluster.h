@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What each node of the cluster gets, once its overrides are applied. */
+
+#include "config/networks.h"
+#include "config/overrides.h"
+#include "model/roster-builder.h"
+
+typedef struct Cluster {
+        const Value *document;
+        Networks networks; /* before any override */
+        const Roster *roster;
+        const RosterBuilder *rows;
+        Combination **combinations; /* one for each node of the roster */
+} Cluster;
+
+/* Checks each setting of the document and of its overrides by itself, whether or not a node ends up with it.
+ */
+bool cluster_check_settings(Reader *reader, const Value *document, const Networks *networks);
+
+/* Checks that the settings of every node fit together. */
+bool cluster_check_nodes(Reader *reader, const Cluster *cluster);
+
+/* Fills in the spec from `networks` on, for spec->self, which may be NULL. It keeps nothing of the
+ * cluster's. */
+bool cluster_fill_spec(Reader *reader, const Cluster *cluster, Spec *spec);

@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "config/config.h"
+#include "config/cluster.h"
+#include "config/csv.h"
+#include "config/document.h"
+#include "config/rows.h"
+
+/* A key that is known but does nothing would let a file promise what the node does not do. */
+static void refuse_unsupported(Reader *reader, const Value *value, const char *name) {
+        if (value)
+                reader_fail(reader, value, "\"%s\" is not supported by this version of rdmad; remove it",
+                            name);
+}
+
+static void read_profiles(Reader *reader, const Value *list) {
+        if (read_list(reader, list, LIST_ENTRIES_MAX))
+                VALUE_FOREACH(entry, list)
+                        (void) read_name(reader, entry);
+
+        refuse_unsupported(reader, list, "profiles");
+}
+
+static void read_etcd(Reader *reader, const Value *group) {
+        if (!read_group(reader, group, WORDS("endpoints")))
+                return;
+
+        const Value *endpoints = read_required(reader, group, "endpoints");
+        if (read_list(reader, endpoints, LIST_ENTRIES_MAX) && value_length(endpoints) == 0)
+                reader_fail_expected(reader, endpoints, "a list of URLs");
+
+        VALUE_FOREACH(entry, endpoints) {
+                const char *url = read_string(reader, entry);
+
+                if (url && isempty(startswith(url, "https://") ?: startswith(url, "http://")))
+                        reader_fail_expected(reader, entry, "a URL such as \"https://etcd1:2379\"");
+        }
+
+        refuse_unsupported(reader, group, "etcd");
+}
+
+static bool read_cluster_wide(Reader *reader, const Value *document, Spec *spec) {
+        const Value *cluster = value_member(document, "cluster"), *probe = value_member(cluster, "probe");
+
+        if (read_group(reader, cluster, WORDS("name", "probe"))) {
+                spec->cluster = arena_strdup(spec->arena, read_name(reader, value_member(cluster, "name")));
+                (void) read_boolean(reader, probe, true);
+                refuse_unsupported(reader, probe, "cluster.probe");
+        }
+
+        read_etcd(reader, value_member(document, "etcd"));
+        read_profiles(reader, value_member(document, "profiles"));
+        VALUE_FOREACH(override, value_member(document, "overrides"))
+                read_profiles(reader, value_member(override, "profiles"));
+
+        return !reader->failed;
+}
+
+static bool read_nodes_file(Reader *reader, Sources *sources, const Value *value, const Networks *networks,
+                            Value *rows) {
+        const Source *source;
+        Error error;
+
+        if (isempty(read_string(reader, value)))
+                return reader_fail_expected(reader, value, "the path of a CSV file");
+        if (sources_get_csv(sources, value->at.file, value->string, &source, &error) < 0)
+                return reader_fail(reader, value, "%s", error.message);
+
+        return csv_read_rows(reader, source, networks, rows);
+}
+
+/* The entries of "nodes", and after them the rows of each CSV file. */
+static const Value *collect_rows(Reader *reader, Sources *sources, const Value *document,
+                                 const Networks *networks) {
+        const Value *files = value_member(document, "nodes_file");
+        Value *rows = value_member(document, "nodes")
+                              ?: value_add(reader->arena, NULL, "nodes", VALUE_LIST, document->at);
+
+        FOREACH(network, networks->items, networks->n)
+                if (network->given[NETWORK_ADDRESS])
+                        reader_fail(
+                                reader, network->given[NETWORK_ADDRESS],
+                                "\"address\" is only for a file with no \"nodes\"; put it in the node's \"addresses\"");
+
+        /* read_rows() has the limit on nodes, as it counts ranges too. */
+        if (reader->failed || !read_list(reader, rows, SIZE_MAX) ||
+            (files && !read_list(reader, files, LIST_ENTRIES_MAX)))
+                return NULL;
+
+        VALUE_FOREACH(file, files)
+                if (!read_nodes_file(reader, sources, file, networks, rows))
+                        return NULL;
+        return rows;
+}
+
+static const char *own_name(Arena *arena, const Identity *identity) {
+        const char *hostname = identity->hostname ?: "";
+        const char *short_name = arena_strndup(arena, hostname, strcspn(hostname, "."));
+
+        if (identity->name && node_name_is_valid(identity->name))
+                return identity->name;
+        return node_name_is_valid(short_name) ? short_name : "localhost";
+}
+
+/* The list that a file for this node alone leaves out: one row, which is on every network. */
+static const Value *make_own_row(Reader *reader, const Value *document, const Networks *networks,
+                                 const Identity *identity) {
+        Arena *arena = reader->arena;
+        Value *rows = value_add(arena, NULL, "nodes", VALUE_LIST, document->at);
+        Value *row = value_add(arena, rows, NULL, VALUE_GROUP, document->at);
+        Value *addresses = value_add(arena, row, "addresses", VALUE_GROUP, document->at);
+
+        (void) value_add_string(arena, row, "name", own_name(arena, identity), document->at);
+
+        FOREACH(network, networks->items, networks->n) {
+                const Value *given = network->given[NETWORK_ADDRESS];
+                const char *address = read_string(reader, given)
+                                              ?: network->spec.has_subnet ? "auto"
+                                                                          : "none";
+
+                (void) value_add_string(arena, addresses, network->spec.name, address,
+                                        (given ?: network->given[NETWORK_NAME])->at);
+        }
+        return reader->failed ? NULL : rows;
+}
+
+static void spec_find_self(Spec *spec, const Identity *identity) {
+        Error error;
+
+        if (identity_find_row(identity, &spec->roster, &spec->self, &error) < 0)
+                spec->why_no_self = arena_strdup(spec->arena, error.message);
+}
+
+static bool read_spec(Reader *reader, Sources *sources, const Value *document, const Identity *identity,
+                      Spec *spec) {
+        bool alone = !value_member(document, "nodes") && !value_member(document, "nodes_file");
+        Cluster cluster = { .document = document, .roster = &spec->roster };
+
+        if (!read_cluster_wide(reader, document, spec) ||
+            !read_networks(reader, value_member(document, "networks"), &cluster.networks) ||
+            !cluster_check_settings(reader, document, &cluster.networks))
+                return false;
+
+        const Value *rows = alone ? make_own_row(reader, document, &cluster.networks, identity)
+                                  : collect_rows(reader, sources, document, &cluster.networks);
+        if (!rows)
+                return false;
+
+        _cleanup_(roster_builder_freep) RosterBuilder *builder = read_rows(reader, rows, &cluster.networks,
+                                                                           spec->arena, &spec->roster);
+        if (!builder)
+                return false;
+
+        cluster.rows = builder;
+        cluster.combinations = overrides_match(reader, value_member(document, "overrides"), &spec->roster);
+        if (!cluster.combinations || !cluster_check_nodes(reader, &cluster))
+                return false;
+
+        if (alone)
+                spec->self = spec->roster.nodes;
+        else
+                spec_find_self(spec, identity);
+
+        return cluster_fill_spec(reader, &cluster, spec);
+}
+
+static Spec *spec_new(void) {
+        Arena *arena = arena_new();
+        Spec *spec = ARENA_NEW(arena, Spec);
+
+        spec->arena = arena;
+        return spec;
+}
+
+int config_load(Sources *sources, const Identity *identity, Spec **ret, Error *error) {
+        _cleanup_(arena_freep) Arena *scratch = arena_new();
+        _cleanup_(spec_freep) Spec *spec = spec_new();
+        Reader reader = { .arena = scratch, .error = error };
+
+        spec->configured = !sources_are_empty(sources);
+
+        /* No file asks for as little as an empty one. */
+        const Value *document = spec->configured
+                                        ? document_read(&reader, sources)
+                                        : value_add(scratch, NULL, NULL, VALUE_GROUP, (Location){ "", 1 });
+        if (!document || !read_spec(&reader, sources, document, identity, spec))
+                return -EINVAL;
+
+        *ret = TAKE_PTR(spec);
+        return 0;
+}

@@ -1,0 +1,334 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "config/networks.h"
+#include "base/ascii.h"
+#include "config/port.h"
+
+#define MTU_MIN_IPV4 68
+#define MTU_MIN_IPV6 1280
+#define MTU_MAX_ETHERNET 65535
+#define MTU_MAX_IPOIB 65520
+#define VLAN_MAX 4094
+#define DSCP_MAX 63
+#define PRIORITY_MAX 7
+#define PKEY_PARTITION_MASK 0x7fffU
+
+DEFINE_WORDS(network_key_words, "name", "link", "subnet", "address", "port", "soft", "mtu", "vlan", "pkey",
+             "roce", "dscp", "priority", "pfc", "prefix", "gateway", "routes", "required", "takeover",
+             "manage");
+static_assert(ELEMENTSOF(network_key_words_array) == _NETWORK_KEY_MAX, "each key needs a word");
+
+static bool key_suits_link(NetworkKey key, LinkType link) {
+        switch (key) {
+        case NETWORK_PKEY:
+                return link == LINK_INFINIBAND;
+        case NETWORK_ROCE:
+                return link == LINK_ROCE;
+        case NETWORK_VLAN:
+        case NETWORK_PFC:
+                return link != LINK_INFINIBAND;
+        case NETWORK_SOFT:
+        case NETWORK_DSCP:
+        case NETWORK_PRIORITY:
+                return link == LINK_ROCE || link == LINK_IWARP;
+        default:
+                return true;
+        }
+}
+
+static bool key_needs_subnet(NetworkKey key) {
+        return key == NETWORK_PREFIX || key == NETWORK_GATEWAY || key == NETWORK_ROUTES;
+}
+
+static bool read_subnet(Reader *reader, const Value *value, Prefix *ret) {
+        if (value->type != VALUE_STRING || prefix_parse(value->string, ret) < 0)
+                return reader_fail_expected(reader, value,
+                                            "a subnet such as \"192.0.2.0/24\" or \"2001:db8::/64\"");
+
+        Prefix masked = prefix_masked(&ret->address, ret->length);
+        if (!prefix_equal(ret, &masked))
+                return reader_fail(reader, value, "%s has host bits set; did you mean \"%s\"?",
+                                   PREFIX_TEXT(ret), PREFIX_TEXT(&masked));
+        if (ret->length == 0)
+                return reader_fail(reader, value,
+                                   "%s is a default route, which rdmad never adds; name the subnet itself",
+                                   PREFIX_TEXT(ret));
+        return true;
+}
+
+static bool check_family(Reader *reader, const Value *value, const NetworkSpec *network,
+                         const Address *address) {
+        if (address_family(address) == address_family(&network->subnet.address))
+                return true;
+
+        return reader_fail(reader, value, "\"%s\" and the subnet %s are not of the same IP version",
+                           EXCERPT(value->string), PREFIX_TEXT(&network->subnet));
+}
+
+static void read_routes(Reader *reader, const Value *list, NetworkSpec *network) {
+        network->routes = NULL;
+        network->n_routes = 0;
+        if (!read_list(reader, list, LIST_ENTRIES_MAX))
+                return;
+
+        VALUE_FOREACH(entry, list) {
+                bool repeated = false;
+                Prefix route = {};
+
+                if (!read_subnet(reader, entry, &route) ||
+                    !check_family(reader, entry, network, &route.address))
+                        return;
+
+                FOREACH(other, network->routes, network->n_routes)
+                        repeated = repeated || prefix_equal(other, &route);
+                if (!repeated)
+                        *ARENA_APPEND(reader->arena, network->routes, network->n_routes) = route;
+        }
+}
+
+static GatewayRule read_gateway(Reader *reader, const Value *value, NetworkSpec *network) {
+        const Words *rules = WORDS(NULL, "peer", "first", "last");
+        const char *s = read_string(reader, value);
+
+        network->gateway = (Address){};
+        if (!s || !strpbrk(s, ".:"))
+                return (GatewayRule) read_word(reader, value, rules, GATEWAY_NONE);
+
+        if (address_parse(s, &network->gateway) < 0)
+                reader_fail_expected(reader, value, "an address, \"peer\", \"first\" or \"last\"");
+        else
+                check_family(reader, value, network, &network->gateway);
+        return GATEWAY_GIVEN;
+}
+
+static const char *read_soft(Reader *reader, const Value *value, LinkType link) {
+        static const char *const drivers[] = { [LINK_ROCE] = "rxe", [LINK_IWARP] = "siw" };
+        int made = read_word(reader, value, &(Words){ drivers, ELEMENTSOF(drivers) }, (int) link);
+
+        if (made != (int) link)
+                reader_fail(reader, value, "soft = \"%s\" needs link = \"%s\"", drivers[made],
+                            word_of(&link_type_words, made));
+        return drivers[made];
+}
+
+static uint32_t read_mtu(Reader *reader, const Value *value, const NetworkSpec *network) {
+        bool ipv6 = network->has_subnet && !address_is_ipv4(&network->subnet.address);
+        int32_t max = network->link == LINK_INFINIBAND ? MTU_MAX_IPOIB : MTU_MAX_ETHERNET;
+
+        return (uint32_t) read_integer(reader, value, ipv6 ? MTU_MIN_IPV6 : MTU_MIN_IPV4, max, 0);
+}
+
+/* Only with "0x": tools print partition keys in hexadecimal with and without it, so 8001 could be either. */
+static uint16_t read_pkey(Reader *reader, const Value *value) {
+        unsigned long pkey = 0;
+
+        if (value->type == VALUE_INTEGER && value->is_hexadecimal)
+                pkey = (unsigned long) value->integer;
+        else if (value->type == VALUE_STRING && strncasecmp(value->string, "0x", 2) == 0 &&
+                 consists_of(value->string + 2, HEX_DIGITS))
+                pkey = strtoul(value->string, NULL, 16);
+
+        if (pkey > UINT16_MAX || (pkey & PKEY_PARTITION_MASK) == 0)
+                reader_fail_expected(reader, value,
+                                     "a partition key from \"0x0001\" to \"0xffff\" other than \"0x8000\"");
+        return (uint16_t) pkey;
+}
+
+static int32_t read_pfc(Reader *reader, const Value *list) {
+        int32_t mask = 0;
+
+        if (read_list(reader, list, LIST_ENTRIES_MAX))
+                VALUE_FOREACH(entry, list)
+                        mask |= 1 << read_integer(reader, entry, 0, PRIORITY_MAX, 0);
+        return mask;
+}
+
+static Manage read_manage(Reader *reader, const Value *value) {
+        if (value->type == VALUE_BOOLEAN)
+                return value->boolean ? MANAGE_ALL : MANAGE_NOTHING;
+
+        if (value->type != VALUE_STRING || !strcaseeq(value->string, "rdma"))
+                reader_fail_expected(reader, value, "true, false or \"rdma\"");
+        return MANAGE_RDMA;
+}
+
+static void network_set(Reader *reader, Network *network, NetworkKey key, const Value *value) {
+        NetworkSpec *n = &network->spec;
+
+        switch (key) {
+        case NETWORK_PORT:
+                n->port = read_port(reader, value);
+                break;
+        case NETWORK_SOFT:
+                n->soft = read_soft(reader, value, n->link);
+                break;
+        case NETWORK_MTU:
+                n->mtu = read_mtu(reader, value, n);
+                break;
+        case NETWORK_VLAN:
+                n->vlan = (uint16_t) read_integer(reader, value, 1, VLAN_MAX, 0);
+                break;
+        case NETWORK_PKEY:
+                n->pkey = read_pkey(reader, value);
+                break;
+        case NETWORK_ROCE:
+                n->roce = (RoceVersion) read_word(reader, value, &roce_version_words, ROCE_UNSET);
+                break;
+        case NETWORK_DSCP:
+                n->dscp = read_integer(reader, value, 0, DSCP_MAX, -1);
+                break;
+        case NETWORK_PRIORITY:
+                n->priority = read_integer(reader, value, 0, PRIORITY_MAX, -1);
+                break;
+        case NETWORK_PFC:
+                n->pfc = read_pfc(reader, value);
+                break;
+        case NETWORK_PREFIX:
+                n->prefix = (uint8_t) read_integer(reader, value, 1, address_bits(&n->subnet.address), 0);
+                break;
+        case NETWORK_GATEWAY:
+                network->gateway_rule = read_gateway(reader, value, n);
+                break;
+        case NETWORK_ROUTES:
+                read_routes(reader, value, n);
+                break;
+        case NETWORK_REQUIRED:
+                n->required = read_boolean(reader, value, true);
+                break;
+        case NETWORK_TAKEOVER:
+                n->takeover = read_boolean(reader, value, false);
+                break;
+        case NETWORK_MANAGE:
+                n->manage = read_manage(reader, value);
+                break;
+        default:
+                /* read_network() has read the cluster-wide keys, which the others depend on. */
+                break;
+        }
+}
+
+static void network_apply(Reader *reader, Network *network, const Value *group, bool is_override) {
+        const NetworkSpec *n = &network->spec;
+
+        VALUE_FOREACH(value, group) {
+                NetworkKey key = (NetworkKey) word_find(&network_key_words, value->key);
+
+                network->given[key] = value;
+
+                if (is_override && key < NETWORK_PORT)
+                        reader_fail(
+                                reader, value,
+                                "an override cannot change a network's \"%s\", which the whole cluster relies on",
+                                value->key);
+                else if (!key_suits_link(key, n->link))
+                        reader_fail(reader, value,
+                                    "\"%s\" does not apply to network \"%s\", whose link is \"%s\"",
+                                    value->key, n->name, word_of(&link_type_words, (int) n->link));
+                else if (key_needs_subnet(key) && !n->has_subnet)
+                        reader_fail(reader, value, "\"%s\" needs a \"subnet\" in network \"%s\"", value->key,
+                                    n->name);
+                else
+                        network_set(reader, network, key, value);
+        }
+}
+
+void network_override(Reader *reader, Network *network, const Value *group) {
+        if (read_group(reader, group, &network_key_words))
+                network_apply(reader, network, group, true);
+}
+
+static bool read_network(Reader *reader, const Value *group, Network *network) {
+        NetworkSpec *n = &network->spec;
+
+        if (!read_group(reader, group, &network_key_words))
+                return false;
+
+        *n = (NetworkSpec){ .dscp = -1, .priority = -1, .pfc = -1, .required = true };
+        n->name = read_name(reader, read_required(reader, group, "name"));
+        n->link = (LinkType) read_word(reader, value_member(group, "link"), &link_type_words, LINK_ROCE);
+
+        /* Only InfiniBand can do without IP. */
+        const Value *subnet = n->link == LINK_INFINIBAND ? value_member(group, "subnet")
+                                                         : read_required(reader, group, "subnet");
+        n->has_subnet = subnet && read_subnet(reader, subnet, &n->subnet);
+        n->prefix = n->subnet.length;
+
+        if (!reader->failed)
+                network_apply(reader, network, group, false);
+        return !reader->failed;
+}
+
+bool read_networks(Reader *reader, const Value *list, Networks *ret) {
+        *ret = (Networks){ .by_name = { .arena = reader->arena, .any_case = true } };
+        if (!read_list(reader, list, NETWORKS_MAX))
+                return !reader->failed;
+
+        ret->items = arena_alloc(reader->arena, value_length(list) * sizeof(Network));
+
+        VALUE_FOREACH(entry, list) {
+                Network *network = &ret->items[ret->n++];
+
+                if (!read_network(reader, entry, network))
+                        return false;
+
+                const Network *first = map_add(&ret->by_name, network->spec.name, network);
+                if (first)
+                        return reader_fail_duplicate(reader, "network", network->spec.name,
+                                                     network->given[NETWORK_NAME],
+                                                     first->given[NETWORK_NAME]);
+        }
+        return true;
+}
+
+int networks_resolve(Reader *reader, const Networks *networks, const char *name, Location at) {
+        const Network *found = map_get(&networks->by_name, name);
+        const char *names[NETWORKS_MAX];
+
+        if (found)
+                return (int) (found - networks->items);
+
+        for (size_t i = 0; i < networks->n; i++)
+                names[i] = networks->items[i].spec.name;
+
+        reader_fail_unknown(reader, at, "network", (Nearest){ .typed = name },
+                            &(Words){ names, networks->n });
+        return -ENOENT;
+}
+
+static bool network_check_routing(Reader *reader, const Network *network) {
+        const Value *gateway = network->given[NETWORK_GATEWAY];
+        const NetworkSpec *n = &network->spec;
+        int host_bits = address_bits(&n->subnet.address) - n->prefix;
+
+        if (!gateway && n->n_routes > 0)
+                return reader_fail(reader, network->given[NETWORK_ROUTES], "\"routes\" needs a \"gateway\"");
+        if (!gateway && n->prefix > n->subnet.length && n->manage == MANAGE_ALL)
+                return reader_fail(
+                        reader, network->given[NETWORK_PREFIX],
+                        "with prefix = %u, the rest of %s cannot be reached without a \"gateway\"",
+                        n->prefix, PREFIX_TEXT(&n->subnet));
+        if (gateway && n->roce == ROCE_V1)
+                return reader_fail(reader, gateway, "RoCE v1 cannot cross a gateway; use roce = \"v2\"");
+        if (network->gateway_rule == GATEWAY_PEER && host_bits != 1 && host_bits != 2)
+                return reader_fail(reader, gateway, "gateway = \"peer\" needs a prefix of %d or %d, not %u",
+                                   n->prefix + host_bits - 1, n->prefix + host_bits - 2, n->prefix);
+        return true;
+}
+
+bool network_complete(Reader *reader, Network *network) {
+        NetworkSpec *n = &network->spec;
+
+        if (n->soft && n->roce == ROCE_V1)
+                return reader_fail(reader, network->given[NETWORK_ROCE], "rxe speaks only RoCE v2");
+        if (n->priority >= 0 && n->dscp < 0)
+                return reader_fail(reader, network->given[NETWORK_PRIORITY],
+                                   "\"priority\" needs the \"dscp\" that maps to it");
+        if (n->takeover && n->manage != MANAGE_ALL)
+                return reader_fail(reader, network->given[NETWORK_TAKEOVER],
+                                   "\"takeover\" needs manage = true, or no tool would set the link up");
+
+        if (n->priority < 0 && n->dscp >= 0 && n->pfc >= 0)
+                n->priority = n->dscp / 8;
+
+        return network_check_routing(reader, network);
+}

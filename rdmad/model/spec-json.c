@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "model/spec-json.h"
+
+#define PRIORITIES 8
+
+/* An array of what `to_json` makes of each element. */
+#define JSON_ARRAY_OF(to_json, array, n)                  \
+        ({                                                \
+                json_t *_list = json_array();             \
+                FOREACH(_item, array, n)                  \
+                        json_push(_list, to_json(_item)); \
+                _list;                                    \
+        })
+
+static json_t *prefix_to_json(const Prefix *prefix) {
+        return json_text(PREFIX_TEXT(prefix));
+}
+
+static json_t *port_to_json(const PortMatch *port) {
+        if (port->by == PORT_BY_ADDRESS)
+                return json_null();
+
+        json_t *json = json_object();
+        json_put(json, word_of(&port_by_words, (int) port->by), json_text(port->value));
+        json_put(json, "number", json_number_or_null(port->number > 0, port->number));
+        return json;
+}
+
+static json_t *pfc_to_json(int32_t mask) {
+        /* An empty list turns PFC off, so it cannot also stand for "not given". */
+        if (mask < 0)
+                return json_null();
+
+        json_t *json = json_array();
+        for (int priority = 0; priority < PRIORITIES; priority++)
+                if (mask & (1 << priority))
+                        json_push(json, json_integer(priority));
+        return json;
+}
+
+static json_t *own_address_to_json(const NetworkSpec *n) {
+        if (n->addressing == ADDRESSING_STATIC)
+                return json_address(&n->address);
+
+        return json_text(n->addressing == ADDRESSING_AUTO ? "auto" : "none");
+}
+
+static json_t *network_to_json(const NetworkSpec *n) {
+        json_t *json = json_object();
+
+        json_put(json, "name", json_text(n->name));
+        json_put(json, "link", json_text(word_of(&link_type_words, (int) n->link)));
+        json_put(json, "subnet", n->has_subnet ? prefix_to_json(&n->subnet) : json_null());
+        json_put(json, "address", own_address_to_json(n));
+        json_put(json, "prefix", json_number_or_null(n->has_subnet, n->prefix));
+        json_put(json, "gateway", json_address(&n->gateway));
+        json_put(json, "routes", JSON_ARRAY_OF(prefix_to_json, n->routes, n->n_routes));
+        json_put(json, "port", port_to_json(&n->port));
+        json_put(json, "soft", json_text(n->soft));
+        json_put(json, "mtu", json_number_or_null(n->mtu > 0, n->mtu));
+        json_put(json, "vlan", json_number_or_null(n->vlan > 0, n->vlan));
+        json_put(json, "pkey", n->pkey > 0 ? json_sprintf("0x%04x", n->pkey) : json_null());
+        json_put(json, "roce", json_text(word_of(&roce_version_words, (int) n->roce)));
+        json_put(json, "dscp", json_number_or_null(n->dscp >= 0, n->dscp));
+        json_put(json, "priority", json_number_or_null(n->priority >= 0, n->priority));
+        json_put(json, "pfc", pfc_to_json(n->pfc));
+        json_put(json, "required", json_boolean(n->required));
+        json_put(json, "manage",
+                 n->manage == MANAGE_RDMA ? json_text("rdma") : json_boolean(n->manage == MANAGE_ALL));
+        json_put(json, "takeover", json_boolean(n->takeover));
+        return json;
+}
+
+static json_t *joined_networks_to_json(const Spec *spec) {
+        json_t *json = json_array();
+
+        FOREACH(network, spec->networks, spec->n_networks)
+                if (network->joined)
+                        json_push(json, network_to_json(network));
+        return json;
+}
+
+static json_t *member_to_json(const PortMatch *member) {
+        return json_text(member->value);
+}
+
+static json_t *bond_to_json(const BondSpec *bond) {
+        const BondOptions *o = &bond->options;
+        const char *rate = word_of(&lacp_rate_words, (int) o->lacp_rate);
+        const char *policy = word_of(&hash_policy_words, (int) o->xmit_hash_policy);
+        json_t *json = json_object();
+
+        json_put(json, "name", json_text(bond->name));
+        json_put(json, "mode", json_text(word_of(&bond_mode_words, (int) o->mode)));
+        json_put(json, "members", JSON_ARRAY_OF(member_to_json, bond->members, bond->n_members));
+        json_put(json, "miimon", json_integer(o->miimon));
+        json_put(json, "lacp_rate", json_text(o->mode == BOND_802_3AD ? rate : NULL));
+        json_put(json, "xmit_hash_policy", json_text(o->mode != BOND_ACTIVE_BACKUP ? policy : NULL));
+        return json;
+}
+
+static json_t *memlock_to_json(const MemlockSpec *memlock) {
+        if (!memlock->wanted)
+                return json_null();
+
+        json_t *json = json_object();
+        json_put(json, "limit",
+                 memlock->limit == MEMLOCK_UNLIMITED ? json_text("unlimited")
+                                                     : json_text(SIZE_TEXT(memlock->limit)));
+        json_put(json, "units", json_strings(&memlock->units));
+        return json;
+}
+
+static json_t *numa_node_to_json(const uint32_t *node) {
+        return json_integer(*node);
+}
+
+static json_t *hugepages_to_json(const HugepagesSpec *pool) {
+        const char *choice = pool->numa == NUMA_EACH ? "each" : pool->numa == NUMA_NIC ? "nic" : NULL;
+        json_t *json = json_object();
+
+        json_put(json, "size", json_text(SIZE_TEXT(pool->size)));
+        json_put(json, "count", json_integer(pool->count));
+        json_put(json, "numa",
+                 pool->numa == NUMA_LISTED ? JSON_ARRAY_OF(numa_node_to_json, pool->nodes, pool->n_nodes)
+                                           : json_text(choice));
+        return json;
+}
+
+static json_t *knobs_to_json(const Knob *knobs, size_t n) {
+        json_t *json = json_object();
+
+        FOREACH(knob, knobs, n)
+                json_put(json, knob->name, json_text(knob->value));
+        return json;
+}
+
+static json_t *firmware_to_json(const FirmwareSpec *firmware) {
+        json_t *json = json_object(), *match = json_object();
+
+        json_put(match, "network", json_text(firmware->network));
+        json_put(match, "pci", json_text(firmware->pci));
+        json_put(match, "driver", json_text(firmware->driver));
+
+        json_put(json, "match", match);
+        json_put(json, "mstconfig", knobs_to_json(firmware->mstconfig, firmware->n_mstconfig));
+        json_put(json, "devlink", knobs_to_json(firmware->devlink, firmware->n_devlink));
+        return json;
+}
+
+static json_t *sriov_to_json(const SriovSpec *sriov) {
+        json_t *json = json_object();
+
+        json_put(json, "port", port_to_json(&sriov->port));
+        json_put(json, "vfs", json_integer(sriov->vfs));
+        return json;
+}
+
+static json_t *sysctl_to_json(const Knob *knob) {
+        return json_sprintf("%s=%s", knob->name, knob->value);
+}
+
+static json_t *roles_to_json(const Spec *spec) {
+        json_t *json = json_array();
+
+        if (spec->self)
+                PACKED_FOREACH(role, roster_string(&spec->roster, spec->self->roles))
+                        json_push(json, json_text(role));
+        return json;
+}
+
+json_t *spec_to_json(const Spec *spec) {
+        const Node *self = spec->self;
+        json_t *json = json_object();
+
+        json_put(json, "node", json_text(self ? roster_string(&spec->roster, self->name) : NULL));
+        json_put(json, "id", self ? json_integer(self->id) : json_null());
+        json_put(json, "roles", roles_to_json(spec));
+        json_put(json, "networks", joined_networks_to_json(spec));
+        json_put(json, "bonds", JSON_ARRAY_OF(bond_to_json, spec->bonds, spec->n_bonds));
+        json_put(json, "memlock", memlock_to_json(&spec->memlock));
+        json_put(json, "hugepages", JSON_ARRAY_OF(hugepages_to_json, spec->hugepages, spec->n_hugepages));
+        json_put(json, "firmware", JSON_ARRAY_OF(firmware_to_json, spec->firmware, spec->n_firmware));
+        json_put(json, "sriov", JSON_ARRAY_OF(sriov_to_json, spec->sriov, spec->n_sriov));
+        json_put(json, "sysctl", JSON_ARRAY_OF(sysctl_to_json, spec->sysctl, spec->n_sysctl));
+        json_put(json, "modules", json_strings(&spec->modules));
+        return json;
+}
