@@ -6,7 +6,7 @@ import hashlib
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from .host import say
@@ -31,7 +31,7 @@ def lock(path: Path, what: str) -> Iterator[None]:
         yield
 
 
-def entry(name: str, inputs: list[str | Path], build: Callable[[Path], None]) -> Path:
+def entry(name: str, inputs: Sequence[str | Path], build: Callable[[Path], None]) -> Path:
     """Return the folder that build() fills, building it first unless it exists.
 
     A Path among the inputs stands for that file's contents.

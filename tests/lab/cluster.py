@@ -18,6 +18,8 @@ from .wait import together
 RUN = cache.ROOT / "run"
 
 _BOOTED, _READY = "booted", "ready"
+# Files that are already in memory cost nothing after a restore.
+_WARM_UP = "ip link && rdma -V && journalctl -n 1 && busctl list && sync"
 
 
 class Cluster:
@@ -88,14 +90,13 @@ class Cluster:
                 node.vm.launch(command_line)
                 node.vm.resume()
                 node.wait_for_boot()
-                # Files that are already in memory cost nothing after a restore.
-                node.run("ip link && rdma -V && journalctl -n 1 && busctl list && sync")
+                node.run(_WARM_UP)
                 node.vm.save(_BOOTED)
                 node.vm.stop()
                 node.vm.disk.rename(folder / "disk.qcow2")
 
-        inputs = [host.run(machine.QEMU, "--version"), str(self._image.root), *command_line]
-        return cache.entry(f"booted-{node}", [*inputs], build) / "disk.qcow2"
+        inputs = [host.run(machine.QEMU, "--version"), str(self._image.root), _WARM_UP]
+        return cache.entry(f"booted-{node}", inputs + command_line, build) / "disk.qcow2"
 
     def _each(self, names: Sequence[str], action: Callable[[Node], object]) -> None:
         def explained(node: Node) -> None:

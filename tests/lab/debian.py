@@ -37,7 +37,7 @@ def dependency(package: str, pattern: str) -> str:
     # apt takes seconds to answer, and its answer changes only with its lists.
     lists = [f"{path.name} {path.stat().st_mtime}"
              for path in sorted(Path("/var/lib/apt/lists").glob("*_Packages*"))]
-    answer = (cache.entry(f"apt-{package}", [*lists], ask_apt) / "depends").read_text()
+    answer = (cache.entry(f"apt-{package}", lists, ask_apt) / "depends").read_text()
     found = re.search(rf"Depends: ({pattern})$", answer, re.MULTILINE)
     if not found:
         raise MissingPrerequisite(f"apt does not know {package}: enable {SUITE}-security "

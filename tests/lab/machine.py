@@ -14,15 +14,21 @@ from .image import Image
 from .topology import End
 
 QEMU = "qemu-system-x86_64"
-SPARE_SLOT = "spare"
+
+SRIOV_DEVICE = {
+    "driver": "nvme", "id": "sriov-card", "bus": "spare", "serial": "lab", "subsys": "sriov",
+    "sriov_max_vfs": 4, "sriov_vq_flexible": 8, "sriov_vi_flexible": 4,
+}
+"""For the empty slot, at 0000:05:00.0. It would block snapshots if it were always there."""
 
 _MEMORY_PER_NUMA_NODE_MIB = 512
 _KERNEL_ARGUMENTS = (
     "console=ttyS0", "net.ifnames=0", "panic=0", "loglevel=5", "systemd.show_status=error",
+    # QEMU never lets the TSC run backwards, so a clock based on it would leap at each restore.
+    "tsc=unstable",
     # The rest only saves time under emulation.
     "mitigations=off", "cryptomgr.notests", "nokaslr", "norandmaps", "init_on_alloc=0", "audit=0",
-    "lsm=lockdown,capability,yama", "no_timer_check", "tsc=reliable", "nowatchdog",
-    "rcupdate.rcu_expedited=1",
+    "lsm=lockdown,capability,yama", "no_timer_check", "nowatchdog", "rcupdate.rcu_expedited=1",
 )
 
 
@@ -110,7 +116,7 @@ def _nics(name: str) -> list[tuple[str, str]]:
                         f"remote.type=unix,remote.path={far.node}.{far.nic}"),
             ("-device", ",".join(f"{key}={value}" for key, value in nic_device(end).items())),
         ]
-    return options + [_slot(SPARE_SLOT, "pcie.0", 0x10, 0x1c)]
+    return options + [_slot("spare", "pcie.0", 0x10, 0x1c)]
 
 
 def _cards() -> list[tuple[str, str]]:
