@@ -3,13 +3,14 @@
 import argparse
 import sys
 
-from . import cluster, demo, host, image, kernel, rootfs, terminal, topology
+from . import cluster, demo, host, image, kbuild, kernel, rootfs, terminal, topology
 from .errors import LabError
 
 
 def prepare() -> None:
     with cluster.occupy(image.get(kernel.chosen(), rootfs.TEST_PACKAGES)) as lab:
         lab.fill_cache()
+    kbuild.module(kernel.chosen())
 
 
 def main() -> int:
@@ -21,6 +22,7 @@ def main() -> int:
         ("shell", demo.shell, "boot two nodes and open a root shell on node1"),
         ("attach", terminal.attach, "open a root shell on a node that `shell` has booted"),
         ("prepare", prepare, "fill the cache with what the tests need"),
+        ("tidy-driver", kbuild.tidy, "run clang-tidy on the test driver"),
     ):
         verbs.add_parser(name, help=summary).set_defaults(action=action)
     verbs.choices["attach"].add_argument("node", choices=topology.NODES)

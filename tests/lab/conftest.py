@@ -7,10 +7,12 @@ from typing import Any
 
 import pytest
 
-from . import cluster, image, kernel, product, rootfs, topology
+from . import cluster, image, kbuild, kernel, product, rootfs, topology
 from .cluster import Cluster
 from .errors import LabError, MissingPrerequisite
+from .labnic import Driver
 from .node import Node
+from .standin import Mstconfig
 from .wait import together
 
 _NODES = pytest.StashKey[list[Node]]()
@@ -36,24 +38,24 @@ def _wanted_nodes(*tests: Any) -> list[str]:
 
 
 @pytest.fixture(scope="session")
-def _cluster(request: pytest.FixtureRequest) -> Iterator[Cluster]:
+def lab(request: pytest.FixtureRequest) -> Iterator[Cluster]:
     with contextlib.ExitStack() as stack:
         with _preparing(request.config):
             print(flush=True)
             image.require_tools()
             built, archive = together(lambda: image.get(kernel.chosen(), rootfs.TEST_PACKAGES),
                                       lambda: product.pack(test_programs=True))
-            lab = stack.enter_context(cluster.occupy(built))
-            lab.install(_wanted_nodes(*request.session.items), archive)
-        yield lab
+            occupied = stack.enter_context(cluster.occupy(built))
+            occupied.install(_wanted_nodes(*request.session.items), archive)
+        yield occupied
 
 
 @pytest.fixture
-def _restored(request: pytest.FixtureRequest, _cluster: Cluster) -> dict[str, Node]:
+def _restored(request: pytest.FixtureRequest, lab: Cluster) -> dict[str, Node]:
     names = _wanted_nodes(request)
-    _cluster.restore(names)
-    request.node.stash[_NODES] = [_cluster.nodes[name] for name in names]
-    return _cluster.nodes
+    lab.restore(names)
+    request.node.stash[_NODES] = [lab.nodes[name] for name in names]
+    return lab.nodes
 
 
 @pytest.fixture
@@ -64,6 +66,25 @@ def node1(_restored: dict[str, Node]) -> Node:
 @pytest.fixture
 def node2(_restored: dict[str, Node]) -> Node:
     return _restored["node2"]
+
+
+@pytest.fixture(scope="session")
+def _driver_built(request: pytest.FixtureRequest) -> None:
+    with _preparing(request.config):
+        image.require_tools()
+        kbuild.module(kernel.chosen())
+
+
+@pytest.fixture
+def driver(_driver_built: None, node1: Node) -> Driver:
+    """The test driver on node1, with both cards as Ethernet."""
+    return Driver(node1)
+
+
+@pytest.fixture
+def mstconfig(node1: Node) -> Mstconfig:
+    """The stand-in for mstconfig, on node1."""
+    return Mstconfig(node1)
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from .agent import CommandFailed
+from .cluster import Cluster
 from .errors import Timeout
 from .node import Node, reboot_all
 from .wait import wait_for
@@ -32,6 +33,16 @@ def test_restore_undoes_the_previous_test(node1: Node, visit: str) -> None:
     node1.run("sync")
     node1.start("sleep 1000")
     node1.pull_cable("eth0")
+
+
+def test_no_time_passes_between_a_snapshot_and_its_restore(node1: Node, lab: Cluster) -> None:
+    def uptime() -> float:
+        return float(node1.read("/proc/uptime").split()[0])
+
+    node1.run("sleep 2")
+    before = uptime()
+    lab.restore(["node1"])
+    assert uptime() < before
 
 
 def test_commands(node1: Node) -> None:

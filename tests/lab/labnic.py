@@ -1,0 +1,81 @@
+"""The test driver (driver/), loaded on a node."""
+
+from typing import Literal
+
+from . import kbuild, machine
+from .node import Node
+
+Switch = Literal["carrier", "infiniband", "lid", "ipoib_carrier", "lag_refused", "dcb_error",
+                 "dcb_ignored", "devlink_error", "reload_error", "permanent_ignored",
+                 "permanent_forgotten"]
+Reading = Literal["reloads", "parameter_writes", "permanent_writes", "pfc_writes", "registrations",
+                  "io_eq_size"]
+
+_MODULE = "/usr/local/lib/labnic.ko"
+_SETTINGS = "/usr/local/lib/labnic-settings"
+_ADDRESSES = ("0000:41:00.0", "0000:41:00.1", "0000:81:00.0", "0000:81:00.1", "0000:05:00.0")
+
+
+class Function:
+    """One PCI function, with one port."""
+
+    def __init__(self, node: Node, index: int) -> None:
+        self.pci = _ADDRESSES[index]
+        self.netdev = f"lab{index}"
+        """Its interface while the port is Ethernet."""
+        self.mac = f"00:00:5e:00:53:{index:02x}"
+        self.devlink = f"pci/{self.pci}"
+        self.sysfs = f"/sys/bus/pci/devices/{self.pci}"
+        self._node = node
+
+    def rdma_device(self) -> str | None:
+        """The name of its RDMA device, once udev has had its say."""
+        listing = self._node.run(f"udevadm settle; ls {self.sysfs}/infiniband", check=False)
+        return listing.out.strip() or None
+
+    def set(self, switch: Switch, value: int = 1) -> None:
+        """Flip a switch, for this boot and the following ones."""
+        self._keep(switch, str(int(value)))
+
+    def set_pkeys(self, *pkeys: int) -> None:
+        self._keep("pkeys", " ".join(f"{pkey:#x}" for pkey in pkeys))
+
+    def get(self, name: Reading | Switch) -> int:
+        return int(self._node.read(f"{self.sysfs}/lab/{name}"))
+
+    def reregister(self) -> None:
+        """Destroy the RDMA device and register a new one. The netdev stays."""
+        self._node.run(f"echo 1 >{self.sysfs}/lab/reregister")
+
+    def _keep(self, file: str, value: str) -> None:
+        write = f"echo {value} >{self.sysfs}/lab/{file}"
+        self._node.run(f"{write} && echo '{write}' >>{_SETTINGS} && sync {_SETTINGS}")
+
+
+class Driver:
+    """Loads the driver, now and early in each later boot. driver[N] is the function of labN.
+
+    Functions 0 and 1 are one card, on NUMA node 0. Functions 2 and 3 are another, on node 1.
+    """
+
+    def __init__(self, node: Node, cards: Literal[0, 1, 2] = 2, infiniband: bool = False) -> None:
+        self._node = node
+        self.functions = [Function(node, index) for index in range(2 * cards)]
+
+        load = (f"modprobe ib_core && insmod {_MODULE} cards={cards} infiniband={int(infiniband)}"
+                f" && . {_SETTINGS}")
+        node.run(f"cat >{_MODULE} && : >{_SETTINGS}"
+                 f" && echo 'install labnic {load}' >/etc/modprobe.d/labnic.conf"
+                 " && echo labnic >/etc/modules-load.d/labnic.conf"
+                 f" && {load} && sync && udevadm settle",
+                 stdin=kbuild.module(node.kernel).read_bytes())
+
+    def __getitem__(self, index: int) -> Function:
+        return self.functions[index]
+
+    def plug_sriov_card(self) -> Function:
+        """Hot-plug a card of one function, lab4, with a real sriov_numvfs of up to 4."""
+        function = Function(self._node, len(_ADDRESSES) - 1)
+        self._node.vm.add_device(machine.SRIOV_DEVICE)
+        self._node.wait_until(f"test -e {function.sysfs}/lab && udevadm settle")
+        return function
