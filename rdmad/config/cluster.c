@@ -23,7 +23,7 @@ typedef struct Layers {
         size_t n;
 } Layers;
 
-/* Lends the reader another arena to the end of the scope. */
+/* Lends the reader another arena to the end of the scope, when it also forgets which node it was at. */
 typedef struct Loan {
         Reader *reader;
         Arena *own;
@@ -212,18 +212,24 @@ static const Variant *cluster_find_variants(const Cluster *cluster, Arena *arena
 }
 
 /* No override can complete a network that no node is on, so it has to make sense as it stands. */
+static bool check_unused_network(Reader *reader, const Cluster *cluster, size_t index) {
+        _cleanup_free_ Network *networks = networks_copy(&cluster->networks);
+
+        networks[index].spec.joined = true;
+        return network_complete(reader, &networks[index]) &&
+               links_resolve(reader, value_member(cluster->document, "bonds"), NULL, networks,
+                             cluster->networks.n, &(Spec){});
+}
+
 static bool check_unused_networks(Reader *reader, const Cluster *cluster) {
         bool used[NETWORKS_MAX] = {};
 
         FOREACH(endpoint, cluster->roster->endpoints, cluster->roster->n_endpoints)
                 used[endpoint->network] = true;
 
-        for (size_t i = 0; i < cluster->networks.n; i++) {
-                Network network = cluster->networks.items[i];
-
-                if (!used[i] && !network_complete(reader, &network))
+        for (size_t i = 0; i < cluster->networks.n; i++)
+                if (!used[i] && !check_unused_network(reader, cluster, i))
                         return false;
-        }
         return true;
 }
 

@@ -123,12 +123,14 @@ static bool match_override(Matcher *m, const Value *override) {
                 return false;
         if (!name && !role_name)
                 return reader_fail(m->reader, match, "\"match\" needs \"name\" or \"role\"");
+        if (!role_name)
+                return match_by_name(m, override, name, NULL);
 
         const Role *role = matcher_find_role(m, role_name);
-        if (role_name && !role)
+        if (!role)
                 return false;
         if (name)
-                return match_by_name(m, override, name, role ? role_name->string : NULL);
+                return match_by_name(m, override, name, role_name->string);
         if (!matcher_count(m, match, role->n_nodes))
                 return false;
 

@@ -185,6 +185,8 @@ bool read_address_range(Reader *reader, const Value *value, uint64_t count, Addr
                 return read_stepped(reader, plus, ret);
         if (!read_range(reader, value, &ret->range))
                 return false;
+        if (ret->range.n_brackets == 0 && count > 1 && address_parse(s, &(Address){}) < 0)
+                return fail_not_an_address(reader, value, s);
         if (ret->range.count != count)
                 return reader_fail(reader, value,
                                    "\"%s\" gives %" PRIu64 " address%s for %" PRIu64

@@ -61,6 +61,7 @@ Value *value_member_in_any_case(const Value *group, const char *key);
 Value *value_first(const Value *value);
 size_t value_length(const Value *value);
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `child` is a declarator
+// NOLINTBEGIN(bugprone-macro-parentheses): `child` is a declarator
 #define VALUE_FOREACH(child, parent) \
         for (const Value *child = value_first(parent); child; child = child->next)
+// NOLINTEND(bugprone-macro-parentheses)
