@@ -80,13 +80,13 @@ TEST(bad_keys_are_refused) {
                         { "manage = false; takeover = true;", "'takeover' needs manage = true" },
                         { "address = 'none';", "'none' is only for InfiniBand" },
                         { "address = '10.0.1.1';", "10.0.1.1 is outside 10.0.0.0/24" },
-                        { "address = 1;", "'address' must be a string" });
+                        { "address = 1;", "'address' must be a string" }, );
         ASSERT_REFUSALS(NETWORK, END, { "", "this entry of 'networks' lacks 'subnet'" },
                         { "subnet = '10.0.0.0';", "must be a subnet such as" },
                         { "subnet = '10.0.0.1/24';", "has host bits set; did you mean '10.0.0.0/24'?" },
                         { "subnet = 'fd00::/64'; mtu = 1279;", "from 1280 to 65535" },
                         { "link = 'infiniband'; },\n{ name = 'A'; link = 'infiniband';",
-                          ":2: duplicate network 'A'; the first is at t.conf:1" });
+                          ":2: duplicate network 'A'; the first is at t.conf:1" }, );
         assert_refused(V1 "networks = { name = 'a'; };", "'networks' must be a list in ( ), not a group");
         assert_refused(V1 "networks = ('a');", "each entry of 'networks' must be a group");
         assert_refused(ROCE "address = 'auto';" END "nodes = ();",
@@ -104,13 +104,13 @@ TEST(keys_must_suit_the_link) {
                         { "pkey = '0x8000';", "must be a partition key" },
                         { "pkey = '0x18001';", "must be a partition key" },
                         { "gateway = 'first';", "'gateway' needs a 'subnet'" },
-                        { "address = 'auto';", "has no 'subnet'" });
+                        { "address = 'auto';", "has no 'subnet'" }, );
         ASSERT_REFUSALS(ROCE, END, { "pkey = '0x8001';", "'pkey' does not apply" },
                         { "link = 'ip'; soft = 'rxe';", "'soft' does not apply" },
                         { "link = 'iwarp'; roce = 'v2';", "'roce' does not apply" },
                         { "soft = 'siw';", "soft = 'siw' needs link = 'iwarp'" },
                         { "soft = 'rxe'; roce = 'v1';", "rxe speaks only RoCE v2" },
-                        { "roce = 'v1'; gateway = 'first';", "RoCE v1 cannot cross a gateway" });
+                        { "roce = 'v1'; gateway = 'first';", "RoCE v1 cannot cross a gateway" }, );
 }
 
 static void assert_port(const char *text, PortBy by, const char *value, uint32_t number) {
@@ -139,7 +139,7 @@ TEST(ports_are_spelt_as_the_kernel_does) {
                         { "netdev = '../x';", "a link name" }, { "netdev = 'eth0:1';", "a link name" },
                         { "pci = '18:20.0';", "a PCI address" }, { "pci = '18:00';", "a PCI address" },
                         { "mac = '02:00:5e:00:53';", "a MAC address" },
-                        { "guid = '0002:c903:00a1:b2c3:0';", "a GUID" });
+                        { "guid = '0002:c903:00a1:b2c3:0';", "a GUID" }, );
 }
 
 static void assert_gateway(const char *network, const char *keys, const char *gateway) {
@@ -184,7 +184,7 @@ TEST(addresses_and_gateways_must_fit_the_prefix) {
                 { "prefix = 33;", "from 1 to 32" },
                 { "routes = ['10.8.0.0/13'];", "'routes' needs a 'gateway'" },
                 { "gateway = 'first'; routes = ['0.0.0.0/0'];", "default route" },
-                { "gateway = 'first'; routes = ['fd00::/8'];", "not of the same IP version" });
+                { "gateway = 'first'; routes = ['fd00::/8'];", "not of the same IP version" }, );
         assert_refused(IPV6 "address = 'fd00::';" END, "is the network address");
         assert_refused(IPV6 "gateway = 'peer';" END, "a prefix of 127 or 126");
         assert_refused(NETWORK "subnet = '224.0.0.0/24'; address = '224.0.0.1';" END, "multicast");
@@ -227,7 +227,7 @@ TEST(bad_bonds_are_refused) {
                         { "mode = 'balance-xor'; lacp_rate = 'fast';", "'lacp_rate' applies only to" },
                         { "mode = 'active-backup'; xmit_hash_policy = 'layer2';",
                           "'xmit_hash_policy' does not apply" },
-                        { "mode = '802.3ad'; miimon = 0;", "from 1 to 60000" });
+                        { "mode = '802.3ad'; miimon = 0;", "from 1 to 60000" }, );
         ASSERT_REFUSALS(
                 BOND "mode = '802.3ad'; members = ", END, { "[];", "at least one member" },
                 { "['a b'];", "a PCI address, a MAC address or a link name" },
@@ -236,7 +236,7 @@ TEST(bad_bonds_are_refused) {
                 { "['a']; }, { name = 'b'; mode = '802.3ad'; members = ['a'];",
                   "a is already a member of bond 'bond0'" },
                 { "['a']; }, { name = 'BOND0'; mode = '802.3ad'; members = ['b'];",
-                  "duplicate bond 'BOND0'" });
+                  "duplicate bond 'BOND0'" }, );
         ASSERT_REFUSALS(
                 LACP "networks = ({ name = 'a'; subnet = '10.0.0.0/24'; ", END,
                 { "port = { netdev = 'eth1'; };",
@@ -244,7 +244,7 @@ TEST(bad_bonds_are_refused) {
                 { "port = { bond = 'bnod0'; };", "unknown bond 'bnod0'; did you mean 'bond0'?" },
                 { "port = { bond = 'uplink'; }; }); nodes = ({ name = 'n1';",
                   "unknown bond 'uplink'; add it to 'bonds'" },
-                { "port = { bond = 'bond0'; }; link = 'infiniband';", "only in mode 'active-backup'" });
+                { "port = { bond = 'bond0'; }; link = 'infiniband';", "only in mode 'active-backup'" }, );
         assert_limit(BOND "mode = '802.3ad'; members = [", "'e#'", ",", 32, "];" END, "the limit is 32");
         assert_limit(V1 "bonds = (", "{ name = 'b#'; mode = '802.3ad'; members = ['e#']; }", ",", 64, ");",
                      "the limit is 64");
@@ -282,7 +282,7 @@ TEST(virtual_functions_are_read) {
                 { "port = { netdev = 'a'; }; vfs = 65536;", "from 0 to 65535" },
                 { "port = { netdev = 'a'; };", "lacks 'vfs'" },
                 { "port = { netdev = 'a'; }; vfs = 1; }, { port = { netdev = 'a'; }; vfs = 2;",
-                  "duplicate 'sriov' port 'a'" });
+                  "duplicate 'sriov' port 'a'" }, );
 }
 
 #define SHARED                                                                                  \
@@ -296,7 +296,7 @@ TEST(networks_on_one_port_must_agree) {
                   ":2: on node 'n1', networks 'a' and 'b' share the port eth0, which can have only one 'dscp'" },
                 { "dscp = 26; priority = 4;", "only one 'priority'" }, { "roce = 'v1';", "only one 'roce'" },
                 { "link = 'iwarp'; soft = 'siw';", "only one 'link'" },
-                { "manage = false;", "only one 'manage'" }, { "takeover = true;", "only one 'takeover'" });
+                { "manage = false;", "only one 'manage'" }, { "takeover = true;", "only one 'takeover'" }, );
         assert_accepted(SHARED "mtu = 9000; pfc = [4];" END);
         assert_accepted(SHARED "link = 'ip';" END);
 

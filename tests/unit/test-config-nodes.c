@@ -37,7 +37,8 @@ TEST(bad_names_are_refused) {
                 { "n[a-f]", "brackets hold decimal numbers" }, { "n[1-9999999999]", "up to 9 digits" },
                 { "n[1][1][1][1][1]", "more than 4 brackets" }, { "n[1-3,2]", "duplicate node 'n2'" },
                 { "", "'name' must be a name" }, { "-n", "'name' must be a name" },
-                { "n 1", "'name' must be a name" }, { "10.0.0.[1-2]", "the name '10.0.0.1' is an address" });
+                { "n 1", "'name' must be a name" },
+                { "10.0.0.[1-2]", "the name '10.0.0.1' is an address" }, );
         assert_limit(NODES "name = '", "x", "", 252, "[1-9]';" END, "longer than 253 characters");
 }
 
@@ -53,7 +54,7 @@ TEST(bad_addresses_are_refused) {
                 { "a = '10.0.255.253+1';",
                   ":2: on node 'n3', network 'a': the address 10.0.255.255 is the broadcast" },
                 { "a = 'fd00::1+1';", "is outside 10.0.0.0/16" }, { "a = 'atuo';", "did you mean 'auto'?" },
-                { "iv = 'none';", "unknown network 'iv'; did you mean 'ib'?" });
+                { "iv = 'none';", "unknown network 'iv'; did you mean 'ib'?" }, );
 }
 
 TEST(ids_count_like_an_enum) {
@@ -71,7 +72,7 @@ TEST(duplicates_are_refused_retired_rows_included) {
                         { "name = 'x'; id = 1;",
                           ":2: duplicate id 1 on 'x'; the retired 'n2' at t.conf:1 has it already" },
                         { "name = 'x';\naddresses = { a = '10.0.0.2'; };",
-                          ":3: duplicate address 10.0.0.2 on 'x'; the retired 'n2'" });
+                          ":3: duplicate address 10.0.0.2 on 'x'; the retired 'n2'" }, );
 }
 
 TEST(hosts_are_linked) {
@@ -84,7 +85,7 @@ TEST(hosts_are_linked) {
                 { "'noed1';", "unknown host 'noed1'; did you mean 'node1'?" },
                 { "'NIC';", "'nic' cannot be its own host" },
                 { "'old';", "'old', the host of 'nic', is retired" }, { "'node[1-2]';", "gives 2 hosts" },
-                { "'x'; }, { name = 'x'; host = 'nic';", "'x' has a host itself" });
+                { "'x'; }, { name = 'x'; host = 'nic';", "'x' has a host itself" }, );
 }
 
 TEST(roles_labels_and_gids_are_kept) {
@@ -113,7 +114,7 @@ TEST(roles_labels_and_gids_are_kept) {
                         { "addresses = { ib = 'none'; }; gids = { ib = 'auto'; };", "must be a GID" },
                         { "addresses = { ib = 'none'; }; gids = { ib = 'fe80::1'; }; },"
                           "{ name = 'n2'; addresses = { ib = 'none'; }; gids = { ib = 'FE80::0:1'; };",
-                          "duplicate GID" });
+                          "duplicate GID" }, );
         assert_limit(NODES "name = 'n1'; roles = [", "'r#'", ",", 64, "];" END, "the limit is 64");
         assert_limit(NODES "name = 'n1'; roles = ['", "x", "", 63, "'];" END, "up to 63 characters");
         assert_limit(NODES "name = 'n1'; labels = { a = '", "x", "", 255, "'; };" END, "1 to 255 bytes");
@@ -228,7 +229,7 @@ TEST(bad_overrides_are_refused_on_every_node) {
                         { "match = { role = 'wroker'; };", "unknown role 'wroker'; did you mean 'worker'?" },
                         { "match = { role = 1; };", "'role' must be a string" },
                         { "match = { name = 'head'; role = 'worker'; };",
-                          "no node of 'head' has the role 'worker'" });
+                          "no node of 'head' has the role 'worker'" }, );
         ASSERT_REFUSALS(
                 CLUSTER "match = { name = 'n3'; }; ", END, { "nodes = ();", "unknown key 'nodes'" },
                 { "networks = ();", "'networks' must be a group" },
@@ -243,7 +244,7 @@ TEST(bad_overrides_are_refused_on_every_node) {
                 { "bonds = ({ name = 'b'; mode = '802.3ad'; members = ['eth0']; });",
                   "on node 'n3', eth0 is a member" },
                 { "networks = { a = { soft = 'rxe'; }; }; }, { match = { role = 'worker'; }; networks = { a = { roce = 'v1'; }; };",
-                  "on node 'n3', rxe speaks only RoCE v2" });
+                  "on node 'n3', rxe speaks only RoCE v2" }, );
 }
 
 TEST(each_node_can_have_its_own_override) {
@@ -274,7 +275,7 @@ TEST(the_largest_cluster_loads_and_one_more_is_refused) {
                         { "name = 'n[0-999999999][0-999999999][0-999999999][0-999999999]';",
                           "more nodes than the limit" },
                         { "name = 'n1'; addresses = { a = '[0-999999999].[0-999999999].0.1'; };",
-                          "gives 1000000000000000000 addresses" });
+                          "gives 1000000000000000000 addresses" }, );
 
         /* 90,909 times 11, and 2. */
         _cleanup_free_ char *past = sample_repeat(

@@ -47,7 +47,7 @@ TEST(what_libconfig_would_misread_is_refused) {
                 { "x = 0x0002c90300a1b2c3;", "write sizes and GUIDs as strings" },
                 { "x = 0xFFFFFFFF;", "too large" }, { "x = 99999999999999999999L;", "too large" },
                 { "x = 010;", "010 has a leading zero" }, { "x = 'x\\x00y';", "cannot contain \\x00" },
-                { "x = 'C:\\dir';", "unknown escape" });
+                { "x = 'C:\\dir';", "unknown escape" }, );
 }
 
 TEST(a_syntax_error_names_its_cause) {
@@ -73,7 +73,7 @@ TEST(a_syntax_error_names_its_cause) {
                 { "x = (\n\n", ":2: this `(` is never closed" }, { "}", "this `}` closes nothing" },
                 { "x = { ib.1 = 1; };", "`ib.1` cannot be a key" },
                 { "x = { 10g = 1; };", "`10g` cannot be a key" },
-                { "Version = 1;", ":2: duplicate key 'Version'; the first is on line 1" });
+                { "Version = 1;", ":2: duplicate key 'Version'; the first is on line 1" }, );
 }
 
 TEST(a_message_has_no_control_characters_and_no_long_quotes) {
@@ -166,7 +166,7 @@ TEST(features_that_are_missing_are_refused) {
                 { "etcd = { endpoints = []; };", "must be a list of URLs" },
                 { "etcd = { };", "'etcd' lacks 'endpoints'" },
                 { "cluster = { probe = false; };", "'cluster.probe' is not supported by this version" },
-                { "cluster = { probe = 0; };", "'probe' must be true or false" });
+                { "cluster = { probe = 0; };", "'probe' must be true or false" }, );
 }
 
 int main(void) {

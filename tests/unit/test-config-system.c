@@ -29,12 +29,12 @@ TEST(memlock_is_read) {
         ASSERT_REFUSALS(V1 "memlock = { ", " };", { "limit = 'unlimted';", "did you mean 'unlimited'?" },
                         { "limit = 1024;", "a size in quotes" }, { "limit = '1.5G';", "a size in quotes" },
                         { "limit = '0';", "a size in quotes" },
-                        { "limit = '1025';", "a multiple of 1024 bytes" });
+                        { "limit = '1025';", "a multiple of 1024 bytes" }, );
         ASSERT_REFUSALS(V1 "memlock = { units = ['", "']; };", { "../x", "the name of a service" },
                         { "a/b", "the name of a service" }, { "a.", "the name of a service" },
                         { "", "the name of a service" }, { "@a", "the name of a service" },
                         { "a@b@c", "the name of a service" }, { "a b", "the name of a service" },
-                        { "sshd.socket", "the name of a service" });
+                        { "sshd.socket", "the name of a service" }, );
         assert_limit(V1 "memlock = { units = ['", "x", "", 245, "']; };", "the name of a service");
 }
 
@@ -62,7 +62,7 @@ TEST(hugepages_are_read) {
                         { "size = '2M'; count = 1; }, { size = '2048K'; count = 1; numa = [0];",
                           "pages of 2M are asked for twice" },
                         { "size = '2M'; count = 1; numa = [0, 1]; }, { size = '2M'; count = 1; numa = [1];",
-                          "asked for twice" });
+                          "asked for twice" }, );
 }
 
 TEST(sysctls_are_read) {
@@ -81,7 +81,7 @@ TEST(sysctls_are_read) {
                 { "net/../kernel/x=1", "is not a sysctl name" },
                 { "vm..nr_hugepages=1", "is not a sysctl name" }, { "net.=1", "is not a sysctl name" },
                 { "vm.a=1\\n2", "the value of vm.a must be" },
-                { "vm.a=1', 'vm.a=2", "vm.a is set twice, to '1' and to '2'" });
+                { "vm.a=1', 'vm.a=2", "vm.a is set twice, to '1' and to '2'" }, );
         assert_limit(V1 "sysctl = [", "'vm.a#=1'", ",", 256, "];", "the limit is 256");
 }
 
@@ -90,7 +90,7 @@ TEST(modules_are_read) {
                     "['nvidia_peermem','8021q']");
 
         ASSERT_REFUSALS(V1 "modules = [", "];", { "'a.ko'", "the name of a kernel module" },
-                        { "'-r'", "the name of a kernel module" }, { "1", "must be a string" });
+                        { "'-r'", "the name of a kernel module" }, { "1", "must be a string" }, );
         assert_limit(V1 "modules = ['", "x", "", 55, "'];", "the name of a kernel module");
 }
 
@@ -114,7 +114,7 @@ TEST(firmware_is_read) {
                 { "match = {}; devlink = { a = 1; };", "'match' needs 'network', 'pci' or 'driver'" },
                 { "match = { network = 'rial0'; };", "did you mean 'rail0'?" },
                 { "match = { driver = 'ice'; };", "sets nothing" },
-                { "match = { driver = 'ice'; }; devlink = ['a=1'];", "'devlink' must be a group" });
+                { "match = { driver = 'ice'; }; devlink = ['a=1'];", "'devlink' must be a group" }, );
         ASSERT_REFUSALS(
                 FIRMWARE "match = { driver = 'ice'; }; mstconfig = ", "; });",
                 { "{ A = '1 B=2'; }", "the value of A must be one word" },
@@ -124,7 +124,7 @@ TEST(firmware_is_read) {
                 { "{ A = '99999999999999999999'; }", "must be one word" },
                 { "{ A = [1]; }", "a string, a number, true or false" },
                 { "{ A-B = 1; }", "is not the name of a knob" }, { "['-d=1']", "is not the name of a knob" },
-                { "['A[]=1']", "is not the name of a knob" }, { "['A=1', 'a=2']", "A is set twice" });
+                { "['A[]=1']", "is not the name of a knob" }, { "['A=1', 'a=2']", "A is set twice" }, );
 }
 
 TEST(what_is_not_given_is_null_or_empty) {
