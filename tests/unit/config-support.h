@@ -28,9 +28,9 @@ typedef struct Refusal {
 
 /* Each text is put between `before` and `after`. */
 void assert_refusals(const char *before, const char *after, const Refusal *refusals, size_t n);
-#define ASSERT_REFUSALS(before, after, ...)                              \
-        assert_refusals(before, after, (const Refusal[]){ __VA_ARGS__ }, \
-                        ELEMENTSOF(((const Refusal[]){ __VA_ARGS__ })))
+#define ASSERT_REFUSALS(before, after, ...)                           \
+        assert_refusals(before, after, (const Refusal[]) __VA_ARGS__, \
+                        ELEMENTSOF(((const Refusal[]) __VA_ARGS__)))
 
 /* `before`, then `n` times `item` with its number for each '#', then `after`. The caller frees it. */
 char *sample_repeat(const char *before, const char *item, const char *separator, size_t n,

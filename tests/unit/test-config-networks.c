@@ -63,30 +63,42 @@ TEST(other_link_types_are_read) {
 }
 
 TEST(bad_keys_are_refused) {
-        ASSERT_REFUSALS(ROCE, END, { "mut = 1;", "unknown key 'mut'; did you mean 'mtu'?" },
+        ASSERT_REFUSALS(
+                ROCE, END,
+                {
+                        { "mut = 1;", "unknown key 'mut'; did you mean 'mtu'?" },
                         { "MTU = 1;", "did you mean 'mtu'?" },
                         { "mtu = 67;", "'mtu' must be a number from 68 to 65535, not 67" },
-                        { "mtu = 65536;", "not 65536" }, { "mtu = '9000';", "without quotes, not '9000'" },
-                        { "vlan = 0;", "from 1 to 4094" }, { "vlan = 4095;", "from 1 to 4094" },
-                        { "dscp = 64;", "from 0 to 63" }, { "dscp = -1;", "from 0 to 63" },
+                        { "mtu = 65536;", "not 65536" },
+                        { "mtu = '9000';", "without quotes, not '9000'" },
+                        { "vlan = 0;", "from 1 to 4094" },
+                        { "vlan = 4095;", "from 1 to 4094" },
+                        { "dscp = 64;", "from 0 to 63" },
+                        { "dscp = -1;", "from 0 to 63" },
                         { "dscp = 1; priority = 8;", "from 0 to 7" },
                         { "priority = 3;", "'priority' needs the 'dscp'" },
                         { "pfc = [8];", "each entry of 'pfc' must be a number from 0 to 7" },
                         { "pfc = 3;", "'pfc' must be a list" },
                         { "link = 'infinband';", "unknown link 'infinband'; did you mean 'infiniband'?" },
                         { "link = 'ethernet';", "the choices are roce, infiniband, iwarp, ip" },
-                        { "roce = 2;", "'roce' must be a string" }, { "required = 'no';", "true or false" },
+                        { "roce = 2;", "'roce' must be a string" },
+                        { "required = 'no';", "true or false" },
                         { "manage = 'all';", "true, false or 'rdma'" },
                         { "manage = false; takeover = true;", "'takeover' needs manage = true" },
                         { "address = 'none';", "'none' is only for InfiniBand" },
                         { "address = '10.0.1.1';", "10.0.1.1 is outside 10.0.0.0/24" },
-                        { "address = 1;", "'address' must be a string" }, );
-        ASSERT_REFUSALS(NETWORK, END, { "", "this entry of 'networks' lacks 'subnet'" },
+                        { "address = 1;", "'address' must be a string" },
+                });
+        ASSERT_REFUSALS(
+                NETWORK, END,
+                {
+                        { "", "this entry of 'networks' lacks 'subnet'" },
                         { "subnet = '10.0.0.0';", "must be a subnet such as" },
                         { "subnet = '10.0.0.1/24';", "has host bits set; did you mean '10.0.0.0/24'?" },
                         { "subnet = 'fd00::/64'; mtu = 1279;", "from 1280 to 65535" },
                         { "link = 'infiniband'; },\n{ name = 'A'; link = 'infiniband';",
-                          ":2: duplicate network 'A'; the first is at t.conf:1" }, );
+                          ":2: duplicate network 'A'; the first is at t.conf:1" },
+                });
         assert_refused(V1 "networks = { name = 'a'; };", "'networks' must be a list in ( ), not a group");
         assert_refused(V1 "networks = ('a');", "each entry of 'networks' must be a group");
         assert_refused(ROCE "address = 'auto';" END "nodes = ();",
@@ -94,23 +106,31 @@ TEST(bad_keys_are_refused) {
 }
 
 TEST(keys_must_suit_the_link) {
-        ASSERT_REFUSALS(INFINIBAND, END,
+        ASSERT_REFUSALS(
+                INFINIBAND, END,
+                {
                         { "vlan = 1;", "'vlan' does not apply to network 'a', whose link is 'infiniband'" },
                         { "roce = 'v2';", "'roce' does not apply" },
-                        { "dscp = 1;", "'dscp' does not apply" }, { "pfc = [];", "'pfc' does not apply" },
-                        { "soft = 'rxe';", "'soft' does not apply" }, { "mtu = 65521;", "to 65520" },
+                        { "dscp = 1;", "'dscp' does not apply" },
+                        { "pfc = [];", "'pfc' does not apply" },
+                        { "soft = 'rxe';", "'soft' does not apply" },
+                        { "mtu = 65521;", "to 65520" },
                         { "pkey = '8001';", "must be a partition key" },
                         { "pkey = 8001;", "must be a partition key" },
                         { "pkey = '0x8000';", "must be a partition key" },
                         { "pkey = '0x18001';", "must be a partition key" },
                         { "gateway = 'first';", "'gateway' needs a 'subnet'" },
-                        { "address = 'auto';", "has no 'subnet'" }, );
-        ASSERT_REFUSALS(ROCE, END, { "pkey = '0x8001';", "'pkey' does not apply" },
-                        { "link = 'ip'; soft = 'rxe';", "'soft' does not apply" },
-                        { "link = 'iwarp'; roce = 'v2';", "'roce' does not apply" },
-                        { "soft = 'siw';", "soft = 'siw' needs link = 'iwarp'" },
-                        { "soft = 'rxe'; roce = 'v1';", "rxe speaks only RoCE v2" },
-                        { "roce = 'v1'; gateway = 'first';", "RoCE v1 cannot cross a gateway" }, );
+                        { "address = 'auto';", "has no 'subnet'" },
+                });
+        ASSERT_REFUSALS(ROCE, END,
+                        {
+                                { "pkey = '0x8001';", "'pkey' does not apply" },
+                                { "link = 'ip'; soft = 'rxe';", "'soft' does not apply" },
+                                { "link = 'iwarp'; roce = 'v2';", "'roce' does not apply" },
+                                { "soft = 'siw';", "soft = 'siw' needs link = 'iwarp'" },
+                                { "soft = 'rxe'; roce = 'v1';", "rxe speaks only RoCE v2" },
+                                { "roce = 'v1'; gateway = 'first';", "RoCE v1 cannot cross a gateway" },
+                        });
 }
 
 static void assert_port(const char *text, PortBy by, const char *value, uint32_t number) {
@@ -130,16 +150,21 @@ TEST(ports_are_spelt_as_the_kernel_does) {
         assert_port("guid = '0x0002C90300A1B2C3'; number = 255;", PORT_BY_GUID, "0002:c903:00a1:b2c3", 255);
         assert_port("guid = '00:02:c9:03:00:a1:b2:c3';", PORT_BY_GUID, "0002:c903:00a1:b2c3", 0);
 
-        ASSERT_REFUSALS(ROCE "port = { ", " };" END, { "", "exactly one of" },
-                        { "number = 1;", "exactly one of" },
-                        { "netdev = 'a'; pci = '18:00.0';", "exactly one of" },
-                        { "netdev = 'a'; number = 1;", "'number' goes only with" },
-                        { "pci = '18:00.0'; number = 0;", "from 1 to 255" },
-                        { "netdev = 'sixteen-letters1';", "a link name of up to 15 characters" },
-                        { "netdev = '../x';", "a link name" }, { "netdev = 'eth0:1';", "a link name" },
-                        { "pci = '18:20.0';", "a PCI address" }, { "pci = '18:00';", "a PCI address" },
-                        { "mac = '02:00:5e:00:53';", "a MAC address" },
-                        { "guid = '0002:c903:00a1:b2c3:0';", "a GUID" }, );
+        ASSERT_REFUSALS(ROCE "port = { ", " };" END,
+                        {
+                                { "", "exactly one of" },
+                                { "number = 1;", "exactly one of" },
+                                { "netdev = 'a'; pci = '18:00.0';", "exactly one of" },
+                                { "netdev = 'a'; number = 1;", "'number' goes only with" },
+                                { "pci = '18:00.0'; number = 0;", "from 1 to 255" },
+                                { "netdev = 'sixteen-letters1';", "a link name of up to 15 characters" },
+                                { "netdev = '../x';", "a link name" },
+                                { "netdev = 'eth0:1';", "a link name" },
+                                { "pci = '18:20.0';", "a PCI address" },
+                                { "pci = '18:00';", "a PCI address" },
+                                { "mac = '02:00:5e:00:53';", "a MAC address" },
+                                { "guid = '0002:c903:00a1:b2c3:0';", "a GUID" },
+                        });
 }
 
 static void assert_gateway(const char *network, const char *keys, const char *gateway) {
@@ -166,25 +191,29 @@ TEST(gateways_are_worked_out) {
 TEST(addresses_and_gateways_must_fit_the_prefix) {
         ASSERT_REFUSALS(
                 ROCE, END,
-                { "address = '10.0.0.0';", "the address 10.0.0.0 is the network address of 10.0.0.0/24" },
-                { "address = '10.0.0.255';", "is the broadcast address of 10.0.0.0/24" },
-                { "address = '10.0.0.7'; prefix = 30; gateway = 'peer';",
-                  "broadcast address of 10.0.0.4/30" },
-                { "address = '10.0.0.1'; gateway = 'first';", "the address 10.0.0.1 is also the gateway" },
-                { "address = '10.0.0.1'; prefix = 25; gateway = '10.0.0.200';",
-                  "the gateway 10.0.0.200 is outside 10.0.0.0/25" },
-                { "gateway = '10.0.1.1';", "is outside 10.0.0.0/24" },
-                { "gateway = 'fd00::1';", "not of the same IP version" },
-                { "gateway = '10.0.0';", "must be an address" },
-                { "gateway = 'frist';", "did you mean 'first'?" },
-                { "prefix = 29; gateway = 'peer';", "needs a prefix of 31 or 30, not 29" },
-                { "prefix = 32; gateway = 'peer';", "needs a prefix of 31 or 30, not 32" },
-                { "prefix = 31; gateway = 'peer';", "cannot be worked out from 'auto'" },
-                { "prefix = 25;", "cannot be reached without a 'gateway'" },
-                { "prefix = 33;", "from 1 to 32" },
-                { "routes = ['10.8.0.0/13'];", "'routes' needs a 'gateway'" },
-                { "gateway = 'first'; routes = ['0.0.0.0/0'];", "default route" },
-                { "gateway = 'first'; routes = ['fd00::/8'];", "not of the same IP version" }, );
+                {
+                        { "address = '10.0.0.0';",
+                          "the address 10.0.0.0 is the network address of 10.0.0.0/24" },
+                        { "address = '10.0.0.255';", "is the broadcast address of 10.0.0.0/24" },
+                        { "address = '10.0.0.7'; prefix = 30; gateway = 'peer';",
+                          "broadcast address of 10.0.0.4/30" },
+                        { "address = '10.0.0.1'; gateway = 'first';",
+                          "the address 10.0.0.1 is also the gateway" },
+                        { "address = '10.0.0.1'; prefix = 25; gateway = '10.0.0.200';",
+                          "the gateway 10.0.0.200 is outside 10.0.0.0/25" },
+                        { "gateway = '10.0.1.1';", "is outside 10.0.0.0/24" },
+                        { "gateway = 'fd00::1';", "not of the same IP version" },
+                        { "gateway = '10.0.0';", "must be an address" },
+                        { "gateway = 'frist';", "did you mean 'first'?" },
+                        { "prefix = 29; gateway = 'peer';", "needs a prefix of 31 or 30, not 29" },
+                        { "prefix = 32; gateway = 'peer';", "needs a prefix of 31 or 30, not 32" },
+                        { "prefix = 31; gateway = 'peer';", "cannot be worked out from 'auto'" },
+                        { "prefix = 25;", "cannot be reached without a 'gateway'" },
+                        { "prefix = 33;", "from 1 to 32" },
+                        { "routes = ['10.8.0.0/13'];", "'routes' needs a 'gateway'" },
+                        { "gateway = 'first'; routes = ['0.0.0.0/0'];", "default route" },
+                        { "gateway = 'first'; routes = ['fd00::/8'];", "not of the same IP version" },
+                });
         assert_refused(IPV6 "address = 'fd00::';" END, "is the network address");
         assert_refused(IPV6 "gateway = 'peer';" END, "a prefix of 127 or 126");
         assert_refused(NETWORK "subnet = '224.0.0.0/24'; address = '224.0.0.1';" END, "multicast");
@@ -221,30 +250,40 @@ TEST(bonds_are_read) {
 }
 
 TEST(bad_bonds_are_refused) {
-        ASSERT_REFUSALS(BOND "members = ['eth1']; ", END, { "", "lacks 'mode'" },
+        ASSERT_REFUSALS(
+                BOND "members = ['eth1']; ", END,
+                {
+                        { "", "lacks 'mode'" },
                         { "mode = 'balance-rr';", "use 802.3ad, active-backup or balance-xor" },
                         { "mode = 'active_backup';", "did you mean 'active-backup'?" },
                         { "mode = 'balance-xor'; lacp_rate = 'fast';", "'lacp_rate' applies only to" },
                         { "mode = 'active-backup'; xmit_hash_policy = 'layer2';",
                           "'xmit_hash_policy' does not apply" },
-                        { "mode = '802.3ad'; miimon = 0;", "from 1 to 60000" }, );
-        ASSERT_REFUSALS(
-                BOND "mode = '802.3ad'; members = ", END, { "[];", "at least one member" },
-                { "['a b'];", "a PCI address, a MAC address or a link name" },
-                { "['18:00.0', '0000:18:00.0'];", "0000:18:00.0 is already a member of bond 'bond0'" },
-                { "['bond0'];", "bond0 is a bond, so it cannot be a member" },
-                { "['a']; }, { name = 'b'; mode = '802.3ad'; members = ['a'];",
-                  "a is already a member of bond 'bond0'" },
-                { "['a']; }, { name = 'BOND0'; mode = '802.3ad'; members = ['b'];",
-                  "duplicate bond 'BOND0'" }, );
+                        { "mode = '802.3ad'; miimon = 0;", "from 1 to 60000" },
+                });
+        ASSERT_REFUSALS(BOND "mode = '802.3ad'; members = ", END,
+                        {
+                                { "[];", "at least one member" },
+                                { "['a b'];", "a PCI address, a MAC address or a link name" },
+                                { "['18:00.0', '0000:18:00.0'];",
+                                  "0000:18:00.0 is already a member of bond 'bond0'" },
+                                { "['bond0'];", "bond0 is a bond, so it cannot be a member" },
+                                { "['a']; }, { name = 'b'; mode = '802.3ad'; members = ['a'];",
+                                  "a is already a member of bond 'bond0'" },
+                                { "['a']; }, { name = 'BOND0'; mode = '802.3ad'; members = ['b'];",
+                                  "duplicate bond 'BOND0'" },
+                        });
         ASSERT_REFUSALS(
                 LACP "networks = ({ name = 'a'; subnet = '10.0.0.0/24'; ", END,
-                { "port = { netdev = 'eth1'; };",
-                  "eth1 is a member of bond 'bond0', so network 'a' cannot use it" },
-                { "port = { bond = 'bnod0'; };", "unknown bond 'bnod0'; did you mean 'bond0'?" },
-                { "port = { bond = 'uplink'; }; }); nodes = ({ name = 'n1';",
-                  "unknown bond 'uplink'; add it to 'bonds'" },
-                { "port = { bond = 'bond0'; }; link = 'infiniband';", "only in mode 'active-backup'" }, );
+                {
+                        { "port = { netdev = 'eth1'; };",
+                          "eth1 is a member of bond 'bond0', so network 'a' cannot use it" },
+                        { "port = { bond = 'bnod0'; };", "unknown bond 'bnod0'; did you mean 'bond0'?" },
+                        { "port = { bond = 'uplink'; }; }); nodes = ({ name = 'n1';",
+                          "unknown bond 'uplink'; add it to 'bonds'" },
+                        { "port = { bond = 'bond0'; }; link = 'infiniband';",
+                          "only in mode 'active-backup'" },
+                });
         assert_limit(BOND "mode = '802.3ad'; members = [", "'e#'", ",", 32, "];" END, "the limit is 32");
         assert_limit(V1 "bonds = (", "{ name = 'b#'; mode = '802.3ad'; members = ['e#']; }", ",", 64, ");",
                      "the limit is 64");
@@ -275,14 +314,17 @@ TEST(virtual_functions_are_read) {
 
         ASSERT_REFUSALS(
                 LACP "sriov = ({ ", END,
-                { "port = { pci = '0000:18:00.0'; }; vfs = 4;", "is a member of bond 'bond0'" },
-                { "port = { bond = 'bond0'; }; vfs = 4;", "a bond cannot have virtual functions" },
-                { "port = { netdev = 'bond0'; }; vfs = 4;", "a bond cannot have virtual functions" },
-                { "port = { guid = '0002:c903:00a1:b2c3'; }; vfs = 4;", "name it by netdev, pci or mac" },
-                { "port = { netdev = 'a'; }; vfs = 65536;", "from 0 to 65535" },
-                { "port = { netdev = 'a'; };", "lacks 'vfs'" },
-                { "port = { netdev = 'a'; }; vfs = 1; }, { port = { netdev = 'a'; }; vfs = 2;",
-                  "duplicate 'sriov' port 'a'" }, );
+                {
+                        { "port = { pci = '0000:18:00.0'; }; vfs = 4;", "is a member of bond 'bond0'" },
+                        { "port = { bond = 'bond0'; }; vfs = 4;", "a bond cannot have virtual functions" },
+                        { "port = { netdev = 'bond0'; }; vfs = 4;", "a bond cannot have virtual functions" },
+                        { "port = { guid = '0002:c903:00a1:b2c3'; }; vfs = 4;",
+                          "name it by netdev, pci or mac" },
+                        { "port = { netdev = 'a'; }; vfs = 65536;", "from 0 to 65535" },
+                        { "port = { netdev = 'a'; };", "lacks 'vfs'" },
+                        { "port = { netdev = 'a'; }; vfs = 1; }, { port = { netdev = 'a'; }; vfs = 2;",
+                          "duplicate 'sriov' port 'a'" },
+                });
 }
 
 #define SHARED                                                                                  \
@@ -292,11 +334,15 @@ TEST(virtual_functions_are_read) {
 TEST(networks_on_one_port_must_agree) {
         ASSERT_REFUSALS(
                 SHARED, END,
-                { "dscp = 24;",
-                  ":2: on node 'n1', networks 'a' and 'b' share the port eth0, which can have only one 'dscp'" },
-                { "dscp = 26; priority = 4;", "only one 'priority'" }, { "roce = 'v1';", "only one 'roce'" },
-                { "link = 'iwarp'; soft = 'siw';", "only one 'link'" },
-                { "manage = false;", "only one 'manage'" }, { "takeover = true;", "only one 'takeover'" }, );
+                {
+                        { "dscp = 24;",
+                          ":2: on node 'n1', networks 'a' and 'b' share the port eth0, which can have only one 'dscp'" },
+                        { "dscp = 26; priority = 4;", "only one 'priority'" },
+                        { "roce = 'v1';", "only one 'roce'" },
+                        { "link = 'iwarp'; soft = 'siw';", "only one 'link'" },
+                        { "manage = false;", "only one 'manage'" },
+                        { "takeover = true;", "only one 'takeover'" },
+                });
         assert_accepted(SHARED "mtu = 9000; pfc = [4];" END);
         assert_accepted(SHARED "link = 'ip';" END);
 

@@ -29,32 +29,43 @@ TEST(ranges_expand) {
 }
 
 TEST(bad_names_are_refused) {
-        ASSERT_REFUSALS(
-                NODES "name = '", "';" END, { "n[8-1]", "cannot read 'n[8-1]': it runs backwards" },
-                { "n[1-008]", "padded with zeros to different widths" },
-                { "n[001-8]", "padded with zeros to different widths" },
-                { "n[1-", "brackets hold decimal numbers" }, { "n[]", "brackets hold decimal numbers" },
-                { "n[a-f]", "brackets hold decimal numbers" }, { "n[1-9999999999]", "up to 9 digits" },
-                { "n[1][1][1][1][1]", "more than 4 brackets" }, { "n[1-3,2]", "duplicate node 'n2'" },
-                { "", "'name' must be a name" }, { "-n", "'name' must be a name" },
-                { "n 1", "'name' must be a name" },
-                { "10.0.0.[1-2]", "the name '10.0.0.1' is an address" }, );
+        ASSERT_REFUSALS(NODES "name = '", "';" END,
+                        {
+                                { "n[8-1]", "cannot read 'n[8-1]': it runs backwards" },
+                                { "n[1-008]", "padded with zeros to different widths" },
+                                { "n[001-8]", "padded with zeros to different widths" },
+                                { "n[1-", "brackets hold decimal numbers" },
+                                { "n[]", "brackets hold decimal numbers" },
+                                { "n[a-f]", "brackets hold decimal numbers" },
+                                { "n[1-9999999999]", "up to 9 digits" },
+                                { "n[1][1][1][1][1]", "more than 4 brackets" },
+                                { "n[1-3,2]", "duplicate node 'n2'" },
+                                { "", "'name' must be a name" },
+                                { "-n", "'name' must be a name" },
+                                { "n 1", "'name' must be a name" },
+                                { "10.0.0.[1-2]", "the name '10.0.0.1' is an address" },
+                        });
         assert_limit(NODES "name = '", "x", "", 252, "[1-9]';" END, "longer than 253 characters");
 }
 
 TEST(bad_addresses_are_refused) {
         ASSERT_REFUSALS(
                 NODES "name = 'n[1-3]'; addresses = {\n", "};" END,
-                { "a = '10.0.0.1';", ":2: '10.0.0.1' gives 1 address for 3 nodes" },
-                { "a = '10.0.0.[1-4]';", "gives 4 addresses for 3 nodes" },
-                { "a = '10.0.0.[254-256]';", "'10.0.0.256' is not an address" },
-                { "a = '10.0.0.1/16';", "leave out the length" }, { "a = '10.0.0.1+0';", "the step in" },
-                { "a = '10.0.0+1';", "'10.0.0' is not an address" },
-                { "a = '10.0.255.250+5';", "10.1.0.4 is outside 10.0.0.0/16, the subnet of network 'a'" },
-                { "a = '10.0.255.253+1';",
-                  ":2: on node 'n3', network 'a': the address 10.0.255.255 is the broadcast" },
-                { "a = 'fd00::1+1';", "is outside 10.0.0.0/16" }, { "a = 'atuo';", "did you mean 'auto'?" },
-                { "iv = 'none';", "unknown network 'iv'; did you mean 'ib'?" }, );
+                {
+                        { "a = '10.0.0.1';", ":2: '10.0.0.1' gives 1 address for 3 nodes" },
+                        { "a = '10.0.0.[1-4]';", "gives 4 addresses for 3 nodes" },
+                        { "a = '10.0.0.[254-256]';", "'10.0.0.256' is not an address" },
+                        { "a = '10.0.0.1/16';", "leave out the length" },
+                        { "a = '10.0.0.1+0';", "the step in" },
+                        { "a = '10.0.0+1';", "'10.0.0' is not an address" },
+                        { "a = '10.0.255.250+5';",
+                          "10.1.0.4 is outside 10.0.0.0/16, the subnet of network 'a'" },
+                        { "a = '10.0.255.253+1';",
+                          ":2: on node 'n3', network 'a': the address 10.0.255.255 is the broadcast" },
+                        { "a = 'fd00::1+1';", "is outside 10.0.0.0/16" },
+                        { "a = 'atuo';", "did you mean 'auto'?" },
+                        { "iv = 'none';", "unknown network 'iv'; did you mean 'ib'?" },
+                });
 }
 
 TEST(ids_count_like_an_enum) {
@@ -68,11 +79,14 @@ TEST(ids_count_like_an_enum) {
 
 TEST(duplicates_are_refused_retired_rows_included) {
         ASSERT_REFUSALS(NODES "name = 'n[1-2]'; retired = true; addresses = { a = '10.0.0.[1-2]'; }; },\n{ ",
-                        END, { "name = 'N2';", ":2: duplicate node 'N2'; the first is at t.conf:1" },
-                        { "name = 'x'; id = 1;",
-                          ":2: duplicate id 1 on 'x'; the retired 'n2' at t.conf:1 has it already" },
-                        { "name = 'x';\naddresses = { a = '10.0.0.2'; };",
-                          ":3: duplicate address 10.0.0.2 on 'x'; the retired 'n2'" }, );
+                        END,
+                        {
+                                { "name = 'N2';", ":2: duplicate node 'N2'; the first is at t.conf:1" },
+                                { "name = 'x'; id = 1;",
+                                  ":2: duplicate id 1 on 'x'; the retired 'n2' at t.conf:1 has it already" },
+                                { "name = 'x';\naddresses = { a = '10.0.0.2'; };",
+                                  ":3: duplicate address 10.0.0.2 on 'x'; the retired 'n2'" },
+                        });
 }
 
 TEST(hosts_are_linked) {
@@ -82,10 +96,13 @@ TEST(hosts_are_linked) {
 
         ASSERT_REFUSALS(
                 NODES "name = 'node1'; }, { name = 'old'; retired = true; }, { name = 'nic'; host = ", END,
-                { "'noed1';", "unknown host 'noed1'; did you mean 'node1'?" },
-                { "'NIC';", "'nic' cannot be its own host" },
-                { "'old';", "'old', the host of 'nic', is retired" }, { "'node[1-2]';", "gives 2 hosts" },
-                { "'x'; }, { name = 'x'; host = 'nic';", "'x' has a host itself" }, );
+                {
+                        { "'noed1';", "unknown host 'noed1'; did you mean 'node1'?" },
+                        { "'NIC';", "'nic' cannot be its own host" },
+                        { "'old';", "'old', the host of 'nic', is retired" },
+                        { "'node[1-2]';", "gives 2 hosts" },
+                        { "'x'; }, { name = 'x'; host = 'nic';", "'x' has a host itself" },
+                });
 }
 
 TEST(roles_labels_and_gids_are_kept) {
@@ -101,7 +118,10 @@ TEST(roles_labels_and_gids_are_kept) {
                     roster->nodes[0].labels == roster->nodes[1].labels);
         assert_string_equal(ADDRESS_TEXT(&gid), "fe80::2");
 
-        ASSERT_REFUSALS(NODES "name = 'n1'; ", END, { "roles = 'web';", "'roles' must be a list" },
+        ASSERT_REFUSALS(
+                NODES "name = 'n1'; ", END,
+                {
+                        { "roles = 'web';", "'roles' must be a list" },
                         { "roles = ['a b'];", "each entry of 'roles' must be a name" },
                         { "labels = { a = ' '; };", "1 to 255 bytes of UTF-8" },
                         { "labels = { a = 'x\\ny'; };", "without control characters" },
@@ -114,7 +134,8 @@ TEST(roles_labels_and_gids_are_kept) {
                         { "addresses = { ib = 'none'; }; gids = { ib = 'auto'; };", "must be a GID" },
                         { "addresses = { ib = 'none'; }; gids = { ib = 'fe80::1'; }; },"
                           "{ name = 'n2'; addresses = { ib = 'none'; }; gids = { ib = 'FE80::0:1'; };",
-                          "duplicate GID" }, );
+                          "duplicate GID" },
+                });
         assert_limit(NODES "name = 'n1'; roles = [", "'r#'", ",", 64, "];" END, "the limit is 64");
         assert_limit(NODES "name = 'n1'; roles = ['", "x", "", 63, "'];" END, "up to 63 characters");
         assert_limit(NODES "name = 'n1'; labels = { a = '", "x", "", 255, "'; };" END, "1 to 255 bytes");
@@ -222,29 +243,38 @@ TEST(overrides_apply_in_order) {
 }
 
 TEST(bad_overrides_are_refused_on_every_node) {
-        ASSERT_REFUSALS(CLUSTER, END, { "", ":2: this entry of 'overrides' lacks 'match'" },
+        ASSERT_REFUSALS(
+                CLUSTER, END,
+                {
+                        { "", ":2: this entry of 'overrides' lacks 'match'" },
                         { "match = {};", "'match' needs 'name' or 'role'" },
                         { "match = { name = 'haed'; };", "unknown node 'haed'; did you mean 'head'?" },
                         { "match = { name = 'n[4-9]'; };", "unknown node 'n[4-9]'" },
                         { "match = { role = 'wroker'; };", "unknown role 'wroker'; did you mean 'worker'?" },
                         { "match = { role = 1; };", "'role' must be a string" },
                         { "match = { name = 'head'; role = 'worker'; };",
-                          "no node of 'head' has the role 'worker'" }, );
+                          "no node of 'head' has the role 'worker'" },
+                });
         ASSERT_REFUSALS(
-                CLUSTER "match = { name = 'n3'; }; ", END, { "nodes = ();", "unknown key 'nodes'" },
-                { "networks = ();", "'networks' must be a group" },
-                { "networks = { ibb = {}; };", "did you mean 'ib'?" },
-                { "networks = { a = { name = 'z'; }; };", "an override cannot change a network`s 'name'" },
-                { "networks = { a = { subnet = '10.0.0.0/8'; }; };", "cannot change a network`s 'subnet'" },
-                { "networks = { a = { link = 'ip'; }; };", "cannot change a network`s 'link'" },
-                { "networks = { ib = { vlan = 1; }; };", "'vlan' does not apply" },
-                { "hugepages = ({ size = '3M'; count = 1; });", "a power of two" },
-                { "networks = { a = { gateway = '10.0.0.3'; }; };",
-                  "on node 'n3', network 'a': the address 10.0.0.3 is also" },
-                { "bonds = ({ name = 'b'; mode = '802.3ad'; members = ['eth0']; });",
-                  "on node 'n3', eth0 is a member" },
-                { "networks = { a = { soft = 'rxe'; }; }; }, { match = { role = 'worker'; }; networks = { a = { roce = 'v1'; }; };",
-                  "on node 'n3', rxe speaks only RoCE v2" }, );
+                CLUSTER "match = { name = 'n3'; }; ", END,
+                {
+                        { "nodes = ();", "unknown key 'nodes'" },
+                        { "networks = ();", "'networks' must be a group" },
+                        { "networks = { ibb = {}; };", "did you mean 'ib'?" },
+                        { "networks = { a = { name = 'z'; }; };",
+                          "an override cannot change a network`s 'name'" },
+                        { "networks = { a = { subnet = '10.0.0.0/8'; }; };",
+                          "cannot change a network`s 'subnet'" },
+                        { "networks = { a = { link = 'ip'; }; };", "cannot change a network`s 'link'" },
+                        { "networks = { ib = { vlan = 1; }; };", "'vlan' does not apply" },
+                        { "hugepages = ({ size = '3M'; count = 1; });", "a power of two" },
+                        { "networks = { a = { gateway = '10.0.0.3'; }; };",
+                          "on node 'n3', network 'a': the address 10.0.0.3 is also" },
+                        { "bonds = ({ name = 'b'; mode = '802.3ad'; members = ['eth0']; });",
+                          "on node 'n3', eth0 is a member" },
+                        { "networks = { a = { soft = 'rxe'; }; }; }, { match = { role = 'worker'; }; networks = { a = { roce = 'v1'; }; };",
+                          "on node 'n3', rxe speaks only RoCE v2" },
+                });
 }
 
 TEST(each_node_can_have_its_own_override) {
@@ -267,7 +297,9 @@ TEST(the_largest_cluster_loads_and_one_more_is_refused) {
         assert_true(spec->roster.n_nodes == NODES_MAX && spec->roster.n_endpoints == ENDPOINTS_MAX);
         assert_ptr_equal(roster_find(&spec->roster, "fd09::1:86a0"), spec->self);
 
-        ASSERT_REFUSALS(NODES, END,
+        ASSERT_REFUSALS(
+                NODES, END,
+                {
                         { "name = 'n[1-100001]';",
                           "with 'n[1-100001]', the cluster has more nodes than the limit of 100000" },
                         { "name = 'n[1-100000]'; }, { name = 'x'; retired = true;",
@@ -275,7 +307,8 @@ TEST(the_largest_cluster_loads_and_one_more_is_refused) {
                         { "name = 'n[0-999999999][0-999999999][0-999999999][0-999999999]';",
                           "more nodes than the limit" },
                         { "name = 'n1'; addresses = { a = '[0-999999999].[0-999999999].0.1'; };",
-                          "gives 1000000000000000000 addresses" }, );
+                          "gives 1000000000000000000 addresses" },
+                });
 
         /* 90,909 times 11, and 2. */
         _cleanup_free_ char *past = sample_repeat(

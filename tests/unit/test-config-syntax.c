@@ -35,45 +35,58 @@ TEST(comment_signs_in_a_string_are_text) {
 
 TEST(what_libconfig_would_misread_is_refused) {
         ASSERT_REFUSALS(
-                V1 "\n", "\nmodules = [];", { "/* never closed", ":2: this comment is never closed" },
-                { "' stray", ":2: expected a key, not `'`" },
-                { "cluster = { name = 'lab; };", ":2: the string 'lab; }; is not closed on its line" },
-                { "@include '/'", ":2: @include is not supported" },
-                { "sysctl = ['a' 'b'];", ":2: two strings follow each other; is a comma missing?" },
-                { "sysctl = ['a'\n'b'];", ":3: two strings follow each other" },
-                { "x = 4294967297;", "the number 4294967297 is too large" },
-                { "x = 2147483648;", "too large" }, { "x = 2147483647;", "unknown key 'x'" },
-                { "x = 4294967297L;", "too large" },
-                { "x = 0x0002c90300a1b2c3;", "write sizes and GUIDs as strings" },
-                { "x = 0xFFFFFFFF;", "too large" }, { "x = 99999999999999999999L;", "too large" },
-                { "x = 010;", "010 has a leading zero" }, { "x = 'x\\x00y';", "cannot contain \\x00" },
-                { "x = 'C:\\dir';", "unknown escape" }, );
+                V1 "\n", "\nmodules = [];",
+                {
+                        { "/* never closed", ":2: this comment is never closed" },
+                        { "' stray", ":2: expected a key, not `'`" },
+                        { "cluster = { name = 'lab; };",
+                          ":2: the string 'lab; }; is not closed on its line" },
+                        { "@include '/'", ":2: @include is not supported" },
+                        { "sysctl = ['a' 'b'];", ":2: two strings follow each other; is a comma missing?" },
+                        { "sysctl = ['a'\n'b'];", ":3: two strings follow each other" },
+                        { "x = 4294967297;", "the number 4294967297 is too large" },
+                        { "x = 2147483648;", "too large" },
+                        { "x = 2147483647;", "unknown key 'x'" },
+                        { "x = 4294967297L;", "too large" },
+                        { "x = 0x0002c90300a1b2c3;", "write sizes and GUIDs as strings" },
+                        { "x = 0xFFFFFFFF;", "too large" },
+                        { "x = 99999999999999999999L;", "too large" },
+                        { "x = 010;", "010 has a leading zero" },
+                        { "x = 'x\\x00y';", "cannot contain \\x00" },
+                        { "x = 'C:\\dir';", "unknown escape" },
+                });
 }
 
 TEST(a_syntax_error_names_its_cause) {
         ASSERT_REFUSALS(
                 V1 "\n", "",
-                { "x = roce;",
-                  ":2: roce is not a whole number, true or false; a string needs double quotes" },
-                { "x = 2M;", "2M is not a whole number" }, { "x = 1.5;", "1.5 is not a whole number" },
-                { "x = 10.0.0.0/8;", "10.0.0.0/8 is not a whole number" },
-                { "x = `a`;", "strings take double quotes" },
-                { "x = \u201clab\u201d;", ":2: a curly quote" },
-                { "x = 'lab\u201d;", "(it contains a curly quote)" },
-                { "x\u00a0= 1;", ":2: a no-break space" },
-                { "cluster = { name = 'lab\u00a0'; };", "(it contains a no-break space)" },
-                { "x = \xe9;", "not the byte 0xe9" }, { "x = ;", "expected a value, not `;`" },
-                { "x =", ":2: expected a value, but the file ends" },
-                { "x { };", "expected `=` after the key, not `{`" },
-                { "x = 1;;", "expected a key, not `;`" },
-                { "x = ( {}\n {} );", ":3: expected `,` or `)`, not `{`" },
-                { "x = (,);", "expected a value, not `,`" }, { "x = [ {} ];", "write this list in ( )" },
-                { "x = [1, 'a'];", ":2: mismatched element type in array" },
-                { "x = (\n{ a = 1;\n);", ":4: expected `}` to close the `{` on line 3, not `)`" },
-                { "x = (\n\n", ":2: this `(` is never closed" }, { "}", "this `}` closes nothing" },
-                { "x = { ib.1 = 1; };", "`ib.1` cannot be a key" },
-                { "x = { 10g = 1; };", "`10g` cannot be a key" },
-                { "Version = 1;", ":2: duplicate key 'Version'; the first is on line 1" }, );
+                {
+                        { "x = roce;",
+                          ":2: roce is not a whole number, true or false; a string needs double quotes" },
+                        { "x = 2M;", "2M is not a whole number" },
+                        { "x = 1.5;", "1.5 is not a whole number" },
+                        { "x = 10.0.0.0/8;", "10.0.0.0/8 is not a whole number" },
+                        { "x = `a`;", "strings take double quotes" },
+                        { "x = \u201clab\u201d;", ":2: a curly quote" },
+                        { "x = 'lab\u201d;", "(it contains a curly quote)" },
+                        { "x\u00a0= 1;", ":2: a no-break space" },
+                        { "cluster = { name = 'lab\u00a0'; };", "(it contains a no-break space)" },
+                        { "x = \xe9;", "not the byte 0xe9" },
+                        { "x = ;", "expected a value, not `;`" },
+                        { "x =", ":2: expected a value, but the file ends" },
+                        { "x { };", "expected `=` after the key, not `{`" },
+                        { "x = 1;;", "expected a key, not `;`" },
+                        { "x = ( {}\n {} );", ":3: expected `,` or `)`, not `{`" },
+                        { "x = (,);", "expected a value, not `,`" },
+                        { "x = [ {} ];", "write this list in ( )" },
+                        { "x = [1, 'a'];", ":2: mismatched element type in array" },
+                        { "x = (\n{ a = 1;\n);", ":4: expected `}` to close the `{` on line 3, not `)`" },
+                        { "x = (\n\n", ":2: this `(` is never closed" },
+                        { "}", "this `}` closes nothing" },
+                        { "x = { ib.1 = 1; };", "`ib.1` cannot be a key" },
+                        { "x = { 10g = 1; };", "`10g` cannot be a key" },
+                        { "Version = 1;", ":2: duplicate key 'Version'; the first is on line 1" },
+                });
 }
 
 TEST(a_message_has_no_control_characters_and_no_long_quotes) {
@@ -155,18 +168,21 @@ TEST(utf16_is_read) {
 }
 
 TEST(features_that_are_missing_are_refused) {
-        ASSERT_REFUSALS(
-                V1, "", { "profiles = ['erpc'];", "'profiles' is not supported by this version" },
-                { "profiles = 'erpc';", "'profiles' must be a list" },
-                { "overrides = ({ match = { name = 'n1'; }; profiles = []; });",
-                  "'profiles' is not supported" },
-                { "etcd = { endpoints = ['https://etcd1:2379']; };",
-                  "'etcd' is not supported by this version" },
-                { "etcd = { endpoints = ['etcd1']; };", "must be a URL" },
-                { "etcd = { endpoints = []; };", "must be a list of URLs" },
-                { "etcd = { };", "'etcd' lacks 'endpoints'" },
-                { "cluster = { probe = false; };", "'cluster.probe' is not supported by this version" },
-                { "cluster = { probe = 0; };", "'probe' must be true or false" }, );
+        ASSERT_REFUSALS(V1, "",
+                        {
+                                { "profiles = ['erpc'];", "'profiles' is not supported by this version" },
+                                { "profiles = 'erpc';", "'profiles' must be a list" },
+                                { "overrides = ({ match = { name = 'n1'; }; profiles = []; });",
+                                  "'profiles' is not supported" },
+                                { "etcd = { endpoints = ['https://etcd1:2379']; };",
+                                  "'etcd' is not supported by this version" },
+                                { "etcd = { endpoints = ['etcd1']; };", "must be a URL" },
+                                { "etcd = { endpoints = []; };", "must be a list of URLs" },
+                                { "etcd = { };", "'etcd' lacks 'endpoints'" },
+                                { "cluster = { probe = false; };",
+                                  "'cluster.probe' is not supported by this version" },
+                                { "cluster = { probe = 0; };", "'probe' must be true or false" },
+                        });
 }
 
 int main(void) {

@@ -26,15 +26,25 @@ TEST(memlock_is_read) {
                 "memlock",
                 "{'limit':'64G','units':['slurmd.service','w@.service','w@1.service','a.b.service']}");
 
-        ASSERT_REFUSALS(V1 "memlock = { ", " };", { "limit = 'unlimted';", "did you mean 'unlimited'?" },
-                        { "limit = 1024;", "a size in quotes" }, { "limit = '1.5G';", "a size in quotes" },
-                        { "limit = '0';", "a size in quotes" },
-                        { "limit = '1025';", "a multiple of 1024 bytes" }, );
-        ASSERT_REFUSALS(V1 "memlock = { units = ['", "']; };", { "../x", "the name of a service" },
-                        { "a/b", "the name of a service" }, { "a.", "the name of a service" },
-                        { "", "the name of a service" }, { "@a", "the name of a service" },
-                        { "a@b@c", "the name of a service" }, { "a b", "the name of a service" },
-                        { "sshd.socket", "the name of a service" }, );
+        ASSERT_REFUSALS(V1 "memlock = { ", " };",
+                        {
+                                { "limit = 'unlimted';", "did you mean 'unlimited'?" },
+                                { "limit = 1024;", "a size in quotes" },
+                                { "limit = '1.5G';", "a size in quotes" },
+                                { "limit = '0';", "a size in quotes" },
+                                { "limit = '1025';", "a multiple of 1024 bytes" },
+                        });
+        ASSERT_REFUSALS(V1 "memlock = { units = ['", "']; };",
+                        {
+                                { "../x", "the name of a service" },
+                                { "a/b", "the name of a service" },
+                                { "a.", "the name of a service" },
+                                { "", "the name of a service" },
+                                { "@a", "the name of a service" },
+                                { "a@b@c", "the name of a service" },
+                                { "a b", "the name of a service" },
+                                { "sshd.socket", "the name of a service" },
+                        });
         assert_limit(V1 "memlock = { units = ['", "x", "", 245, "']; };", "the name of a service");
 }
 
@@ -49,7 +59,10 @@ TEST(hugepages_are_read) {
                 "{'size':'16G','count':65536,'numa':'nic'},{'size':'1G','count':4,'numa':[0,1023]},"
                 "{'size':'1G','count':5,'numa':[1]}]");
 
-        ASSERT_REFUSALS(V1 "hugepages = ({ ", " });", { "count = 1;", "lacks 'size'" },
+        ASSERT_REFUSALS(
+                V1 "hugepages = ({ ", " });",
+                {
+                        { "count = 1;", "lacks 'size'" },
                         { "size = '2M';", "lacks 'count'" },
                         { "size = '32K'; count = 1;", "a power of two from 64K to 16G" },
                         { "size = '32G'; count = 1;", "a power of two from 64K to 16G" },
@@ -62,7 +75,8 @@ TEST(hugepages_are_read) {
                         { "size = '2M'; count = 1; }, { size = '2048K'; count = 1; numa = [0];",
                           "pages of 2M are asked for twice" },
                         { "size = '2M'; count = 1; numa = [0, 1]; }, { size = '2M'; count = 1; numa = [1];",
-                          "asked for twice" }, );
+                          "asked for twice" },
+                });
 }
 
 TEST(sysctls_are_read) {
@@ -71,17 +85,21 @@ TEST(sysctls_are_read) {
                 "sysctl = ['kernel.shmmax=68719476736', ' net.ipv4.tcp_rmem = 1 \t2  3', 'vm.a=1', 'vm.a = 1'];",
                 "sysctl", "['kernel.shmmax=68719476736','net.ipv4.tcp_rmem=1 2 3','vm.a=1']");
 
-        ASSERT_REFUSALS(
-                V1 "sysctl = ['", "'];", { "vm.a", "must be 'NAME=VALUE'" },
-                { "vm.a=", "must be 'NAME=VALUE'" },
-                { "kernel.core_pattern=x", "rdmad cannot set kernel.core_pattern: its sandbox allows only" },
-                { "kernel.shmax=1", "did you mean 'kernel.shmmax'?" },
-                { "vm.nr_hugepages=1", "use 'hugepages' in place of vm.nr_hugepages" },
-                { "vm.nr_hugepages_mempolicy=1", "use 'hugepages'" },
-                { "net/../kernel/x=1", "is not a sysctl name" },
-                { "vm..nr_hugepages=1", "is not a sysctl name" }, { "net.=1", "is not a sysctl name" },
-                { "vm.a=1\\n2", "the value of vm.a must be" },
-                { "vm.a=1', 'vm.a=2", "vm.a is set twice, to '1' and to '2'" }, );
+        ASSERT_REFUSALS(V1 "sysctl = ['", "'];",
+                        {
+                                { "vm.a", "must be 'NAME=VALUE'" },
+                                { "vm.a=", "must be 'NAME=VALUE'" },
+                                { "kernel.core_pattern=x",
+                                  "rdmad cannot set kernel.core_pattern: its sandbox allows only" },
+                                { "kernel.shmax=1", "did you mean 'kernel.shmmax'?" },
+                                { "vm.nr_hugepages=1", "use 'hugepages' in place of vm.nr_hugepages" },
+                                { "vm.nr_hugepages_mempolicy=1", "use 'hugepages'" },
+                                { "net/../kernel/x=1", "is not a sysctl name" },
+                                { "vm..nr_hugepages=1", "is not a sysctl name" },
+                                { "net.=1", "is not a sysctl name" },
+                                { "vm.a=1\\n2", "the value of vm.a must be" },
+                                { "vm.a=1', 'vm.a=2", "vm.a is set twice, to '1' and to '2'" },
+                        });
         assert_limit(V1 "sysctl = [", "'vm.a#=1'", ",", 256, "];", "the limit is 256");
 }
 
@@ -89,8 +107,12 @@ TEST(modules_are_read) {
         assert_json(V1 "modules = ['nvidia-peermem', 'nvidia_peermem', '8021q'];", "modules",
                     "['nvidia_peermem','8021q']");
 
-        ASSERT_REFUSALS(V1 "modules = [", "];", { "'a.ko'", "the name of a kernel module" },
-                        { "'-r'", "the name of a kernel module" }, { "1", "must be a string" }, );
+        ASSERT_REFUSALS(V1 "modules = [", "];",
+                        {
+                                { "'a.ko'", "the name of a kernel module" },
+                                { "'-r'", "the name of a kernel module" },
+                                { "1", "must be a string" },
+                        });
         assert_limit(V1 "modules = ['", "x", "", 55, "'];", "the name of a kernel module");
 }
 
@@ -110,21 +132,30 @@ TEST(firmware_is_read) {
                 "{'match':{'network':null,'pci':null,'driver':'ice'},'mstconfig':{'NAME[3]':'1','X':'_256KB'},'devlink':{}}]");
 
         ASSERT_REFUSALS(
-                FIRMWARE, " });", { "devlink = { a = 1; };", "lacks 'match'" },
-                { "match = {}; devlink = { a = 1; };", "'match' needs 'network', 'pci' or 'driver'" },
-                { "match = { network = 'rial0'; };", "did you mean 'rail0'?" },
-                { "match = { driver = 'ice'; };", "sets nothing" },
-                { "match = { driver = 'ice'; }; devlink = ['a=1'];", "'devlink' must be a group" }, );
-        ASSERT_REFUSALS(
-                FIRMWARE "match = { driver = 'ice'; }; mstconfig = ", "; });",
-                { "{ A = '1 B=2'; }", "the value of A must be one word" },
-                { "{ A = '-y'; }", "must be one word" }, { "{ A = ''; }", "must be one word" },
-                { "{ A = 'ETH(2'; }", "must be one word" }, { "{ A = -1; }", "no sign" },
-                { "{ A = '010'; }", "leading zero" },
-                { "{ A = '99999999999999999999'; }", "must be one word" },
-                { "{ A = [1]; }", "a string, a number, true or false" },
-                { "{ A-B = 1; }", "is not the name of a knob" }, { "['-d=1']", "is not the name of a knob" },
-                { "['A[]=1']", "is not the name of a knob" }, { "['A=1', 'a=2']", "A is set twice" }, );
+                FIRMWARE, " });",
+                {
+                        { "devlink = { a = 1; };", "lacks 'match'" },
+                        { "match = {}; devlink = { a = 1; };",
+                          "'match' needs 'network', 'pci' or 'driver'" },
+                        { "match = { network = 'rial0'; };", "did you mean 'rail0'?" },
+                        { "match = { driver = 'ice'; };", "sets nothing" },
+                        { "match = { driver = 'ice'; }; devlink = ['a=1'];", "'devlink' must be a group" },
+                });
+        ASSERT_REFUSALS(FIRMWARE "match = { driver = 'ice'; }; mstconfig = ", "; });",
+                        {
+                                { "{ A = '1 B=2'; }", "the value of A must be one word" },
+                                { "{ A = '-y'; }", "must be one word" },
+                                { "{ A = ''; }", "must be one word" },
+                                { "{ A = 'ETH(2'; }", "must be one word" },
+                                { "{ A = -1; }", "no sign" },
+                                { "{ A = '010'; }", "leading zero" },
+                                { "{ A = '99999999999999999999'; }", "must be one word" },
+                                { "{ A = [1]; }", "a string, a number, true or false" },
+                                { "{ A-B = 1; }", "is not the name of a knob" },
+                                { "['-d=1']", "is not the name of a knob" },
+                                { "['A[]=1']", "is not the name of a knob" },
+                                { "['A=1', 'a=2']", "A is set twice" },
+                        });
 }
 
 TEST(what_is_not_given_is_null_or_empty) {
