@@ -23,7 +23,7 @@ OUR_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
 
-CORE_OBJECTS := $(call objects,$(patsubst %,rdmad/%/*.c,base model config host bringup bringup/kinds))
+CORE_OBJECTS := $(call objects,$(patsubst %,rdmad/%/*.c,base bus model config host bringup bringup/kinds))
 PROGRAMS := $(BUILD)/bin/rdmad $(BUILD)/bin/rdmad-mstconfig $(BUILD)/bin/rdmactl
 UNITS := $(patsubst %.in,$(BUILD)/%,$(wildcard units/*.in)) $(wildcard units/*.target units/*.socket)
 

@@ -82,6 +82,10 @@ static int file_fill(const char *path, const struct iovec *parts, size_t n_parts
         return fchmod(fd, 0644) < 0 || fsync(fd) < 0 ? negative_errno() : 0;
 }
 
+int file_rename(const char *from, const char *to) {
+        return rename(from, to) < 0 ? negative_errno() : parent_sync(to);
+}
+
 int file_replace(const char *path, const struct iovec *parts, size_t n_parts) {
         _cleanup_free_ char *copy = xstrdup(path);
         const char *directory = dirname(copy), *slash = strrchr(path, '/');
@@ -96,13 +100,11 @@ int file_replace(const char *path, const struct iovec *parts, size_t n_parts) {
         _cleanup_free_ char *temporary = xasprintf("%s/.%s.new", directory, slash ? slash + 1 : path);
 
         r = file_fill(temporary, parts, n_parts);
-        if (r >= 0 && rename(temporary, path) < 0)
-                r = negative_errno();
-        if (r < 0) {
+        if (r >= 0)
+                r = file_rename(temporary, path);
+        if (r < 0)
                 (void) unlink(temporary);
-                return r;
-        }
-        return parent_sync(path);
+        return r;
 }
 
 int file_replace_text(const char *path, const char *text) {

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include <sys/socket.h>
+
 #include "base/text.h"
 
 /* An IP address or a GID. IPv4 is held as ::ffff:a.b.c.d, so an address and its RoCE GID are the same

@@ -58,6 +58,18 @@ const char *json_get_text(const json_t *object, const char *key) {
         return json_string_value(json_object_get(object, key));
 }
 
+static int hash_chunk(const char *chunk, size_t size, void *hash) {
+        *(uint64_t *) hash = hash_bytes(*(uint64_t *) hash, chunk, size);
+        return 0;
+}
+
+uint64_t json_hash(const json_t *json) {
+        uint64_t hash = HASH_INIT;
+
+        (void) json_dump_callback(json, hash_chunk, &hash, JSON_COMPACT | JSON_ENCODE_ANY);
+        return hash ?: 1;
+}
+
 int json_file_load(const char *path, int version, json_t **ret, Error *error) {
         _cleanup_free_ char *text = NULL;
         json_error_t problem;

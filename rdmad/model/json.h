@@ -25,6 +25,9 @@ void json_push(json_t *array, json_t *value);
 /* NULL if the member is missing or is no string. */
 const char *json_get_text(const json_t *object, const char *key);
 
+/* To tell whether a value has changed without keeping the old one. Never 0. */
+uint64_t json_hash(const json_t *json);
+
 /* Our stored files: an object whose "version" is at most `version`. Loading gives -ENOENT if there is none.
  */
 int json_file_load(const char *path, int version, json_t **ret, Error *error);

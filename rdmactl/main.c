@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <stdio.h>
+
+#include "base/log.h"
+#include "rdmactl/format/output.h"
+#include "rdmactl/verbs/verbs.h"
+
+static const Verb *const verbs[] = {
+        &status_verb, &devices_verb, &init_verb,     &check_verb,
+        &plan_verb,   &apply_verb,   &confirm_verb,  &rollback_verb,
+        &wait_verb,   &nodes_verb,   &snapshot_verb, &monitor_verb, /* the order is that of the help */
+};
+
+static int run(Args *args, int argc, char *argv[], Error *error) {
+        int r;
+
+        r = args_parse(args, verbs, ELEMENTSOF(verbs), argc, argv, error);
+        if (r < 0)
+                return r;
+
+        if (args->version)
+                puts("rdmactl " VERSION);
+        else if (args->help && args->verb)
+                help_print_verb(args->verb);
+        else if (args->help)
+                help_print_overview(verbs, ELEMENTSOF(verbs));
+        else
+                r = (args->verb ?: &status_verb)->run(args, error);
+
+        if (r >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
+                return error_set(error, negative_errno(), "cannot write the output: %m");
+        return r;
+}
+
+int main(int argc, char *argv[]) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        Args args = { .arena = arena };
+        Error error;
+        int r;
+
+        log_open();
+
+        r = run(&args, argc, argv, &error);
+        if (r >= 0)
+                return r;
+
+        if (args.json)
+                print_json(json_pack("{so}", "error", json_text(error.message)));
+        if (r != -EDOM) {
+                log_error("%s", error.message);
+                return EXIT_FAILURE;
+        }
+
+        log_error("%s; see rdmactl %s%s--help", error.message, args.verb ? args.verb->name : "",
+                  args.verb ? " " : "");
+        return EXIT_USAGE;
+}

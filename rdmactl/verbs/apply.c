@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: MIT */
+
+/* apply, confirm and rollback: each starts a job in the daemon and waits for its end. */
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/paths.h"
+#include "rdmactl/daemon.h"
+#include "rdmactl/format/output.h"
+#include "rdmactl/format/steps.h"
+#include "rdmactl/verbs/verbs.h"
+
+static int wait_for_job(Daemon *daemon, const json_t *id, json_t **ret, Error *error) {
+        for (;;) {
+                json_t *outcome;
+                size_t i;
+                int r;
+
+                json_array_foreach(daemon->jobs, i, outcome)
+                        if (json_equal(json_object_get(outcome, "job"), id)) {
+                                *ret = json_incref(outcome);
+                                return 0;
+                        }
+                if (daemon->vanished)
+                        return error_set(
+                                error, -ESRCH,
+                                "rdmad stopped meanwhile. Unless it had committed, it goes back when it starts again; see rdmactl status");
+
+                json_array_clear(daemon->jobs);
+                daemon->changed = false;
+                r = daemon_wait(daemon, USEC_INFINITY, error);
+                if (r < 0)
+                        return r;
+        }
+}
+
+static void fill_nulls(json_t *outcome) {
+        json_t *step;
+        size_t i;
+
+        json_object_del(outcome, "job");
+        json_fill_nulls(outcome, (const char *[]){ "message", "confirm", "reason", NULL });
+        json_array_foreach(json_object_get(outcome, "steps"), i, step)
+                json_fill_nulls(step, (const char *[]){ "from", "reason", NULL });
+}
+
+static void print_outcome(const Args *args, const json_t *outcome) {
+        const json_t *seconds = json_object_get(outcome, "confirm");
+        bool changed = json_is_true(json_object_get(outcome, "changed"));
+
+        print_steps(args->arena, outcome);
+        if (!json_is_true(json_object_get(outcome, "ok"))) {
+                log_error("%s failed: %s", args->verb->name, json_get_text(outcome, "message"));
+                log_error("%s", json_is_true(json_object_get(outcome, "undone"))
+                                        ? "the node has gone back to its previous configuration"
+                                        : "the rest is in force; see rdmactl status");
+                return;
+        }
+
+        if (!changed && args->verb != &confirm_verb)
+                print_line("Nothing to change.");
+        print_state("The node", json_get_text(outcome, "state"), json_get_text(outcome, "reason"));
+        if (json_is_integer(seconds))
+                print_line("This is undone in %lld s, unless you run: rdmactl confirm",
+                           json_integer_value(seconds));
+}
+
+static int run_job(const Args *args, const char *method, Error *error) {
+        _cleanup_json_ json_t *options = json_object(), *id = NULL, *outcome = NULL;
+        _cleanup_(daemon_done) Daemon daemon = {};
+        uint64_t seconds = 0;
+        int r;
+
+        r = args_seconds(args, "confirm", &seconds, error);
+        if (r < 0)
+                return r;
+        if (args_flag(args, "confirm") && seconds == 0)
+                return usage_error(error, "--confirm needs at least one second");
+
+        if (seconds > 0)
+                json_put(options, "confirm", json_integer((json_int_t) seconds));
+        if (args_flag(args, "force"))
+                json_put(options, "force", json_true());
+
+        r = daemon_connect(&daemon, error);
+        if (r >= 0)
+                r = daemon_call(&daemon, method, options, &id, error);
+        if (r >= 0)
+                r = wait_for_job(&daemon, id, &outcome, error);
+        if (r < 0)
+                return r;
+
+        fill_nulls(outcome);
+        if (args->json)
+                print_json(json_incref(outcome));
+        else
+                print_outcome(args, outcome);
+        return json_is_true(json_object_get(outcome, "ok")) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int apply_run(const Args *args, Error *error) {
+        return run_job(args, "Apply", error);
+}
+
+static int confirm_run(const Args *args, Error *error) {
+        return run_job(args, "Confirm", error);
+}
+
+static int rollback_run(const Args *args, Error *error) {
+        return run_job(args, "Rollback", error);
+}
+
+#define FORCE_OPTION \
+        { "force", NULL, "Go ahead even where that disturbs queue pairs or the default route" }
+
+const Verb apply_verb = {
+        .name = "apply",
+        .summary = "Make the node match its configuration, wholly or not at all",
+        .description =
+                "Has the daemon read " CONFIG_FILE " and make the node match it. If a step fails, the node\n"
+                "goes back to its previous configuration. A step that has to wait, as for a NIC that is not\n"
+                "there yet, is no failure. It needs root.",
+        .options =
+                (const Option[]){
+                        { "confirm", "SECONDS", "Go back after this time, unless `rdmactl confirm` is run" },
+                        FORCE_OPTION,
+                        {},
+                },
+        .run = apply_run,
+};
+
+const Verb confirm_verb = {
+        .name = "confirm",
+        .summary = "Keep what `apply --confirm` has done",
+        .description =
+                "Commits the apply that awaits confirmation, and then writes its firmware. It needs root.",
+        .run = confirm_run,
+};
+
+const Verb rollback_verb = {
+        .name = "rollback",
+        .summary = "Go back to the previous configuration",
+        .description =
+                "Undoes the apply that awaits confirmation, or else goes back to the configuration before the\n"
+                "present one. The file in /etc stays as it is, and is passed over until it is changed or applied\n"
+                "again. Firmware is not put back. It needs root.",
+        .options = (const Option[]){ FORCE_OPTION, {} },
+        .run = rollback_run,
+};

@@ -1,0 +1,265 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <stdio.h>
+
+#include "base/log.h"
+#include "rdmactl/format/output.h"
+#include "rdmactl/verbs/verbs.h"
+#include "rdmactl/view.h"
+
+#define FIRST_SUBNET 100U
+
+/* One network of the file that is being drafted. */
+typedef struct Draft {
+        const char *name;
+        const char *settings;
+        const Link *link;
+        Prefix own;  /* the address that the link has, if any */
+        Prefix made; /* else a subnet that is free here, if the port has a netdev */
+} Draft;
+
+typedef struct Drafts {
+        const Host *host;
+        Arena *arena;
+        Draft *items;
+        size_t n;
+        unsigned next_subnet;
+} Drafts;
+
+static const char *quote(Arena *arena, const char *text) {
+        char *quoted = arena_alloc(arena, 4 * strlen(text) + 3), *p = quoted;
+
+        *p++ = '"';
+        for (const unsigned char *c = (const unsigned char *) text; *c; c++)
+                p += snprintf(p, 5, *c == '"' || *c == '\\' || *c < ' ' ? "\\x%02x" : "%c", *c);
+        *p = '"';
+        return quoted;
+}
+
+static const Prefix *routable_address(const Link *link) {
+        FOREACH(entry, link->addresses, link->n_addresses)
+                if (!address_is_link_local(&entry->prefix.address))
+                        return &entry->prefix;
+        return NULL;
+}
+
+static Prefix free_subnet(Drafts *d) {
+        for (;; d->next_subnet++) {
+                Prefix subnet = {
+                        address_from_raw(AF_INET, (uint8_t[]){ 10, (uint8_t) d->next_subnet, 0, 0 }), 16
+                };
+                bool taken = false;
+
+                FOREACH(route, d->host->routes, d->host->n_routes)
+                        taken = taken || (route->destination.length >= 16 &&
+                                          prefix_overlaps(&route->destination, &subnet));
+                if (!taken || d->next_subnet >= UINT8_MAX) {
+                        d->next_subnet++;
+                        return subnet;
+                }
+        }
+}
+
+/* What has an address already is someone else's to configure, so it gets manage = "rdma". */
+static void add_draft(Drafts *d, const Link *link, const char *port, const char *settings) {
+        FOREACH(draft, d->items, link ? d->n : 0)
+                if (draft->link == link)
+                        return;
+
+        Draft draft = { .name = arena_printf(d->arena, "rail%zu", d->n), .link = link };
+        const Prefix *own = link ? routable_address(link) : NULL;
+
+        if (own) {
+                Prefix subnet = prefix_masked(&own->address, own->length);
+
+                draft.own = *own;
+                settings = arena_printf(d->arena, " subnet = \"%s\";%s manage = \"rdma\";",
+                                        PREFIX_TEXT(&subnet), settings);
+        } else if (link) {
+                draft.made = free_subnet(d);
+                settings = arena_printf(d->arena, " subnet = \"%s\";%s%s", PREFIX_TEXT(&draft.made),
+                                        settings, link->manager ? " takeover = true;" : "");
+        }
+
+        draft.settings = arena_printf(
+                d->arena, "port = { %s };%s",
+                port ?: arena_printf(d->arena, "netdev = %s;", quote(d->arena, link->name)), settings);
+        *ARENA_APPEND(d->arena, d->items, d->n) = draft;
+}
+
+static void draft_port(Drafts *d, const Device *device, const Port *port) {
+        const Link *own = host_link(d->host, port->netdev);
+        const char *settings = port->layer == LAYER_INFINIBAND ? " link = \"infiniband\";"
+                               : streq(device->protocol, "iw") ? " link = \"iwarp\";"
+                                                               : "";
+        bool addressed = false;
+
+        if (device->soft)
+                settings = arena_printf(d->arena, "%s soft = %s;", settings, quote(d->arena, device->soft));
+        if (port->state == PORT_DOWN && (!own || own->up))
+                settings = arena_printf(d->arena, "%s required = false;", settings);
+
+        FOREACH(link, d->host->links, d->host->n_links) {
+                bool is_ours = link == own || streq(link->kind, "bond") || link->vlan >= 0 ||
+                               link->pkey >= 0;
+
+                if (is_ours && routable_address(link) && port_serves(d->host, device, port, link)) {
+                        add_draft(d, link, NULL, settings);
+                        addressed = true;
+                }
+        }
+
+        if (!addressed && own)
+                add_draft(d, host_link(d->host, own->master) ?: own, NULL, settings);
+        else if (!addressed && port->layer == LAYER_INFINIBAND && device->guid)
+                add_draft(d, NULL,
+                          arena_printf(d->arena, "guid = %s; number = %u;", quote(d->arena, device->guid),
+                                       port->number),
+                          settings);
+}
+
+static void draft_soft(Drafts *d) {
+        const Link *best = NULL;
+        int best_score = 0;
+
+        FOREACH(link, d->host->links, d->host->n_links) {
+                int score = 1 + link->carrier + 2 * !!routable_address(link);
+
+                if (link->layer == LAYER_ETHERNET && (!link->kind || streq(link->kind, "bond")) &&
+                    !link->master && score > best_score) {
+                        best = link;
+                        best_score = score;
+                }
+        }
+        if (best)
+                add_draft(d, best, NULL, " soft = \"rxe\";");
+}
+
+static const char *address_for(const Draft *draft, uint32_t id, bool is_self, Arena *arena) {
+        Address address = draft->made.address;
+
+        if (!draft->link)
+                return "none";
+        if (address_is_set(&draft->own.address))
+                return is_self ? arena_strdup(arena, ADDRESS_TEXT(&draft->own.address)) : "auto";
+
+        address.bytes[14] = (uint8_t) ((id + 1) >> 8);
+        address.bytes[15] = (uint8_t) (id + 1);
+        return arena_strdup(arena, ADDRESS_TEXT(&address));
+}
+
+static void write_nodes(FILE *f, const Drafts *d, const Spec *cluster) {
+        const Roster *roster = &cluster->roster;
+
+        fputs("\nnodes = (\n", f);
+        FOREACH(node, roster->nodes, roster->n_nodes) {
+                fprintf(f, "  { name = \"%s\"; addresses = {", roster_string(roster, node->name));
+                FOREACH(draft, d->items, d->n)
+                        fprintf(f, " %s = \"%s\";", draft->name,
+                                address_for(draft, node->id, node == cluster->self, d->arena));
+                fprintf(f, " }; }%s\n", node + 1 < roster->nodes + roster->n_nodes ? "," : "");
+        }
+        fputs(");\n", f);
+}
+
+static char *write_file(const Drafts *d, const Spec *cluster) {
+        char *text = NULL;
+        size_t size;
+        FILE *f = must_have(open_memstream(&text, &size));
+
+        fputs("# From `rdmactl init`. Check it with `rdmactl plan FILE`, then save it as " CONFIG_FILE ".\n"
+              "version = 1;\n\n"
+              "# For the largest RDMA MTU, add mtu = 4200 where the switch allows it.\nnetworks = (\n",
+              f);
+        FOREACH(draft, d->items, d->n) {
+                fprintf(f, "  { name = \"%s\"; %s", draft->name, draft->settings);
+                if (!cluster)
+                        fprintf(f, " address = \"%s\";", address_for(draft, 0, false, d->arena));
+                fprintf(f, " }%s\n", draft + 1 < d->items + d->n ? "," : "");
+        }
+        fputs(");\n", f);
+
+        if (cluster)
+                write_nodes(f, d, cluster);
+        fputs("\nmemlock = { limit = \"unlimited\"; };\n", f);
+        fclose(f);
+        return must_have(text);
+}
+
+static int load_text(const char *origin, const char *text, const Host *host, Spec **ret, Error *error) {
+        _cleanup_(sources_freep) Sources *sources = sources_new_from_text(origin, text);
+        Identity identity = host_identity(host, host->arena);
+
+        return config_load(sources, &identity, ret, error);
+}
+
+/* Names and ranges are those of the file, so the parser of the file reads them. */
+static int load_names(const char *list, const Host *host, Spec **ret, Error *error) {
+        Strings rows = {};
+
+        while (*list) {
+                size_t n = 0;
+
+                for (bool in_range = false; list[n] && (in_range || !strchr(", ", list[n])); n++)
+                        in_range = list[n] == '[' || (in_range && list[n] != ']');
+                if (n > 0)
+                        *ARENA_APPEND(host->arena, rows.items, rows.n) = arena_printf(
+                                host->arena, "{ name = %s; }",
+                                quote(host->arena, arena_strndup(host->arena, list, n)));
+                list += n + (list[n] != '\0');
+        }
+        if (rows.n == 0)
+                return usage_error(error, "--nodes names no node");
+
+        const char *text = arena_printf(host->arena, "version = 1; nodes = (%s);",
+                                        strings_join(host->arena, &rows, ","));
+        return load_text("--nodes", text, host, ret, error) < 0 ? -EDOM : 0;
+}
+
+static int init_run(const Args *args, Error *error) {
+        _cleanup_(spec_freep) Spec *cluster = NULL, *checked = NULL;
+        _cleanup_(view_done) View view = {};
+        _cleanup_free_ char *text = NULL;
+        int r;
+
+        r = view_load(&view, args, &(ViewOptions){ .lenient = true }, error);
+        if (r >= 0 && args_flag(args, "nodes"))
+                r = load_names(args_text(args, "nodes"), view.host, &cluster, error);
+        if (r < 0)
+                return r;
+
+        Drafts drafts = { .host = view.host, .arena = args->arena, .next_subnet = FIRST_SUBNET };
+        FOREACH(device, view.host->devices, view.host->n_devices)
+                FOREACH(port, device->ports, device->n_ports)
+                        draft_port(&drafts, device, port);
+        if (drafts.n == 0)
+                draft_soft(&drafts);
+        if (drafts.n == 0)
+                return error_set(error, -ENODEV,
+                                 "this node has neither an RDMA device nor an Ethernet port");
+
+        text = write_file(&drafts, cluster);
+        if (args->json)
+                print_json(json_pack("{so}", "configuration", json_text(text)));
+        else
+                fputs(text, stdout);
+
+        if (load_text("the output", text, view.host, &checked, error) < 0)
+                log_warning("this needs an edit: %s", error->message);
+        else if (!checked->self)
+                log_warning("%s", checked->why_no_self);
+        return checked ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const Verb init_verb = {
+        .name = "init",
+        .summary = "Print a configuration for what this node has",
+        .description =
+                "Prints a configuration with one network for each RDMA port, or with Soft-RoCE if there is none.\n"
+                "A link that has an address keeps it; any other gets a free private subnet. It writes no file.",
+        .options = (const Option[]){ { "nodes", "NAMES",
+                                       "For a cluster of nodes like this one: a,b or 'gpu[1-8]'" },
+                                     {} },
+        .reads_node = true,
+        .run = init_run,
+};

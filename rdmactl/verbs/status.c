@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "bringup/kinds/memlock.h"
+#include "rdmactl/format/grid.h"
+#include "rdmactl/verbs/verbs.h"
+#include "rdmactl/view.h"
+
+#define STALE_UNITS_SHOWN 3
+
+static int64_t seconds_to_confirm(const View *view) {
+        if (!view->daemon_runs || view->notes.confirm_by <= 0)
+                return -1;
+
+        return MAX(view->notes.confirm_by - (int64_t) now(), 0) / (int64_t) USEC_PER_SEC;
+}
+
+static json_t *status_to_json(const View *view, const Args *args) {
+        const Spec *spec = view->spec;
+        const Verdict *verdict = &view->report->verdict;
+        Strings stale = memlock_find_stale(spec, view->host, args->arena);
+        _cleanup_json_ json_t *self = spec->self ? table_node_to_json(&view->report->table, spec->self, NULL)
+                                                 : NULL;
+        json_t *json = json_object();
+
+        json_put(json, "state", json_text(word_of(&state_words, (int) verdict->state)));
+        json_put(json, "reason", json_text(verdict->reason));
+        json_put(json, "node", json_text(json_get_text(self, "name")));
+        json_put(json, "id", json_incref(json_object_get(self, "id")) ?: json_null());
+        json_put(json, "roles", json_incref(json_object_get(self, "roles")) ?: json_array());
+        json_put(json, "cluster", json_text(spec->cluster));
+        json_put(json, "digest", json_digest(spec->roster.digest));
+        json_put(json, "networks", report_networks_to_json(view->report));
+        json_put(json, "settings", report_items_to_json(view->report));
+        json_put(json, "needs_restart", json_strings(&stale));
+        json_put(json, "why_no_devices", json_text(view->host->why_no_devices));
+        json_put(json, "daemon", args->from ? json_null() : json_boolean(view->daemon_runs));
+        json_put(json, "confirm",
+                 json_number_or_null(seconds_to_confirm(view) >= 0, seconds_to_confirm(view)));
+        return json;
+}
+
+static void print_heading(const View *view, const json_t *status, Arena *arena) {
+        const char *roles = json_to_cell(arena, json_object_get(status, "roles"));
+        const Spec *spec = view->spec;
+
+        print_state(json_get_text(status, "node") ?: view->host->hostname, json_get_text(status, "state"),
+                    json_get_text(status, "reason"));
+        if (view->notes.skipped && view->report->verdict.reason != view->notes.skipped)
+                print_line("%s", view->notes.skipped);
+        if (spec_is_active(spec) && (spec->cluster || roles || spec->roster.n_nodes > 1))
+                print_line("Id %u of %u node%s%s%s%s%s", spec->self->id, spec->roster.n_nodes,
+                           spec->roster.n_nodes == 1 ? "" : "s", spec->cluster ? " in cluster " : "",
+                           spec->cluster ?: "", roles ? ", roles: " : "", roles ?: "");
+}
+
+static void print_networks(const json_t *networks, Arena *arena) {
+        Grid grid = grid_new(arena, "NETWORK STATE NETDEV ADDRESS DEVICE TYPE GID MTU REASON");
+        const json_t *network;
+        size_t i;
+
+        json_array_foreach(networks, i, network) {
+                const char *roce = json_get_text(network, "roce");
+
+                grid_add_member(&grid, network, "name");
+                grid_add_state(&grid, json_get_text(network, "state"));
+                grid_add_member(&grid, network, "netdev");
+                grid_add_member(&grid, network, "address");
+                grid_add_port(&grid, network);
+                grid_add(&grid,
+                         roce ? arena_printf(arena, "roce %s", roce) : json_get_text(network, "link"));
+                grid_add_member(&grid, network, "gid_index");
+                grid_add_member(&grid, network, "mtu");
+                grid_add(&grid, json_get_text(network, "reason") ?: "");
+        }
+        if (i > 0)
+                putchar('\n');
+        grid_print(&grid);
+}
+
+static void print_settings(const Report *report, Arena *arena) {
+        Grid grid = grid_new(arena, "SETTING TARGET STATE CURRENT NEXT-BOOT REASON");
+        bool fold_memlock = true;
+
+        /* The limits share one row while all of them are in order. */
+        FOREACH(item, report->items, report->n_items)
+                if (item->setting->kind == &memlock_kind && item->verdict.state != STATE_READY)
+                        fold_memlock = false;
+
+        FOREACH(item, report->items, report->n_items) {
+                const Setting *setting = item->setting;
+                bool flash = setting->kind->flags & KIND_FLASH;
+                bool folded = fold_memlock && setting->kind == &memlock_kind;
+
+                if (folded && item > report->items && item[-1].setting->kind == &memlock_kind)
+                        continue;
+
+                grid_add(&grid, setting->kind->name);
+                grid_add(&grid, folded ? "all" : setting->target);
+                grid_add_state(&grid, word_of(&state_words, (int) item->verdict.state));
+                grid_add(&grid, flash ? setting->reading.current : setting->reading.value);
+                grid_add(&grid, flash ? setting->reading.value : "");
+                grid_add(&grid, item->verdict.reason ?: "");
+        }
+        if (report->n_items > 0)
+                putchar('\n');
+        grid_print(&grid);
+}
+
+/* A limit reaches a process only when it starts. The units that the file names come first, and all of them.
+ */
+static const char *describe_stale_units(const View *view, Arena *arena) {
+        Strings stale = memlock_find_stale(view->spec, view->host, arena), shown = {};
+
+        FOREACH(unit, stale.items, stale.n)
+                if (shown.n < STALE_UNITS_SHOWN || memlock_names_unit(view->spec, *unit))
+                        strings_add(arena, &shown, *unit);
+        if (shown.n == 0)
+                return NULL;
+
+        return arena_printf(arena, "A lower memlock limit holds until they restart for: %s%s",
+                            strings_join(arena, &shown, ", "),
+                            stale.n > shown.n ? arena_printf(arena, " and %zu more (--json lists them)",
+                                                             stale.n - shown.n)
+                                              : "");
+}
+
+static void print_remarks(const View *view, const Args *args) {
+        const char *stale = describe_stale_units(view, args->arena);
+        Arena *arena = args->arena;
+        Strings remarks = {};
+
+        if (view->host->why_no_devices)
+                strings_add(arena, &remarks,
+                            arena_printf(arena, "No RDMA device: %s", view->host->why_no_devices));
+        else if (view->report->table.n_rails == 0)
+                strings_add(
+                        arena, &remarks,
+                        arena_printf(
+                                arena,
+                                "%zu RDMA device%s; see rdmactl devices, and rdmactl init for a configuration",
+                                view->host->n_devices, view->host->n_devices == 1 ? "" : "s"));
+        if (stale)
+                strings_add(arena, &remarks, stale);
+        if (seconds_to_confirm(view) >= 0)
+                strings_add(arena, &remarks,
+                            arena_printf(arena,
+                                         "The last apply is undone in %d s, unless you run: rdmactl confirm",
+                                         (int) seconds_to_confirm(view)));
+        if (!args->from && !args->config && !view->daemon_runs)
+                strings_add(arena, &remarks,
+                            "rdmad is not running; start it with: systemctl enable --now rdmad");
+
+        if (remarks.n > 0)
+                putchar('\n');
+        FOREACH(remark, remarks.items, remarks.n)
+                print_line("%s", *remark);
+}
+
+static int status_run(const Args *args, Error *error) {
+        _cleanup_(view_done) View view = {};
+        _cleanup_json_ json_t *status = NULL;
+        int r;
+
+        r = view_load(&view, args, &(ViewOptions){ .extras = EXTRA_LIMITS }, error);
+        if (r < 0)
+                return r;
+
+        status = status_to_json(&view, args);
+        if (args->json)
+                print_json(TAKE_PTR(status));
+        else {
+                print_heading(&view, status, args->arena);
+                print_networks(json_object_get(status, "networks"), args->arena);
+                print_settings(view.report, args->arena);
+                print_remarks(&view, args);
+        }
+        return view.report->verdict.state == STATE_READY ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const Verb status_verb = {
+        .name = "status",
+        .summary = "This node on one screen, with the reason for anything not ready",
+        .description =
+                "Shows each network and each other setting of this node, as the kernel has it now. GID is the\n"
+                "index to use, and MTU is the RDMA one. It exits with 0 only if the node is ready.",
+        .reads_node = true,
+        .run = status_run,
+};

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "model/rail.h"
+#include "rdmactl/daemon.h"
+#include "rdmactl/format/output.h"
+#include "rdmactl/verbs/verbs.h"
+
+#define DEFAULT_TIMEOUT_SEC 120
+
+static Verdict verdict_from_json(const json_t *json) {
+        int state = word_find(&state_words, json_get_text(json, "state"));
+
+        return (Verdict){ state < 0 ? STATE_WAITING : (State) state, json_get_text(json, "reason") };
+}
+
+static const json_t *find_network(const json_t *status, const char *name) {
+        const json_t *network;
+        size_t i;
+
+        json_array_foreach(json_object_get(status, "networks"), i, network)
+                if (strcaseeq(json_get_text(network, "name"), name))
+                        return network;
+        return NULL;
+}
+
+/* Gives 1 if what is awaited is usable, and 0 if not. Either way `error` says how it stands. */
+static int judge(const json_t *status, const Strings *names, Error *error) {
+        Verdict worst = verdict_from_json(status);
+        const char *subject = "the node";
+
+        for (size_t i = 0; i < names->n; i++) {
+                const json_t *network = find_network(status, names->items[i]);
+
+                if (!network)
+                        return error_set(error, -ENOENT, "this node is on no network called \"%s\"",
+                                         names->items[i]);
+                if (i == 0 || verdict_from_json(network).state > worst.state) {
+                        worst = verdict_from_json(network);
+                        subject = names->items[i];
+                }
+        }
+
+        error_format(error, 0, "%s is %s%s%s", subject, word_of(&state_words, (int) worst.state),
+                     worst.reason ? ": " : "", worst.reason ?: "");
+        if (worst.state == STATE_DEGRADED)
+                log_warning("%s", error->message);
+        return state_is_usable(worst.state);
+}
+
+static int wait_run(const Args *args, Error *error) {
+        _cleanup_(daemon_done) Daemon daemon = {};
+        Strings names = args_list(args, "network");
+        bool forever = streq(args_text(args, "timeout"), "infinity");
+        uint64_t seconds = DEFAULT_TIMEOUT_SEC;
+        int r;
+
+        r = forever ? 0 : args_seconds(args, "timeout", &seconds, error);
+        if (r >= 0)
+                r = daemon_connect(&daemon, error);
+
+        for (uint64_t deadline = forever ? USEC_INFINITY : now() + seconds * USEC_PER_SEC; r >= 0;) {
+                _cleanup_json_ json_t *status = NULL;
+
+                daemon.changed = false;
+                json_array_clear(daemon.jobs);
+
+                /* A daemon that is not there yet is one more thing to wait for. */
+                r = daemon_get_status(&daemon, &status, error);
+                r = r >= 0 ? judge(status, &names, error) : r == -ESRCH ? 0 : r;
+                if (r > 0 && args->json)
+                        print_json(TAKE_PTR(status));
+                if (r > 0)
+                        return EXIT_SUCCESS;
+                if (r == 0)
+                        r = daemon_wait(&daemon, deadline, error);
+        }
+        return r == -ETIME ? error_set(error, r, "timed out: %s", error->message) : r;
+}
+
+const Verb wait_verb = {
+        .name = "wait",
+        .summary = "Block until RDMA is usable",
+        .description =
+                "Waits until every required network has an active port, its address and a GID, and the limits\n"
+                "and hugepages are set. A degraded node is usable: that gives a warning, and exit status 0.",
+        .options =
+                (const Option[]){
+                        { "network", "NAME", "Wait only for this network; may be repeated" },
+                        { "timeout", "SECONDS", "Give up after this time (default 120; or infinity)" },
+                        {},
+                },
+        .run = wait_run,
+};

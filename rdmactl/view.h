@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The node as rdmactl sees it for itself, without the daemon and without root: the live one or a snapshot,
+ * against the configuration in force or another. */
+
+#include "bringup/report.h"
+#include "config/config.h"
+#include "rdmactl/verb.h"
+
+typedef struct View {
+        Spec *spec;
+        Host *host;
+        Ledger *ledger; /* empty for a snapshot */
+        Notes notes;    /* empty unless this is the live node with the configuration in force */
+        Plan *plan;
+        const Report *report;
+        bool daemon_runs;
+} View;
+
+typedef struct ViewOptions {
+        const char *file; /* in place of the configuration in force; --config comes before it */
+        unsigned extras;  /* Extra */
+        bool lenient;     /* go on as if there were no configuration, if the node's own is invalid */
+} ViewOptions;
+
+int view_load(View *view, const Args *args, const ViewOptions *options, Error *error);
+void view_done(View *view);
+
+/* Observes the live node again. */
+int view_refresh(View *view, const Args *args, unsigned extras, Error *error);
+
+/* With `path` NULL, the configuration in force: the daemon's copy if there is one, else /etc. */
+int spec_load(const char *path, const Identity *identity, Spec **ret, Error *error);
+
+/* The FILE operand or --config, else the node's own file. */
+int args_config_file(const Args *args, const char **ret, Error *error);

@@ -1,0 +1,209 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <stdio.h>
+
+#include "base/log.h"
+#include "base/timer.h"
+#include "bringup/round.h"
+
+/* GIDs, LACP and InfiniBand port states come late and unannounced. So after an event the engine looks again
+ * at growing intervals, which end in the slow rescan. */
+#define EVENT_DELAY (2 * USEC_PER_MSEC)
+#define INTERVAL_FIRST (30 * USEC_PER_MSEC)
+#define INTERVAL_GROWTH 3
+#define INTERVAL_IMPATIENT (2 * USEC_PER_SEC)
+#define INTERVAL_RESCAN (10 * USEC_PER_SEC)
+
+static int observe(Engine *e, const Spec *spec, Host **ret, Error *error) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        Interest interest = plan_interest(spec, e->ledger, arena);
+        int r;
+
+        r = host_observe(&interest, ret, error);
+        if (r >= 0)
+                ledger_follow_renames(e->ledger, *ret);
+        return r;
+}
+
+/* After a failure the plan is for the Host that was last seen, and must not be run. */
+static int refresh(Engine *e) {
+        _cleanup_(host_freep) Host *host = NULL;
+        uint64_t start = now();
+        Error error;
+        int r;
+
+        r = observe(e, e->goal.spec, &host, &error);
+        if (r >= 0)
+                SWAP(e->host, host);
+        else
+                log_warning("Cannot observe the node: %s", error.message);
+
+        if (r >= 0 && !e->busy)
+                round_read_back(e);
+
+        plan_free(e->plan);
+        e->plan = plan_build_live(e->goal.spec, e->host, e->ledger);
+        e->hooks->observed(e->userdata);
+
+        /* A storm of events gets half of the time at most. */
+        e->quiet_until = 2 * now() - start;
+        return r;
+}
+
+static bool entry_is_needed(const LedgerEntry *entry, void *userdata) {
+        const Kind *kind = kind_find(entry->kind);
+        const Engine *e = userdata;
+
+        return !kind || entry->claimed || plan_find_step(e->plan, kind, entry->target) ||
+               streq(entry->written_for, e->goal.digest.text);
+}
+
+static void settle_ledger(Engine *e) {
+        Error error;
+
+        if (e->phase != PHASE_TRIAL && e->phase != PHASE_PROBATION) {
+                FOREACH(entry, e->ledger->entries, e->ledger->n_entries)
+                        entry->on_trial = false;
+                ledger_prune(e->ledger, entry_is_needed, e);
+        }
+
+        /* What matters was saved before it was changed, so this can wait for the next time. */
+        if (ledger_save(e->ledger, false, &error) < 0 || ledger_save(e->ledger, true, &error) < 0)
+                log_debug("%s", error.message);
+}
+
+static void settle(Engine *e) {
+        _cleanup_free_ char *failure = TAKE_PTR(e->failure);
+
+        if (e->phase != PHASE_PASSIVE) {
+                tracker_settle(&e->tracker, e->plan, now());
+                settle_ledger(e);
+                e->hooks->observed(e->userdata); /* for the troubles that this round has found */
+        }
+        e->hooks->settled(failure, e->userdata);
+}
+
+static void wake_at(Engine *e, uint64_t when) {
+        e->interval = INTERVAL_FIRST;
+        timer_advance(e->timer, when);
+}
+
+static void on_round_done(void *userdata) {
+        Engine *e = userdata;
+
+        e->busy = false;
+        wake_at(e, now());
+}
+
+static bool may_go_on(Engine *e) {
+        Error error;
+
+        if (e->phase == PHASE_TRIAL && plan_check(e->plan, e->goal.force, &error) < 0)
+                engine_note_failure(e, error.message);
+
+        return e->phase != PHASE_PASSIVE && !(e->phase == PHASE_TRIAL && e->failure);
+}
+
+static int on_timer(sd_event_source *source, uint64_t usec, void *userdata) {
+        Engine *e = userdata;
+
+        if (refresh(e) >= 0 && !e->busy) {
+                if (!may_go_on(e) || !round_run(e, on_round_done))
+                        settle(e);
+                else if (!e->busy)
+                        wake_at(e, now());
+                else
+                        e->interval = INTERVAL_IMPATIENT; /* the child's end wakes it */
+        }
+
+        e->interval = MIN(e->interval, e->impatient ? INTERVAL_IMPATIENT : INTERVAL_RESCAN);
+        timer_advance(e->timer, now() + e->interval);
+        e->interval *= INTERVAL_GROWTH;
+        return 0;
+}
+
+static void on_host_changed(void *userdata) {
+        Engine *e = userdata;
+
+        wake_at(e, MAX(now() + EVENT_DELAY, e->quiet_until));
+}
+
+/* A ledger that cannot be read is put aside, not overwritten. */
+static void load_ledger(Engine *e, bool persistent) {
+        Error error;
+
+        if (ledger_load(e->ledger, persistent, &error) >= 0)
+                return;
+
+        _cleanup_free_ char *aside = xasprintf("%s.unreadable", ledger_path(persistent));
+        log_warning("%s. Its settings cannot be put back; keeping it as %s.", error.message, aside);
+        (void) rename(ledger_path(persistent), aside);
+}
+
+int engine_new(sd_event *event, const EngineHooks *hooks, void *userdata, Engine **ret, Error *error) {
+        _cleanup_(engine_freep) Engine *e = xcalloc(1, sizeof(Engine));
+        int r;
+
+        *e = (Engine){ .event = event, .hooks = hooks, .userdata = userdata, .ledger = ledger_new() };
+        load_ledger(e, false);
+        load_ledger(e, true);
+
+        /* Subscribe first, so that no change falls between the two. */
+        r = watch_new(event, on_host_changed, e, &e->watch);
+        if (r >= 0)
+                r = timer_new(event, on_timer, e, &e->timer);
+        if (r < 0)
+                return error_set(error, r, "cannot watch the kernel's events: %m");
+
+        r = host_observe_identity(&e->host, error);
+        if (r < 0)
+                return r;
+
+        *ret = TAKE_PTR(e);
+        return 0;
+}
+
+void engine_free(Engine *e) {
+        if (!e)
+                return;
+
+        sd_event_source_disable_unref(e->timer);
+        watch_free(e->watch);
+        batch_free(e->batches);
+        tracker_clear(&e->tracker);
+        plan_free(e->plan);
+        host_free(e->host);
+        ledger_free(e->ledger);
+        free(e->failure);
+        free(e);
+}
+
+int engine_check(Engine *e, const Spec *spec, bool force, Error *error) {
+        _cleanup_(host_freep) Host *host = NULL;
+        _cleanup_(plan_freep) Plan *plan = NULL;
+
+        if (observe(e, spec, &host, error) < 0)
+                return -EIO;
+
+        plan = plan_build_live(spec, host, e->ledger);
+        return plan_check(plan, force, error);
+}
+
+void engine_set_goal(Engine *e, const Goal *goal, Phase phase) {
+        e->goal = *goal;
+        e->stale = e->batches;
+        tracker_clear(&e->tracker);
+
+        e->ledger->claimant = goal->spec;
+        FOREACH(entry, e->ledger->entries, e->ledger->n_entries)
+                entry->claimed = false;
+
+        engine_set_phase(e, phase);
+        (void) refresh(e);
+}
+
+void engine_set_phase(Engine *e, Phase phase) {
+        free(TAKE_PTR(e->failure));
+        e->phase = phase;
+        wake_at(e, now());
+}

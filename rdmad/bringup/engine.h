@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* One engine serves boot, apply, hot-plug and drift repair: observe, plan, run what can run, and again,
+ * until nothing can. The next observation is the read-back. */
+
+#include "bringup/batch.h"
+#include "bringup/track.h"
+#include "host/watch.h"
+
+typedef enum Phase {
+        PHASE_PASSIVE,   /* observe only */
+        PHASE_KEEP,      /* best effort: one failure holds back nothing else */
+        PHASE_TRIAL,     /* an apply: it ends at the first failure */
+        PHASE_PROBATION, /* an apply that awaits its confirmation */
+        PHASE_UNDO,      /* back from a trial: what that changed goes back, whoever uses it now */
+        PHASE_COMMIT,    /* the end of an apply: firmware is written, even if it has been before */
+} Phase;
+
+typedef struct Goal {
+        const Spec *spec;
+        ShortText digest;
+        bool force; /* never for the repair of drift */
+} Goal;
+
+typedef struct EngineHooks {
+        /* There is a new Host and Plan; the old ones are gone. */
+        void (*observed)(void *userdata);
+        void (*changed)(const Attempt *attempt, const char *value, void *userdata);
+        /* Nothing more can run. `failure` is the first of this phase, or NULL. */
+        void (*settled)(const char *failure, void *userdata);
+} EngineHooks;
+
+typedef struct Engine {
+        sd_event *event;
+        const EngineHooks *hooks;
+        void *userdata;
+
+        Goal goal;
+        Phase phase;
+        bool impatient; /* something is awaited that may come without an event */
+
+        Host *host;
+        Plan *plan;
+        Ledger *ledger;
+        Tracker tracker;
+
+        Batch *batches; /* of the last round, not yet read back */
+        bool busy;      /* the last of them is still running */
+        bool stale;     /* they were for an earlier goal */
+        char *failure;
+
+        Watch *watch;
+        sd_event_source *timer;
+        uint64_t interval, quiet_until;
+} Engine;
+
+int engine_new(sd_event *event, const EngineHooks *hooks, void *userdata, Engine **ret, Error *error);
+void engine_free(Engine *engine);
+DEFINE_CLEANUP(Engine *, engine_free)
+
+/* Whether an apply of this Spec could begin now. See plan_check(). */
+int engine_check(Engine *engine, const Spec *spec, bool force, Error *error);
+
+/* Calls `observed` before it returns, after which the earlier Spec may be freed. It forgets past failures
+ * and conflicts. */
+void engine_set_goal(Engine *engine, const Goal *goal, Phase phase);
+void engine_set_phase(Engine *engine, Phase phase);

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Every setting is (kind, target) → text, such as (mtu, bond0) → 4200. A kind says which settings the Spec
+ * wants, reads one from the Host, and sets one. Only set(), finish() and read() do I/O. */
+
+#include "host/observe.h"
+#include "model/attachment.h"
+
+/* The value of a thing that is not there. */
+#define NONE "none"
+
+typedef struct Kind Kind;
+typedef struct Plan Plan;
+typedef struct Step Step;
+
+typedef enum KindFlag {
+        /* The target is the name of a link, alone or before a '/'. It follows a rename. */
+        KIND_ON_LINK = 1 << 0,
+        /* Where the file says not to manage it, a mismatch is still reported. */
+        KIND_CHECKED = 1 << 1,
+        /* It makes or destroys what later steps act on, so the engine observes again first. */
+        KIND_RESHAPES = 1 << 2,
+        /* It runs in a child. */
+        KIND_SLOW = 1 << 3,
+        /* A removal returns only when the last user closes the device, which the engine does not wait for.
+         */
+        KIND_LINGERS = 1 << 4,
+        /* It outlives a reboot, and so does its entry in the ledger. */
+        KIND_PERSISTENT = 1 << 5,
+        /* get() shows the new value before finish() has put it in force. */
+        KIND_STAGED = 1 << 6,
+        /* It is never put back. */
+        KIND_ONE_WAY = 1 << 7,
+        /* It is written after the commit, and unasked at most once for each file. */
+        KIND_FLASH = 1 << 8,
+        /* Getting less than was asked for degrades the node, and fails no apply. */
+        KIND_MAY_FALL_SHORT = 1 << 9,
+        /* The node is not online without it. */
+        KIND_ESSENTIAL = 1 << 10,
+} KindFlag;
+
+typedef struct Reading {
+        const char *value; /* NULL if the target is not there or cannot be read */
+        const char *why;   /* if so, why */
+        bool unread;       /* if so, whether read() would help */
+        int64_t instance;  /* differs once the target has been made anew */
+
+        /* For firmware, whose value is that of the next boot: the one in force, if it is known. */
+        const char *current;
+        bool awaits_reboot;
+} Reading;
+
+/* A step that is being run. It is in memory that a child shares. */
+typedef struct Attempt {
+        const Kind *kind;
+        const char *target, *from, *to;
+        int64_t instance;
+        bool disrupts;
+        bool was_staged;
+
+        int result;
+        Error error;
+} Attempt;
+
+/* What want() is given. */
+typedef struct Wants {
+        const Kind *kind;
+        const Spec *spec;
+        const Host *host;
+        Plan *plan;
+        Arena *arena;
+} Wants;
+
+struct Kind {
+        const char *name;
+        unsigned flags;
+        unsigned needs; /* Extra */
+        /* The loosest `manage` under which a network still gets it. */
+        Manage manage;
+        /* For what only rdmad makes: the value to go back to, whatever was first found. */
+        const char *origin;
+
+        /* A kind has one of these. The second is called for each network that has a link. */
+        void (*want)(Wants *w);
+        void (*want_for)(Wants *w, const Attachment *at);
+
+        Reading (*get)(const Host *host, const char *target, Arena *arena);
+        int (*set)(const Host *host, const char *target, const char *value, Error *error);
+
+        /* The rest are optional. */
+        bool (*equal)(const char *have, const char *want);
+        /* One value that serves two networks. Without it, two values are a clash. */
+        const char *(*merge)(Arena *arena, const char *a, const char *b);
+        /* Says what the step would disturb, or why it cannot run. */
+        void (*assess)(Step *step, const Plan *plan, const Host *host);
+        /* Called once after set() for all of a batch, which it may still fail. */
+        void (*finish)(const Host *host, Attempt *attempts, size_t n);
+        /* Fetches what is too slow for an observation, so that the next one has it. */
+        void (*read)(const Host *host, Attempt *attempts, size_t n);
+};
+
+/* In the order in which they depend on one another. */
+extern const Kind *const kinds[];
+extern const size_t n_kinds;
+
+const Kind *kind_find(const char *name);
+bool kind_equal(const Kind *kind, const char *have, const char *want);
+
+/* `at` is the network that wants it, or NULL. */
+void want(Wants *w, const Attachment *at, const char *target, const char *value);
+
+/* A target's two parts, about its first '/'. */
+typedef struct TargetParts {
+        char head[64];
+        const char *rest; /* empty if there is no '/' */
+} TargetParts;
+
+TargetParts target_split(const char *target);
+const Link *target_link(const Host *host, const char *target);
+
+Reading reading_on_link(const Link *link, const char *value);
+Reading reading_without_link(const char *target, Arena *arena);
+Reading reading_unavailable(Arena *arena, const char *format, ...) _printf_(2, 3);
+
+const char *number_text(Arena *arena, int64_t number);
+/* For values that came from number_text(). */
+uint32_t text_number(const char *text);
+
+/* The first parts of the attempts' targets, each once. */
+Strings attempts_list_heads(const Attempt *attempts, size_t n, Arena *arena);
+
+/* Gives every attempt that has not failed yet this failure, if it is one. */
+void attempts_fail(Attempt *attempts, size_t n, int result, const Error *error);
+
+extern const Kind module_kind, takeover_kind, devlink_init_kind, devlink_kind, sriov_kind, bond_kind,
+        member_kind, vlan_kind, partition_kind, mtu_kind, link_kind, arp_kind, address_kind, route_kind,
+        rule_kind, soft_kind, roce_kind, tos_kind, pfc_kind, dscp_kind, sysctl_kind, memlock_kind,
+        hugepages_kind, devlink_permanent_kind, mstconfig_kind;

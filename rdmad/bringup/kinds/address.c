@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT */
+
+/* (address, eth0/192.0.2.1) → 192.0.2.1/24 */
+
+#include "bringup/plan.h"
+#include "host/link.h"
+
+static void address_want(Wants *w, const Attachment *at) {
+        if (at->network->addressing == ADDRESSING_STATIC)
+                want(w, at, arena_printf(w->arena, "%s/%s", at->netdev, ADDRESS_TEXT(&at->address.address)),
+                     arena_strdup(w->arena, PREFIX_TEXT(&at->address)));
+}
+
+static const LinkAddress *find_address(const Link *link, const char *target) {
+        Address address;
+
+        return address_parse(target_split(target).rest, &address) < 0 ? NULL : link_address(link, &address);
+}
+
+static Reading address_get(const Host *host, const char *target, Arena *arena) {
+        const Link *link = target_link(host, target);
+
+        if (!link)
+                return reading_without_link(target, arena);
+
+        const LinkAddress *found = find_address(link, target);
+        return reading_on_link(link, found ? arena_strdup(arena, PREFIX_TEXT(&found->prefix)) : NONE);
+}
+
+/* The first IPv4 address of a subnet takes the later ones with it, and they may not be ours. */
+static int delete_address(const Link *link, const LinkAddress *old, Error *error) {
+        int r = link_delete_address(link->ifindex, &old->prefix, error);
+
+        FOREACH(other, link->addresses, address_is_ipv4(&old->prefix.address) ? link->n_addresses : 0)
+                if (r >= 0 && other > old && other->prefix.length == old->prefix.length &&
+                    prefix_contains(&old->prefix, &other->prefix.address))
+                        r = link_add_address(link->ifindex, &other->prefix, error);
+        return r;
+}
+
+static int address_set(const Host *host, const char *target, const char *value, Error *error) {
+        const Link *link = target_link(host, target);
+        const LinkAddress *old = find_address(link, target);
+        Prefix prefix;
+        int r;
+
+        r = old ? delete_address(link, old, error) : 0;
+        if (r < 0 || prefix_parse(value, &prefix) < 0)
+                return r;
+
+        return link_add_address(link->ifindex, &prefix, error);
+}
+
+const Kind address_kind = {
+        .name = "address",
+        .flags = KIND_ON_LINK,
+        .want_for = address_want,
+        .get = address_get,
+        .assess = step_disturb_target_if_set,
+        .set = address_set,
+};

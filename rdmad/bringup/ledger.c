@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "bringup/ledger.h"
+#include "base/file.h"
+#include "model/record.h"
+
+static const Field entry_fields[] = {
+        FIELD(LedgerEntry, kind, NAME),
+        FIELD(LedgerEntry, target, NAME),
+        FIELD(LedgerEntry, found, NAME),
+        FIELD(LedgerEntry, permanent_mac, TEXT),
+        FIELD(LedgerEntry, staged, BOOL),
+        FIELD(LedgerEntry, on_trial, BOOL),
+        FIELD(LedgerEntry, written_for, TEXT),
+        FIELD(LedgerEntry, written_in, TEXT),
+        {},
+};
+
+static const Field ledger_fields[] = {
+        FIELD_LIST_OF(Ledger, entries, entry_fields),
+        {},
+};
+
+Ledger *ledger_new(void) {
+        Ledger *ledger = xcalloc(1, sizeof(Ledger));
+
+        ledger->arena = arena_new();
+        return ledger;
+}
+
+void ledger_free(Ledger *ledger) {
+        if (ledger)
+                arena_free(ledger->arena);
+        free(ledger);
+}
+
+const char *ledger_path(bool persistent) {
+        return persistent ? STATE_DIRECTORY "/ledger.json" : RUN_DIRECTORY "/ledger.json";
+}
+
+static bool entry_is_persistent(const LedgerEntry *entry) {
+        const Kind *kind = kind_find(entry->kind);
+
+        return !kind || (kind->flags & KIND_PERSISTENT);
+}
+
+/* Gives 0 for a file that would be empty, which is not kept. */
+static uint64_t ledger_to_json(const Ledger *ledger, bool persistent, json_t **ret) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        Ledger part = {};
+
+        FOREACH(entry, ledger->entries, ledger->n_entries)
+                if (entry_is_persistent(entry) == persistent)
+                        *ARENA_APPEND(arena, part.entries, part.n_entries) = *entry;
+
+        *ret = record_to_versioned_json(ledger_fields, &part, LEDGER_VERSION);
+        return part.n_entries > 0 ? json_hash(*ret) : 0;
+}
+
+int ledger_load(Ledger *ledger, bool persistent, Error *error) {
+        _cleanup_json_ json_t *json = NULL;
+        Ledger part = {};
+        int r;
+
+        r = record_load(ledger_fields, ledger_path(persistent), LEDGER_VERSION, ledger->arena, &part, error);
+        if (r < 0)
+                return r == -ENOENT ? 0 : r;
+
+        FOREACH(entry, part.entries, part.n_entries)
+                *ARENA_APPEND(ledger->arena, ledger->entries, ledger->n_entries) = *entry;
+        ledger->saved[persistent] = ledger_to_json(ledger, persistent, &json);
+        return 0;
+}
+
+int ledger_save(Ledger *ledger, bool persistent, Error *error) {
+        _cleanup_json_ json_t *json = NULL;
+        uint64_t hash = ledger_to_json(ledger, persistent, &json);
+        const char *path = ledger_path(persistent);
+        int r;
+
+        if (hash == ledger->saved[persistent])
+                return 0;
+
+        r = hash != 0 ? json_file_save(path, json, error) : file_remove(path);
+        if (r < 0)
+                return hash != 0 ? r : error_set(error, r, "cannot remove %s: %m", path);
+
+        ledger->saved[persistent] = hash;
+        return 0;
+}
+
+LedgerEntry *ledger_find(const Ledger *ledger, const Kind *kind, const char *target) {
+        FOREACH(entry, ledger->entries, ledger->n_entries)
+                if (streq(entry->target, target) && streq(entry->kind, kind->name))
+                        return entry;
+        return NULL;
+}
+
+LedgerEntry *ledger_record(Ledger *ledger, const Kind *kind, const char *target, const char *found,
+                           const Host *host) {
+        LedgerEntry *entry = ledger_find(ledger, kind, target);
+
+        if (entry)
+                return entry;
+
+        const Link *link = kind->flags & KIND_ON_LINK ? target_link(host, target) : NULL;
+        entry = ARENA_APPEND(ledger->arena, ledger->entries, ledger->n_entries);
+        *entry = (LedgerEntry){
+                .kind = kind->name,
+                .target = arena_strdup(ledger->arena, target),
+                .found = kind->origin ?: arena_strdup(ledger->arena, found),
+                .permanent_mac = link && !link->parent ? arena_strdup(ledger->arena, link->permanent_mac)
+                                                       : NULL,
+        };
+        return entry;
+}
+
+void ledger_follow_renames(Ledger *ledger, const Host *host) {
+        FOREACH(entry, ledger->entries, ledger->n_entries) {
+                const Link *named = target_link(host, entry->target);
+
+                if (!entry->permanent_mac || (named && streq(named->permanent_mac, entry->permanent_mac)))
+                        continue;
+
+                const Link *link = link_find(
+                        host, &(PortMatch){ .by = PORT_BY_MAC, .value = entry->permanent_mac });
+                if (link && link != named)
+                        entry->target = arena_printf(ledger->arena, "%s%s", link->name,
+                                                     strchrnul(entry->target, '/'));
+        }
+}
+
+/* Into a new arena, so that a long-lived ledger does not grow. */
+void ledger_prune(Ledger *ledger, bool (*keep)(const LedgerEntry *entry, void *userdata), void *userdata) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        LedgerEntry *entries = NULL;
+        size_t n = 0;
+
+        FOREACH(entry, ledger->entries, ledger->n_entries) {
+                if (!keep(entry, userdata))
+                        continue;
+
+                LedgerEntry *copy = ARENA_APPEND(arena, entries, n);
+                *copy = *entry;
+
+                const char **texts[] = { &copy->kind,          &copy->target,      &copy->found,
+                                         &copy->permanent_mac, &copy->written_for, &copy->written_in };
+                FOREACH(text, texts, ELEMENTSOF(texts))
+                        **text = arena_strdup(arena, **text);
+        }
+
+        ledger->entries = entries;
+        ledger->n_entries = n;
+        SWAP(ledger->arena, arena);
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What only the daemon knows, kept under /run for rdmactl and for the daemon's next start. */
+
+#include "bringup/kind.h"
+#include "model/json.h"
+
+#define NOTES_FILE RUN_DIRECTORY "/notes.json"
+
+/* Why the engine has given up on a setting, for now or for good. */
+typedef struct Trouble {
+        const char *kind, *target, *reason;
+} Trouble;
+
+typedef struct Notes {
+        uint32_t pid;
+        const char *node;    /* the row that this node has found to be its own */
+        const char *digest;  /* of the files in force */
+        bool on_trial;       /* those are STORE_TRIAL, not STORE_CURRENT */
+        const char *skipped; /* why the file in /etc is not the one in force */
+        int64_t confirm_by;  /* by now(); 0 unless an apply awaits its confirmation */
+
+        Trouble *troubles;
+        size_t n_troubles;
+} Notes;
+
+/* Leaves them empty if there are none that can be read. */
+void notes_load(Arena *arena, Notes *ret);
+json_t *notes_to_json(const Notes *notes);
+
+const char *notes_find_trouble(const Notes *notes, const Kind *kind, const char *target);

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The difference between a Spec and a Host, as steps. Planning does no I/O. */
+
+#include "bringup/ledger.h"
+#include "model/json.h"
+
+/* Which networks a setting is for, by their index in the Spec. */
+typedef struct Owners {
+        uint64_t bits[NETWORKS_MAX / 64];
+} Owners;
+
+bool owners_contain(const Owners *owners, size_t network);
+bool owners_are_empty(const Owners *owners);
+
+typedef struct Setting {
+        const Kind *kind;
+        const char *target;
+        const char *value;
+        Owners owners;
+        bool only_checked;
+        const char *clash; /* another value that is wanted for it too */
+        Reading reading;
+} Setting;
+
+typedef enum Hold {
+        HOLD_NONE,
+        HOLD_FOLLOWS, /* an earlier step makes it possible */
+        HOLD_WAITING,
+        HOLD_REFUSED,
+} Hold;
+
+struct Step {
+        const Kind *kind;
+        const char *target;
+        const char *from; /* NULL if unknown */
+        const char *to;
+        const Setting *setting; /* NULL if it puts back what was first found */
+        int64_t instance;
+        bool unread;
+
+        Hold hold;
+        const char *reason;
+
+        /* Links and PCI functions whose traffic it would interrupt. */
+        Strings disturbs;
+        bool destroys_device; /* then IP goes on, but a mere open context counts */
+        /* Who would notice. Then it needs --force. */
+        Strings users;
+};
+
+struct Plan {
+        Arena *arena; /* owns the Plan; it also points into the Spec and the Host */
+
+        Attachment *attachments; /* of the joined networks */
+        size_t n_attachments;
+        Setting *settings;
+        size_t n_settings;
+        Step *steps; /* in the order to run them */
+        size_t n_steps;
+        Strings warnings;
+};
+
+/* What to observe before planning. */
+Interest plan_interest(const Spec *spec, const Ledger *ledger, Arena *arena);
+
+Plan *plan_build(const Spec *spec, const Host *host, const Ledger *ledger);
+void plan_free(Plan *plan);
+DEFINE_CLEANUP(Plan *, plan_free)
+
+/* Builds a plan, and looks up who uses the devices only if a step would disturb one. */
+Plan *plan_build_live(const Spec *spec, Host *host, const Ledger *ledger);
+
+const Setting *plan_find_setting(const Plan *plan, const Kind *kind, const char *target);
+const Step *plan_find_step(const Plan *plan, const Kind *kind, const char *target);
+
+/* Whether an apply has to stop here: -EINVAL if a step is refused, -EBUSY if one needs force. */
+int plan_check(const Plan *plan, bool force, Error *error);
+
+/* For Kind.assess. */
+void step_wait(Step *step, const Plan *plan, const char *format, ...) _printf_(3, 4);
+void step_refuse(Step *step, const Plan *plan, const char *format, ...) _printf_(3, 4);
+/* Lets the step follow the plan's step for that setting, and says whether there is one to follow. */
+bool step_follow(Step *step, const Plan *plan, const Kind *kind, const char *target);
+void step_disturb(Step *step, const Plan *plan, const char *link_or_pci);
+void step_disturb_target(Step *step, const Plan *plan, const Host *host);
+void step_disturb_target_if_set(Step *step, const Plan *plan, const Host *host); /* not when it only adds */
+
+json_t *step_to_json(const Step *step);

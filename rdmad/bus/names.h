@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#define BUS_NAME "org.rdmad1"
+#define BUS_PATH "/org/rdmad1"
+#define BUS_NODES BUS_NAME ".Nodes"
+#define BUS_MANAGER BUS_NAME ".Manager"
+
+#define BUS_ERROR_NO_SUCH_NODE BUS_NAME ".Error.NoSuchNode"
+#define BUS_ERROR_NOT_READY BUS_NAME ".Error.NotReady"
+#define BUS_ERROR_BUSY BUS_NAME ".Error.Busy"
+#define BUS_ERROR_STALE BUS_NAME ".Error.Stale"
+#define BUS_ERROR_INVALID_CONFIG BUS_NAME ".Error.InvalidConfig"
+#define BUS_ERROR_NEEDS_FORCE BUS_NAME ".Error.NeedsForce"

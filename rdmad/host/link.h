@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Netdevs and their addresses, over rtnetlink. */
+
+#include "model/host.h"
+
+int links_observe(Host *host, Error *error);
+
+int link_set_up(uint32_t ifindex, bool up, Error *error);
+int link_set_mtu(uint32_t ifindex, uint32_t mtu, Error *error);
+int link_set_master(uint32_t ifindex, uint32_t master, Error *error);                 /* 0 releases it */
+int link_set_ipv4_option(uint32_t ifindex, int option, uint32_t value, Error *error); /* IPV4_DEVCONF_* */
+
+int link_add_bond(const char *name, const BondOptions *options, Error *error);
+/* Sends only what differs, as the kernel refuses even an unchanged mode while the bond has members. */
+int link_change_bond(const Link *bond, const BondOptions *options, Error *error);
+int link_add_vlan(const char *name, uint32_t parent, uint16_t id, Error *error);
+int link_add_partition(const char *name, uint32_t parent, uint16_t pkey, Error *error);
+int link_delete(uint32_t ifindex, Error *error);
+
+int link_add_address(uint32_t ifindex, const Prefix *prefix, Error *error);
+int link_delete_address(uint32_t ifindex, const Prefix *prefix, Error *error);

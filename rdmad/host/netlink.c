@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <sys/socket.h>
+
+#include "host/netlink.h"
+
+DEFINE_CLEANUP(struct nl_msg *, nlmsg_free)
+
+struct nl_msg *netlink_message(int type, int flags, const void *header, size_t size) {
+        struct nl_msg *message = must_have(nlmsg_alloc_simple(type, flags));
+
+        if (header)
+                memcpy(must_have(nlmsg_reserve(message, size, NLMSG_ALIGNTO)), header, size);
+        return message;
+}
+
+int netlink_open(int family, struct nl_sock **ret) {
+        _cleanup_(nl_socket_freep) struct nl_sock *sock = must_have(nl_socket_alloc());
+        static const int on = 1;
+
+        if (nl_connect(sock, family) < 0)
+                return negative_errno();
+
+        (void) setsockopt(nl_socket_get_fd(sock), SOL_NETLINK, NETLINK_EXT_ACK, &on, sizeof(on));
+        (void) setsockopt(nl_socket_get_fd(sock), SOL_NETLINK, NETLINK_CAP_ACK, &on, sizeof(on));
+        *ret = TAKE_PTR(sock);
+        return 0;
+}
+
+/* Both NLMSG_ERROR and NLMSG_DONE begin with the result. */
+static int read_verdict(struct nlmsghdr *reply, Error *error) {
+        int r = nlmsg_datalen(reply) >= (int) sizeof(int) ? *(const int *) nlmsg_data(reply) : 0;
+        const char *why = NULL;
+
+        if (r >= 0)
+                return 0;
+
+        if (reply->nlmsg_type == NLMSG_ERROR && (reply->nlmsg_flags & NLM_F_ACK_TLVS))
+                why = netlink_string(nlmsg_find_attr(reply, sizeof(struct nlmsgerr), NLMSGERR_ATTR_MSG));
+
+        return why ? error_set(error, r, "%s (%m)", why) : error_set(error, r, "%m");
+}
+
+static int read_replies(struct nl_sock *sock, NetlinkHandler handler, void *userdata, Error *error) {
+        for (;;) {
+                _cleanup_free_ unsigned char *buffer = NULL;
+                struct sockaddr_nl sender;
+
+                int size = nl_recv(sock, &sender, &buffer, NULL);
+                if (size <= 0)
+                        return error_set(error, -EIO, "netlink: %s", nl_geterror(size));
+                if (sender.nl_pid != 0)
+                        continue;
+
+                for (struct nlmsghdr *reply = (void *) buffer; nlmsg_ok(reply, size);
+                     reply = nlmsg_next(reply, &size)) {
+                        if (reply->nlmsg_flags & NLM_F_DUMP_INTR)
+                                return error_set(error, -EAGAIN, "it kept changing while it was read");
+                        if (reply->nlmsg_type == NLMSG_ERROR || reply->nlmsg_type == NLMSG_DONE)
+                                return read_verdict(reply, error);
+                        if (handler)
+                                handler(reply, userdata);
+                }
+        }
+}
+
+int netlink_request(int family, struct nl_msg *message, NetlinkHandler handler, void *userdata,
+                    Error *error) {
+        _cleanup_(nlmsg_freep) struct nl_msg *request = message;
+        _cleanup_(nl_socket_freep) struct nl_sock *sock = NULL;
+        int r;
+
+        r = netlink_open(family, &sock);
+        if (r < 0)
+                return error_set(error, r, "cannot open netlink: %m");
+
+        r = nl_send_auto(sock, request);
+        if (r < 0)
+                return error_set(error, -EIO, "netlink: %s", nl_geterror(r));
+
+        return read_replies(sock, handler, userdata, error);
+}
+
+int64_t netlink_number(const struct nlattr *attribute, int64_t fallback) {
+        switch (attribute ? nla_len(attribute) : 0) {
+        case sizeof(uint8_t):
+                return nla_get_u8(attribute);
+        case sizeof(uint16_t):
+                return nla_get_u16(attribute);
+        case sizeof(uint32_t):
+                return nla_get_u32(attribute);
+        case sizeof(uint64_t):
+                return (int64_t) nla_get_u64(attribute);
+        default:
+                return fallback;
+        }
+}
+
+const char *netlink_string(const struct nlattr *attribute) {
+        return attribute && memchr(nla_data(attribute), '\0', (size_t) nla_len(attribute))
+                       ? nla_data(attribute)
+                       : NULL;
+}
+
+Address netlink_address(const struct nlattr *attribute, int family) {
+        if (!attribute || nla_len(attribute) != (family == AF_INET ? 4 : 16))
+                return (Address){};
+
+        return address_from_raw(family, nla_data(attribute));
+}
+
+void netlink_put_address(struct nl_msg *message, int type, const Address *address) {
+        nla_put(message, type, address_bits(address) / 8, address_raw(address));
+}
+
+void netlink_parse_nest(struct nlattr **table, size_t n, struct nlattr *nest) {
+        (void) nla_parse(table, (int) n - 1, nest ? nla_data(nest) : NULL, nest ? nla_len(nest) : 0, NULL);
+}

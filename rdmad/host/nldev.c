@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <rdma/rdma_netlink.h>
+
+#include "base/file.h"
+#include "host/netlink.h"
+#include "host/nldev.h"
+
+/* The kernel's enum ib_qp_type begins with the two kinds of management queue pair. */
+#define QP_TYPE_GSI 1
+
+typedef struct DeviceDump {
+        Host *host;
+        Device *device;
+} DeviceDump;
+
+static struct nl_msg *nldev_message(int command, int flags, const Device *device) {
+        struct nl_msg *message = netlink_message(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), flags, NULL, 0);
+
+        if (device)
+                nla_put_u32(message, RDMA_NLDEV_ATTR_DEV_INDEX, (uint32_t) device->index);
+        return message;
+}
+
+static int device_dump(Host *host, Device *device, int command, NetlinkHandler handler, Error *error) {
+        return netlink_request(NETLINK_RDMA, nldev_message(command, NLM_F_DUMP, device), handler,
+                               &(DeviceDump){ host, device }, error);
+}
+
+static void on_device(struct nlmsghdr *reply, void *userdata) {
+        struct nlattr *table[RDMA_NLDEV_ATTR_MAX];
+        Host *host = ((DeviceDump *) userdata)->host;
+
+        NETLINK_PARSE(table, reply, 0);
+        if (!netlink_string(table[RDMA_NLDEV_ATTR_DEV_NAME]))
+                return;
+
+        Device *device = host_add_device(host, netlink_string(table[RDMA_NLDEV_ATTR_DEV_NAME]));
+        device->index = (int32_t) netlink_number(table[RDMA_NLDEV_ATTR_DEV_INDEX], -1);
+        device->protocol = arena_strdup(host->arena, netlink_string(table[RDMA_NLDEV_ATTR_DEV_PROTOCOL]));
+        device->firmware = arena_strdup(host->arena, netlink_string(table[RDMA_NLDEV_ATTR_FW_VERSION]));
+}
+
+static void on_port(struct nlmsghdr *reply, void *userdata) {
+        struct nlattr *table[RDMA_NLDEV_ATTR_MAX];
+        const DeviceDump *dump = userdata;
+
+        NETLINK_PARSE(table, reply, 0);
+        Port *port = device_add_port(dump->host, dump->device,
+                                     (uint32_t) netlink_number(table[RDMA_NLDEV_ATTR_PORT_INDEX], 0));
+        port->state = (PortState) netlink_number(table[RDMA_NLDEV_ATTR_PORT_STATE], PORT_UNKNOWN);
+        port->netdev = arena_strdup(dump->host->arena, netlink_string(table[RDMA_NLDEV_ATTR_NDEV_NAME]));
+}
+
+int nldev_observe(Host *host, Error *error) {
+        int r;
+
+        r = device_dump(host, NULL, RDMA_NLDEV_CMD_GET, on_device, error);
+        if (r < 0)
+                return r;
+
+        /* A port that cannot be queried is left to sysfs. */
+        FOREACH(device, host->devices, host->n_devices)
+                (void) device_dump(host, device, RDMA_NLDEV_CMD_PORT_GET, on_port, NULL);
+        return 0;
+}
+
+/* The core, the drivers and IPoIB keep queue pairs on an idle port. They are part of it, not users of it. */
+static bool is_plumbing(const char *module) {
+        static const char *const modules[] = { "ib_core", "ib_ipoib", "mlx4_ib", "mlx5_ib" };
+
+        FOREACH(name, modules, ELEMENTSOF(modules))
+                if (streq(*name, module))
+                        return true;
+        return false;
+}
+
+static User *find_user(const DeviceDump *dump, int32_t pid, const char *module, int32_t port) {
+        Arena *arena = dump->host->arena;
+        Device *device = dump->device;
+
+        FOREACH(user, device->users, device->n_users)
+                if (user->pid == pid && user->port == port && (!module || streq(user->name, module)))
+                        return user;
+
+        const char *name = arena_strdup(arena, module)
+                                   ?: attribute_read(arena, arena_printf(arena, "/proc/%d", pid), "comm");
+        User *user = ARENA_APPEND(arena, device->users, device->n_users);
+        *user = (User){ .name = name ?: "a process", .pid = pid, .port = port };
+        return user;
+}
+
+static void add_resource(const DeviceDump *dump, struct nlattr *entry, bool is_queue_pair) {
+        struct nlattr *table[RDMA_NLDEV_ATTR_MAX];
+
+        NETLINK_PARSE_NEST(table, entry);
+        const char *module = netlink_string(table[RDMA_NLDEV_ATTR_RES_KERN_NAME]);
+        if (is_plumbing(module) || netlink_number(table[RDMA_NLDEV_ATTR_RES_TYPE], INT64_MAX) <= QP_TYPE_GSI)
+                return;
+
+        User *user = find_user(dump, (int32_t) netlink_number(table[RDMA_NLDEV_ATTR_RES_PID], -1), module,
+                               (int32_t) netlink_number(table[RDMA_NLDEV_ATTR_PORT_INDEX], -1));
+        user->queue_pairs += is_queue_pair;
+}
+
+static void on_resources(struct nlmsghdr *reply, void *userdata) {
+        struct nlattr *table[RDMA_NLDEV_ATTR_MAX], *entry;
+        int left;
+
+        NETLINK_PARSE(table, reply, 0);
+        struct nlattr *entries = table[RDMA_NLDEV_ATTR_RES_QP] ?: table[RDMA_NLDEV_ATTR_RES_CTX];
+        if (entries)
+                nla_for_each_nested(entry, entries, left)
+                        add_resource(userdata, entry, table[RDMA_NLDEV_ATTR_RES_QP]);
+}
+
+int nldev_observe_users(Host *host, Error *error) {
+        int r;
+
+        FOREACH(device, host->devices, host->n_devices) {
+                device->n_users = 0;
+
+                /* EINVAL means that the device has gone, or that an old kernel cannot list contexts. */
+                r = device_dump(host, device, RDMA_NLDEV_CMD_RES_QP_GET, on_resources, error);
+                if (r >= 0)
+                        r = device_dump(host, device, RDMA_NLDEV_CMD_RES_CTX_GET, on_resources, error);
+                if (r < 0 && r != -EINVAL)
+                        return error_set(error, r, "cannot list the users of %s: %s", device->name,
+                                         error->message);
+        }
+
+        host->users_known = true;
+        return 0;
+}
+
+int nldev_add_soft(const char *name, const char *type, const char *netdev, Error *error) {
+        struct nl_msg *message = nldev_message(RDMA_NLDEV_CMD_NEWLINK, 0, NULL);
+        int r;
+
+        nla_put_string(message, RDMA_NLDEV_ATTR_DEV_NAME, name);
+        nla_put_string(message, RDMA_NLDEV_ATTR_LINK_TYPE, type);
+        nla_put_string(message, RDMA_NLDEV_ATTR_NDEV_NAME, netdev);
+
+        r = netlink_request(NETLINK_RDMA, message, NULL, NULL, error);
+        if (r == -EINVAL || r == -EPROTONOSUPPORT)
+                return error_set(error, r, "this kernel has no %s driver", type);
+        return r;
+}
+
+int nldev_delete(const Device *device, Error *error) {
+        return netlink_request(NETLINK_RDMA, nldev_message(RDMA_NLDEV_CMD_DELLINK, 0, device), NULL, NULL,
+                               error);
+}

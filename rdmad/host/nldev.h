@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* RDMA devices, over RDMA netlink. */
+
+#include "model/host.h"
+
+/* Adds the devices and their ports. -EPROTONOSUPPORT if the kernel has no RDMA. */
+int nldev_observe(Host *host, Error *error);
+
+/* Adds who holds each device. This walks every queue pair, so it is not for every observation. */
+int nldev_observe_users(Host *host, Error *error);
+
+int nldev_add_soft(const char *name, const char *type, const char *netdev, Error *error);
+/* Returns only once everyone has closed the device. */
+int nldev_delete(const Device *device, Error *error);

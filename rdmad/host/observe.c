@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "host/observe.h"
+#include "host/cm.h"
+#include "host/dcb.h"
+#include "host/devlink.h"
+#include "host/drop-in.h"
+#include "host/link.h"
+#include "host/mstconfig.h"
+#include "host/nldev.h"
+#include "host/route.h"
+#include "host/services.h"
+#include "host/sysfs.h"
+#include "host/system.h"
+#include "host/verbs.h"
+#include "model/host-json.h"
+
+#define DUMP_ATTEMPTS 10
+
+static int compare_devices(const void *a, const void *b) {
+        return strverscmp(((const Device *) a)->name, ((const Device *) b)->name);
+}
+
+static void observe_devices(Host *host, unsigned extras) {
+        Error error;
+        int r;
+
+        r = nldev_observe(host, &error);
+        if (r < 0 && host->n_devices == 0)
+                sysfs_list_devices(host, SYSFS);
+        if (host->n_devices > 1)
+                qsort(host->devices, host->n_devices, sizeof(Device), compare_devices);
+
+        sysfs_observe(host, SYSFS);
+        verbs_observe(host);
+        cm_observe(host, extras & EXTRA_CM);
+
+        FOREACH(device, host->devices, host->n_devices) {
+                if (device->no_verbs)
+                        sysfs_observe_gids(host, SYSFS, device);
+                if (extras & EXTRA_PKEYS)
+                        sysfs_observe_pkeys(host, SYSFS, device);
+        }
+
+        if (host->n_devices > 0)
+                return;
+        if (r == -EPROTONOSUPPORT)
+                host->why_no_devices =
+                        "this kernel has no RDMA support: ib_core is neither built in nor loadable";
+        else
+                host->why_no_devices = r < 0 ? arena_strdup(host->arena, error.message)
+                                             : sysfs_explain_no_devices(host, SYSFS);
+}
+
+static int observe(Host *host, const Interest *interest, Error *error) {
+        int r;
+
+        system_observe(host);
+        r = links_observe(host, error);
+        if (r < 0 || !interest)
+                return r;
+
+        r = routes_observe(host, error);
+        if (r < 0)
+                return r;
+
+        system_observe_sysctls(host, &interest->sysctls);
+        services_observe(host);
+        drop_ins_observe(host);
+        sysfs_observe_hugepages(host, SYSFS);
+        observe_devices(host, interest->extras);
+
+        if (interest->extras & EXTRA_DCB)
+                dcb_observe(host);
+        if (interest->extras & EXTRA_FIRMWARE) {
+                devlink_observe(host);
+                mstconfig_observe(host);
+        }
+        if (interest->extras & EXTRA_LIMITS)
+                system_observe_limits(host);
+        if (interest->extras & EXTRA_USERS)
+                (void) nldev_observe_users(host, error);
+        return 0;
+}
+
+int host_observe(const Interest *interest, Host **ret, Error *error) {
+        int r = -EAGAIN;
+
+        for (int i = 0; i < DUMP_ATTEMPTS && r == -EAGAIN; i++) {
+                _cleanup_(host_freep) Host *host = host_new();
+
+                r = observe(host, interest, error);
+                if (r >= 0)
+                        *ret = TAKE_PTR(host);
+        }
+        return r;
+}
+
+int host_observe_identity(Host **ret, Error *error) {
+        return host_observe(NULL, ret, error);
+}
+
+static void borrow_device(const Device *device, const Device *recorded) {
+        FOREACH(port, device->ports, device->n_ports) {
+                const Port *known = device_port(recorded, port->number);
+
+                if (known && port->cm_tos < 0) {
+                        port->cm_version = known->cm_version;
+                        port->cm_tos = known->cm_tos;
+                }
+        }
+}
+
+void host_borrow_from_daemon(Host *host) {
+        _cleanup_(host_freep) Host *recorded = NULL;
+        Error error;
+
+        if (host->n_devices == 0 || host_load(HOST_FILE, &recorded, &error) < 0)
+                return;
+
+        FOREACH(device, host->devices, host->n_devices)
+                FOREACH(known, recorded->devices, recorded->n_devices)
+                        if (known->index == device->index)
+                                borrow_device(device, known);
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "base/paths.h"
+#include "model/host.h"
+
+/* The daemon's latest observation, for what others have no right to read themselves. */
+#define HOST_FILE RUN_DIRECTORY "/host.json"
+
+/* What is too costly to read unless someone needs it. */
+typedef enum Extra {
+        EXTRA_CM = 1 << 0, /* for the daemon alone, as it makes a directory in configfs for a moment */
+        EXTRA_DCB = 1 << 1,
+        EXTRA_FIRMWARE = 1 << 2,
+        EXTRA_PKEYS = 1 << 3,
+        EXTRA_LIMITS = 1 << 4,
+        EXTRA_USERS = 1 << 5,
+} Extra;
+
+typedef struct Interest {
+        unsigned extras;
+        Strings sysctls;
+} Interest;
+
+/* Needs no privilege. One device that cannot be read leaves unknowns, and is no failure. */
+int host_observe(const Interest *interest, Host **ret, Error *error);
+
+/* Only as much as host_identity() needs. */
+int host_observe_identity(Host **ret, Error *error);
+
+/* Fills in the defaults of rdma_cm from HOST_FILE, for devices that have not registered anew since. */
+void host_borrow_from_daemon(Host *host);

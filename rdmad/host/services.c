@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <systemd/sd-bus.h>
+
+#include "base/file.h"
+#include "host/drop-in.h"
+#include "host/services.h"
+#include "host/system.h"
+
+#define CALL_TIMEOUT_USEC (UINT64_C(90) * 1000 * 1000)
+#define RELEASE_POLL_USEC (50 * 1000)
+#define RELEASE_POLLS 300
+#define NM_RELOAD_CONFIGURATION 1U
+
+#define SYSTEMD_OBJECT "org.freedesktop.systemd1", "/org/freedesktop/systemd1"
+#define SYSTEMD_MANAGER SYSTEMD_OBJECT, "org.freedesktop.systemd1.Manager"
+#define NETWORKD_MANAGER \
+        "org.freedesktop.network1", "/org/freedesktop/network1", "org.freedesktop.network1.Manager"
+#define NM_NAME "org.freedesktop.NetworkManager"
+#define NM_MANAGER NM_NAME, "/org/freedesktop/NetworkManager", NM_NAME
+
+static bool is_running(const char *service) {
+        _cleanup_free_ char *cgroup = xasprintf("system.slice/%s.service", service);
+
+        return attribute_exists(system_cgroup_root(), cgroup);
+}
+
+static bool networkd_manages(Arena *arena, const Link *link) {
+        const char *state = attribute_read(arena, "/run/systemd/netif/links",
+                                           arena_printf(arena, "%u", link->ifindex));
+
+        return state && strstr(state, "\nNETWORK_FILE=") && !strstr(state, "\nADMIN_STATE=unmanaged");
+}
+
+/* It also lists as managed a virtual link that someone else has made, but only watches that. */
+static bool nm_manages(Arena *arena, const Link *link) {
+        const char *state = attribute_read(arena, "/run/NetworkManager/devices",
+                                           arena_printf(arena, "%u", link->ifindex));
+
+        return state && strstr(state, "\nmanaged=true") &&
+               (link->pci || !link->kind || strstr(state, "\nnm-owned=true"));
+}
+
+static const char *find_manager(Arena *arena, const Link *link, bool networkd, bool nm) {
+        if (networkd && networkd_manages(arena, link))
+                return NETWORKD;
+        return nm && nm_manages(arena, link) ? NETWORK_MANAGER : NULL;
+}
+
+void services_observe(Host *host) {
+        bool networkd = is_running(NETWORKD), nm = is_running(NETWORK_MANAGER);
+
+        FOREACH(link, host->links, host->n_links)
+                link->manager = find_manager(host->arena, link, networkd, nm);
+
+        if (attribute_exists(DROP_IN_NETWORKD, "."))
+                strings_add(host->arena, &host->link_managers, NETWORKD);
+        if (attribute_exists(DROP_IN_NM, "."))
+                strings_add(host->arena, &host->link_managers, NETWORK_MANAGER);
+}
+
+static int bus_open(sd_bus **ret, Error *error) {
+        int r;
+
+        r = sd_bus_open_system(ret);
+        if (r >= 0)
+                r = sd_bus_set_method_call_timeout(*ret, CALL_TIMEOUT_USEC);
+        return r < 0 ? error_set(error, r, "cannot reach the system bus: %m") : 0;
+}
+
+static int call(sd_bus *bus, const char *service, const char *path, const char *interface,
+                const char *member, sd_bus_message **reply, Error *error, const char *types, ...) {
+        _cleanup_(sd_bus_error_free) sd_bus_error problem = SD_BUS_ERROR_NULL;
+        va_list ap;
+        int r;
+
+        va_start(ap, types);
+        r = sd_bus_call_methodv(bus, service, path, interface, member, &problem, reply, types, ap);
+        va_end(ap);
+        return r < 0 ? error_set(error, r, "%s.%s failed: %s", interface, member,
+                                 problem.message ?: strerror(-r))
+                     : 0;
+}
+
+int systemd_reload(Error *error) {
+        _cleanup_(sd_bus_flush_close_unrefp) sd_bus *bus = NULL;
+        int r;
+
+        r = bus_open(&bus, error);
+        return r < 0 ? r : call(bus, SYSTEMD_MANAGER, "Reload", NULL, error, "");
+}
+
+static int on_job_removed(sd_bus_message *message, void *userdata, sd_bus_error *ret_error) {
+        const char **awaited = userdata, *job;
+
+        if (sd_bus_message_read(message, "uo", NULL, &job) >= 0 && streq(job, *awaited))
+                *awaited = NULL;
+        return 0;
+}
+
+int systemd_load_module(const char *name, Error *error) {
+        _cleanup_(sd_bus_flush_close_unrefp) sd_bus *bus = NULL;
+        _cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
+        _cleanup_free_ char *unit = xasprintf("modprobe@%s.service", name);
+        const char *job = NULL;
+        int r;
+
+        r = bus_open(&bus, error);
+        if (r < 0)
+                return r;
+
+        r = sd_bus_match_signal(bus, NULL, SYSTEMD_MANAGER, "JobRemoved", on_job_removed, &job);
+        if (r < 0)
+                return error_set(error, r, "cannot watch systemd's jobs: %m");
+
+        r = call(bus, SYSTEMD_MANAGER, "StartUnit", &reply, error, "ss", unit, "replace");
+        if (r < 0)
+                return r;
+
+        for (r = sd_bus_message_read(reply, "o", &job); r >= 0 && job;) {
+                r = sd_bus_process(bus, NULL);
+                if (r == 0)
+                        r = sd_bus_wait(bus, CALL_TIMEOUT_USEC) ?: -ETIMEDOUT;
+        }
+        if (r < 0)
+                return error_set(error, r, "%s did not finish: %m", unit);
+
+        /* That unit succeeds whatever modprobe says. */
+        if (!attribute_exists("/sys/module", name))
+                return error_set(error, -ENOENT, "it did not load; `modprobe %s` says why", name);
+        return 0;
+}
+
+static int wait_for_release(const Link *link, Error *error) {
+        const char *manager = NULL;
+
+        for (int i = 0; i < RELEASE_POLLS; i++) {
+                _cleanup_(arena_freep) Arena *arena = arena_new();
+
+                manager = find_manager(arena, link, is_running(NETWORKD), is_running(NETWORK_MANAGER));
+                if (!manager)
+                        return 0;
+                usleep(RELEASE_POLL_USEC);
+        }
+        return error_set(error, -ETIMEDOUT, "%s has not let go of %s", manager, link->name);
+}
+
+int link_managers_reload(const Host *host, const Strings *released, Error *error) {
+        _cleanup_(sd_bus_flush_close_unrefp) sd_bus *bus = NULL;
+        int r;
+
+        r = bus_open(&bus, error);
+        if (r >= 0 && is_running(NETWORKD))
+                r = call(bus, NETWORKD_MANAGER, "Reload", NULL, error, "");
+        if (r >= 0 && is_running(NETWORK_MANAGER))
+                r = call(bus, NM_MANAGER, "Reload", NULL, error, "u", NM_RELOAD_CONFIGURATION);
+
+        FOREACH(name, released->items, released->n)
+                if (r >= 0 && host_link(host, *name))
+                        r = wait_for_release(host_link(host, *name), error);
+        return r;
+}

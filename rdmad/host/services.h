@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The other services that rdmad deals with: systemd, systemd-networkd and NetworkManager. The requests wait
+ * for their answer, so the daemon makes them from a child. */
+
+#include "model/host.h"
+
+#define NETWORKD "systemd-networkd"
+#define NETWORK_MANAGER "NetworkManager"
+
+/* Which manager has which link. It reads their state files, so a stuck manager cannot hold it up. */
+void services_observe(Host *host);
+
+int systemd_reload(Error *error);
+
+/* Through modprobe@.service, so that the daemon needs no CAP_SYS_MODULE. */
+int systemd_load_module(const char *name, Error *error);
+
+/* Has each running link manager read its files again, and waits for it to let go of the `released` links. */
+int link_managers_reload(const Host *host, const Strings *released, Error *error);

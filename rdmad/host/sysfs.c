@@ -1,0 +1,276 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <inttypes.h>
+#include <libgen.h>
+
+#include "base/file.h"
+#include "host/sysfs.h"
+
+#define PCI_CLASS_NETWORK 0x02
+#define PCI_VENDOR_MELLANOX 0x15b3
+
+static char *device_path(Host *host, const char *sys, const Device *device) {
+        return arena_printf(host->arena, "%s/class/infiniband/%s", sys, device->name);
+}
+
+static char *port_path(Host *host, const char *sys, const Device *device, const Port *port) {
+        return arena_printf(host->arena, "%s/ports/%u", device_path(host, sys, device), port->number);
+}
+
+static const char *read_text(Host *host, const char *directory, const char *name) {
+        const char *text = attribute_read(host->arena, directory, name);
+
+        return isempty(text) ? NULL : text;
+}
+
+static bool is_pci_address(const char *name) {
+        const char *colon = strchr(name, ':');
+
+        return strspn(name, "0123456789abcdef:.") == strlen(name) && colon &&
+               strlen(colon) == strlen(":00:00.0");
+}
+
+/* The PCI function behind a class device. virtio puts a device of its own in between. */
+static const Function *find_function(Host *host, const char *directory) {
+        _cleanup_free_ char *real = realpath(arena_printf(host->arena, "%s/device", directory), NULL);
+
+        if (!real)
+                return NULL;
+
+        const char *driver = attribute_read_link(host->arena, real, "driver");
+        const char *path = startswith(strrchr(real, '/'), "/virtio") ? dirname(real) : real;
+        const char *pci = strrchr(path, '/') + 1;
+        if (!is_pci_address(pci))
+                return NULL;
+        if (host_function(host, pci))
+                return host_function(host, pci);
+
+        Function *function = host_add_function(host, pci);
+        function->driver = driver;
+        function->numa_node = (int32_t) attribute_read_number(path, "numa_node", -1);
+        function->physical = attribute_read_link(host->arena, path, "physfn");
+        function->max_vfs = (int32_t) attribute_read_number(path, "sriov_totalvfs", 0);
+        function->vfs = (int32_t) attribute_read_number(path, "sriov_numvfs", 0);
+        return function;
+}
+
+static void complete_link(Host *host, const char *sys, Link *link) {
+        if (link->parent || (link->kind && !streq(link->kind, "ipoib")))
+                return;
+
+        const char *path = arena_printf(host->arena, "%s/class/net/%s", sys, link->name);
+        const Function *function = find_function(host, path);
+        if (!function)
+                return;
+
+        link->pci = function->pci;
+        link->pci_port = (int32_t) attribute_read_number(path, "dev_port", 0) + 1;
+}
+
+/* "2.5 Gb/sec (1X SDR)" */
+static int32_t parse_rate(const char *text) {
+        char *end;
+        double rate = text ? strtod(text, &end) : 0;
+
+        return rate > 0 && rate < 1e6 && startswith(end, " Gb") ? (int32_t) (rate * 1000) : -1;
+}
+
+/* Netlink names no netdev for an InfiniBand port. */
+static const char *find_ipoib(const Host *host, const Device *device, const Port *port) {
+        FOREACH(link, host->links, host->n_links)
+                if (link->layer == LAYER_INFINIBAND && link->pci && streq(link->pci, device->pci) &&
+                    link->pci_port == (int32_t) port->number)
+                        return link->name;
+        return NULL;
+}
+
+static void complete_port(Host *host, const char *sys, const Device *device, Port *port) {
+        const char *path = port_path(host, sys, device, port);
+        const char *physical = read_text(host, path, "phys_state"); /* "5: LinkUp" */
+
+        port->layer = (LinkLayer) MAX(word_find(&link_layer_words, read_text(host, path, "link_layer")), 0);
+        port->rate = parse_rate(read_text(host, path, "rate"));
+        if (physical && strchr(physical, ' '))
+                port->physical_state = strchr(physical, ' ') + 1;
+        if (port->state == PORT_UNKNOWN)
+                port->state = (PortState) attribute_read_number(path, "state", PORT_UNKNOWN);
+
+        if (port->layer == LAYER_INFINIBAND) {
+                port->lid = (int32_t) attribute_read_number(path, "lid", -1);
+                port->sm_lid = (int32_t) attribute_read_number(path, "sm_lid", -1);
+                port->netdev = port->netdev ?: find_ipoib(host, device, port);
+        }
+}
+
+static const char *soft_type(Host *host, const char *path) {
+        if (attribute_exists(path, "parent") && !attribute_exists(path, "board_id"))
+                return "rxe";
+        return streq(read_text(host, path, "node_desc"), "Software iWARP stack") ? "siw" : NULL;
+}
+
+static const Function *find_soft_function(const Host *host, const Device *device) {
+        const Link *link = device->n_ports > 0 ? host_link(host, device->ports[0].netdev) : NULL;
+
+        return link ? host_function(host, link->pci) : NULL;
+}
+
+static void complete_device(Host *host, const char *sys, Device *device) {
+        const char *path = device_path(host, sys, device);
+        Strings ports = directory_list(host->arena, arena_printf(host->arena, "%s/ports", path));
+        uint64_t number;
+
+        device->guid = read_text(host, path, "node_guid");
+        device->system_guid = read_text(host, path, "sys_image_guid");
+        device->board = read_text(host, path, "board_id");
+        device->firmware = device->firmware ?: read_text(host, path, "fw_ver");
+        device->soft = soft_type(host, path);
+
+        const Function *function = device->soft ? find_soft_function(host, device)
+                                                : find_function(host, path);
+        if (function) {
+                device->pci = function->pci;
+                device->numa_node = function->numa_node;
+        }
+
+        FOREACH(name, ports.items, ports.n)
+                if (parse_unsigned(*name, UINT32_MAX, &number) >= 0 &&
+                    !device_port(device, (uint32_t) number))
+                        device_add_port(host, device, (uint32_t) number);
+        FOREACH(port, device->ports, device->n_ports)
+                complete_port(host, sys, device, port);
+}
+
+void sysfs_list_devices(Host *host, const char *sys) {
+        Strings names = directory_list(host->arena, arena_printf(host->arena, "%s/class/infiniband", sys));
+
+        FOREACH(name, names.items, names.n)
+                host_add_device(host, *name);
+}
+
+void sysfs_observe(Host *host, const char *sys) {
+        FOREACH(link, host->links, host->n_links)
+                complete_link(host, sys, link);
+        FOREACH(device, host->devices, host->n_devices)
+                complete_device(host, sys, device);
+}
+
+static void read_gid(Host *host, const char *path, Port *port, const char *slot) {
+        const char *text = read_text(host, path, arena_printf(host->arena, "gids/%s", slot));
+        Gid gid = {};
+        uint64_t index;
+
+        /* An empty slot is all zeros, or on InfiniBand the subnet prefix alone. */
+        if (!text || parse_unsigned(slot, UINT32_MAX, &index) < 0 || address_parse(text, &gid.gid) < 0 ||
+            streq(GUID_TEXT(&gid.gid), "0000:0000:0000:0000"))
+                return;
+
+        const char *type = read_text(host, path, arena_printf(host->arena, "gid_attrs/types/%s", slot));
+        gid.index = (uint32_t) index;
+        gid.version = !type ? ROCE_UNSET : streq(type, "RoCE v2") ? ROCE_V2 : ROCE_V1;
+        gid.netdev = read_text(host, path, arena_printf(host->arena, "gid_attrs/ndevs/%s", slot));
+        *ARENA_APPEND(host->arena, port->gids, port->n_gids) = gid;
+}
+
+static void read_pkey(Host *host, const char *path, Port *port, const char *slot) {
+        int64_t pkey = attribute_read_number(path, arena_printf(host->arena, "pkeys/%s", slot), 0);
+        uint64_t index;
+
+        if ((pkey & 0x7fff) != 0 && parse_unsigned(slot, UINT32_MAX, &index) >= 0)
+                *ARENA_APPEND(host->arena, port->pkeys, port->n_pkeys) = (Pkey){ (uint32_t) index,
+                                                                                 (uint32_t) pkey };
+}
+
+static void read_slots(Host *host, const char *path, Port *port, const char *table,
+                       void (*read_slot)(Host *, const char *, Port *, const char *)) {
+        Strings slots = directory_list(host->arena, arena_printf(host->arena, "%s/%s", path, table));
+
+        FOREACH(slot, slots.items, slots.n)
+                read_slot(host, path, port, *slot);
+}
+
+void sysfs_observe_gids(Host *host, const char *sys, Device *device) {
+        FOREACH(port, device->ports, device->n_ports)
+                read_slots(host, port_path(host, sys, device, port), port, "gids", read_gid);
+}
+
+void sysfs_observe_pkeys(Host *host, const char *sys, Device *device) {
+        FOREACH(port, device->ports, device->n_ports)
+                if (port->layer == LAYER_INFINIBAND)
+                        read_slots(host, port_path(host, sys, device, port), port, "pkeys", read_pkey);
+}
+
+static void read_pools(Host *host, const char *directory, uint32_t numa_node) {
+        Strings names = directory_list(host->arena, directory);
+
+        FOREACH(name, names.items, names.n) {
+                const char *path = arena_printf(host->arena, "%s/%s", directory, *name);
+                const char *size = startswith(*name, "hugepages-");
+                int64_t count = attribute_read_number(path, "nr_hugepages", -1);
+                uint64_t bytes;
+
+                if (!size || count < 0 || parse_size(size, &bytes) < 0)
+                        continue;
+
+                /* Surplus pages go when their users do, so they are not part of the reservation. */
+                int64_t surplus = attribute_read_number(path, "surplus_hugepages", 0);
+                *ARENA_APPEND(host->arena, host->hugepages, host->n_hugepages) = (HugepagePool){
+                        .numa_node = numa_node,
+                        .size = (int64_t) bytes,
+                        .count = (uint32_t) MAX(count - surplus, 0),
+                        .free = (uint32_t) attribute_read_number(path, "free_hugepages", 0),
+                };
+        }
+}
+
+void sysfs_observe_hugepages(Host *host, const char *sys) {
+        const char *directory = arena_printf(host->arena, "%s/devices/system/node", sys);
+        Strings names = directory_list(host->arena, directory);
+        uint64_t node;
+
+        FOREACH(name, names.items, names.n)
+                if (startswith(*name, "node") &&
+                    parse_unsigned(*name + strlen("node"), UINT32_MAX, &node) >= 0)
+                        read_pools(host, arena_printf(host->arena, "%s/%s/hugepages", directory, *name),
+                                   (uint32_t) node);
+
+        /* A kernel without NUMA has only the global pools. */
+        if (names.n == 0)
+                read_pools(host, arena_printf(host->arena, "%s/kernel/mm/hugepages", sys), 0);
+}
+
+int sysfs_set_hugepages(const HugepagePool *pool, const char *count) {
+        _cleanup_free_ char *node = xasprintf(SYSFS "/devices/system/node/node%u", pool->numa_node);
+        _cleanup_free_ char *name = xasprintf("hugepages/hugepages-%" PRIi64 "kB/nr_hugepages",
+                                              pool->size / 1024);
+
+        return attribute_write(attribute_exists(node, ".") ? node : SYSFS "/kernel/mm", name, count);
+}
+
+int sysfs_set_vfs(const Function *function, const char *count) {
+        _cleanup_free_ char *path = xasprintf(SYSFS "/bus/pci/devices/%s", function->pci);
+        int r;
+
+        /* The kernel goes from one count to another only by way of none. */
+        r = function->vfs > 0 ? attribute_write(path, "sriov_numvfs", "0") : 0;
+        return r < 0 ? r : attribute_write(path, "sriov_numvfs", count);
+}
+
+const char *sysfs_explain_no_devices(Host *host, const char *sys) {
+        const char *directory = arena_printf(host->arena, "%s/bus/pci/devices", sys);
+        Strings addresses = directory_list(host->arena, directory);
+
+        FOREACH(pci, addresses.items, addresses.n) {
+                const char *path = arena_printf(host->arena, "%s/%s", directory, *pci);
+
+                if (attribute_read_number(path, "vendor", 0) != PCI_VENDOR_MELLANOX ||
+                    attribute_read_number(path, "class", 0) >> 16 != PCI_CLASS_NETWORK)
+                        continue;
+
+                return arena_printf(
+                        host->arena, "the NIC at %s %s", *pci,
+                        attribute_exists(path, "driver")
+                                ? "has registered none: its RDMA module is not loaded, or RoCE is off"
+                                : "has no driver");
+        }
+        return "no driver has registered one (soft = \"rxe\" gives RDMA on any Ethernet port)";
+}

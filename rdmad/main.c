@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <stdio.h>
+#include <sys/stat.h>
+#include <systemd/sd-daemon.h>
+
+#include "base/log.h"
+#include "manager.h"
+
+#define EXIT_USAGE 2
+
+static int run(void) {
+        _cleanup_(manager_freep) Manager *m = NULL;
+        Error error;
+        int r;
+
+        umask(0022);
+
+        r = manager_new(&m, &error);
+        if (r >= 0)
+                r = manager_start(m, &error);
+        if (r < 0)
+                return log_error_errno(r, "%s", error.message);
+
+        (void) sd_notify(false, "READY=1");
+        r = sd_event_loop(m->event);
+        (void) sd_notify(false, "STOPPING=1");
+
+        if (r > 0)
+                return log_error_errno(-ECONNRESET, "The system bus has gone away.");
+        return r < 0 ? log_error_errno(r, "The event loop failed: %m") : 0;
+}
+
+int main(int argc, char *argv[]) {
+        log_open();
+
+        if (argc == 1)
+                return run() < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+
+        if (streq(argv[1], "--version")) {
+                puts("rdmad " VERSION);
+                return EXIT_SUCCESS;
+        }
+
+        bool asked = streq(argv[1], "--help") || streq(argv[1], "-h");
+        fputs("Usage: rdmad [--help | --version]\n\n"
+              "Keeps this node as " CONFIG_FILE " describes it, and publishes the cluster's table on the\n"
+              "system bus. systemd starts it, as rdmad.service; rdmactl is the command to use.\n",
+              asked ? stdout : stderr);
+        return asked ? EXIT_SUCCESS : EXIT_USAGE;
+}

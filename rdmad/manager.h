@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <systemd/sd-bus.h>
+
+#include "bringup/engine.h"
+#include "bringup/report.h"
+#include "job.h"
+#include "origin.h"
+
+typedef struct Manager {
+        sd_event *event;
+        sd_bus *bus;
+        Engine *engine;
+
+        Config config; /* the committed one */
+        char *skipped; /* why that is not the one in /etc */
+        Job job;
+
+        /* What is published. The report is the engine's, and lasts until its next observation. */
+        const Report *report;
+        json_t *published;
+        uint64_t generation;
+        uint64_t notes_hash, host_hash;
+        sd_event_source *changed_timer;
+        uint64_t changed_not_before;
+} Manager;
+
+int manager_new(Manager **ret, Error *error);
+void manager_free(Manager *m);
+DEFINE_CLEANUP(Manager *, manager_free)
+
+/* Chooses the configuration, observes, and gets on the bus. */
+int manager_start(Manager *m, Error *error);
+
+/* NULL says that the file in /etc is the one in force again. */
+void manager_set_skipped(Manager *m, const char *why);
+
+/* The phase for the committed configuration while no job runs. */
+Phase manager_resting_phase(const Manager *m);

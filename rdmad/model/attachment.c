@@ -1,0 +1,269 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <net/if.h>
+
+#include "model/attachment.h"
+
+#define PKEY_FULL_MEMBER 0x8000U
+
+const Link *link_find(const Host *host, const PortMatch *match) {
+        if (match->by == PORT_BY_NETDEV || match->by == PORT_BY_BOND)
+                return host_link(host, match->value);
+
+        FOREACH(link, host->links, host->n_links) {
+                /* A bond or a VLAN borrows the MAC of a port. */
+                if (link->parent || streq(link->kind, "bond"))
+                        continue;
+                if (match->by == PORT_BY_MAC && streq(link->permanent_mac ?: link->mac, match->value))
+                        return link;
+                if (match->by == PORT_BY_PCI && streq(link->pci, match->value) &&
+                    (match->number == 0 || link->pci_port == (int32_t) match->number))
+                        return link;
+        }
+        return NULL;
+}
+
+bool port_serves(const Host *host, const Device *device, const Port *port, const Link *link) {
+        if (port->netdev)
+                return link_rests_on(host, link, host_link(host, port->netdev));
+
+        /* A device over a hardware LAG names no netdev while no member is active. */
+        PortMatch match = { .by = PORT_BY_PCI, .value = device->pci };
+        return device->pci && port->layer == LAYER_ETHERNET &&
+               link_rests_on(host, link, link_find(host, &match));
+}
+
+const Gid *port_find_gid(const Port *port, const Address *address, RoceVersion version, const char *netdev) {
+        if (version == ROCE_UNSET) {
+                version = ROCE_V1;
+                FOREACH(gid, port->gids, port->n_gids)
+                        if (gid->version == ROCE_V2)
+                                version = ROCE_V2;
+        }
+
+        /* Kernels that tell neither type nor netdev had only v1. */
+        FOREACH(gid, port->gids, port->n_gids)
+                if (address_equal(&gid->gid, address) &&
+                    (gid->version == ROCE_UNSET ? version == ROCE_V1
+                                                : gid->version == version && streq(gid->netdev, netdev)))
+                        return gid;
+        return NULL;
+}
+
+static const LinkAddress *link_address_in(const Link *link, const NetworkSpec *network) {
+        FOREACH(entry, link->addresses, network->has_subnet ? link->n_addresses : 0)
+                if (prefix_contains(&network->subnet, &entry->prefix.address))
+                        return entry;
+        return NULL;
+}
+
+/* The node's own address beats any other in the subnet, and a real port beats an overlay with that address.
+ */
+static const Link *link_find_by_address(const Host *host, const NetworkSpec *network) {
+        const Link *best = NULL;
+        int best_score = 0;
+
+        FOREACH(link, host->links, host->n_links) {
+                bool real = !link->kind || streq(link->kind, "bond") || link->vlan >= 0 || link->pkey >= 0;
+                int score = link_address(link, &network->address) ? 3 + real
+                            : link_address_in(link, network)      ? 1 + real
+                                                                  : 0;
+
+                if (score > best_score) {
+                        best = link;
+                        best_score = score;
+                }
+        }
+        return best;
+}
+
+static bool port_matches(const Device *device, const Port *port, const NetworkSpec *network) {
+        const PortMatch *match = &network->port;
+
+        if (match->number != 0 && port->number != match->number)
+                return false;
+        if (match->by == PORT_BY_PCI)
+                return !device->soft && streq(device->pci, match->value);
+        if (match->by == PORT_BY_GUID)
+                return streq(device->guid, match->value) ||
+                       (port->n_gids > 0 && streq(GUID_TEXT(&port->gids[0].gid), match->value));
+
+        return match->by == PORT_BY_ADDRESS && network->addressing == ADDRESSING_NONE &&
+               port->layer == LAYER_INFINIBAND;
+}
+
+/* For a port that is named by something other than its netdev, and so need not have one. */
+static void find_port_directly(Attachment *at, const Host *host) {
+        size_t n = 0;
+
+        FOREACH(device, host->devices, host->n_devices)
+                FOREACH(port, device->ports, device->n_ports)
+                        if (port_matches(device, port, at->network) && n++ == 0) {
+                                at->device = device;
+                                at->port = port;
+                        }
+
+        if (n > 1 && at->network->port.by == PORT_BY_ADDRESS) {
+                at->why_no_port = "there are several InfiniBand ports; name one with `port`";
+                at->device = NULL;
+                at->port = NULL;
+        }
+}
+
+static const char *find_base(Attachment *at, const Host *host) {
+        const NetworkSpec *network = at->network;
+        const PortMatch *match = &network->port;
+
+        if (match->by == PORT_BY_NETDEV || match->by == PORT_BY_BOND)
+                return match->value;
+
+        const Link *link = match->by == PORT_BY_ADDRESS ? link_find_by_address(host, network)
+                                                        : link_find(host, match);
+        if (link)
+                return match->by == PORT_BY_ADDRESS && link->parent && (network->vlan || network->pkey)
+                               ? link->parent
+                               : link->name;
+
+        find_port_directly(at, host);
+        return at->port ? at->port->netdev : NULL;
+}
+
+static const char *explain_no_port(const NetworkSpec *network, Arena *arena) {
+        if (network->port.by != PORT_BY_ADDRESS)
+                return arena_printf(arena, "no port has %s %s",
+                                    word_of(&port_by_words, (int) network->port.by), network->port.value);
+        if (network->addressing == ADDRESSING_NONE || !network->has_subnet)
+                return "there is no InfiniBand port";
+
+        return arena_printf(arena, "no link has an address in %s, and the network names no `port`",
+                            PREFIX_TEXT(&network->subnet));
+}
+
+static bool same_partition(int32_t a, uint16_t b) {
+        return a >= 0 && ((uint32_t) a | PKEY_FULL_MEMBER) == (b | PKEY_FULL_MEMBER);
+}
+
+/* One that is there already keeps its name. */
+static const char *child_name(const char *base, const NetworkSpec *network, const Host *host, Arena *arena) {
+        FOREACH(link, host->links, host->n_links)
+                if (network->vlan ? streq(link->parent, base) && link->vlan == network->vlan
+                                  : streq(link->parent ?: link->name, base) &&
+                                            same_partition(link->pkey, network->pkey))
+                        return link->name;
+
+        const char *suffix = network->vlan ? arena_printf(arena, ".%u", network->vlan)
+                                           : arena_printf(arena, ".%04x", network->pkey | PKEY_FULL_MEMBER);
+        int room = IFNAMSIZ - 1 - (int) strlen(suffix);
+
+        if ((int) strlen(base) <= room)
+                return arena_printf(arena, "%s%s", base, suffix);
+
+        /* Long names differ at their ends, which is the part that has to go. */
+        return arena_printf(arena, "%.*s_%04x%s", room - 5, base,
+                            (unsigned) (hash_bytes(HASH_INIT, base, strlen(base)) & 0xffff), suffix);
+}
+
+static void find_members(Attachment *at, const Host *host, Arena *arena) {
+        if (at->bond) {
+                FOREACH(match, at->bond->members, at->bond->n_members) {
+                        const Link *link = link_find(host, match);
+
+                        strings_add(arena, &at->members, link ? link->name : match->value);
+                }
+                return;
+        }
+
+        const Link *trunk = host_link(host, at->trunk);
+        FOREACH(link, host->links, trunk && streq(trunk->kind, "bond") ? host->n_links : 0)
+                if (streq(link->master, trunk->name))
+                        strings_add(arena, &at->members, link->name);
+}
+
+static void find_links(Attachment *at, const Spec *spec, const Host *host, Arena *arena) {
+        const NetworkSpec *network = at->network;
+        const Link *base = host_link(host, at->base);
+
+        at->netdev = network->vlan || network->pkey ? child_name(at->base, network, host, arena) : at->base;
+        at->trunk = base && base->parent ? base->parent : at->base;
+        at->bond = spec_find_bond(spec, at->trunk);
+        find_members(at, host, arena);
+}
+
+static Prefix find_address(const Attachment *at, const Host *host) {
+        const NetworkSpec *network = at->network;
+        const Link *link = host_link(host, at->netdev);
+
+        if (network->addressing == ADDRESSING_STATIC)
+                return (Prefix){ network->address, network->prefix };
+
+        const LinkAddress *found = link && network->addressing == ADDRESSING_AUTO
+                                           ? link_address_in(link, network)
+                                           : NULL;
+        return found ? found->prefix : (Prefix){};
+}
+
+static const Gid *find_gid(const Attachment *at, const Port *port) {
+        if (at->network->link == LINK_ROCE)
+                return port_find_gid(port, &at->address.address, at->network->roce, at->netdev);
+
+        return port->n_gids > 0 ? &port->gids[0] : NULL;
+}
+
+/* Without hardware LAG, each member of a bond has a device, and not each has the GID. */
+static void find_serving_port(Attachment *at, const Host *host) {
+        const Link *base = host_link(host, at->base);
+        int best = 0;
+
+        FOREACH(device, host->devices, host->n_devices)
+                FOREACH(port, device->ports, device->n_ports) {
+                        int score = 1 + !device->soft + 2 * (port->state == PORT_ACTIVE) +
+                                    4 * !!find_gid(at, port);
+
+                        if (score > best && port_serves(host, device, port, base)) {
+                                at->device = device;
+                                at->port = port;
+                                best = score;
+                        }
+                }
+}
+
+/* A table can hold a partition twice. Full membership is the one that reaches every peer. */
+static const Pkey *find_pkey(const Port *port, uint16_t wanted) {
+        const Pkey *found = NULL;
+
+        FOREACH(pkey, port->pkeys, port->n_pkeys)
+                if (wanted ? same_partition((int32_t) pkey->pkey, wanted) &&
+                                     (!found || pkey->pkey > found->pkey)
+                           : pkey->index == 0)
+                        found = pkey;
+        return found;
+}
+
+Attachment attachment_find(const Spec *spec, const NetworkSpec *network, const Host *host, Arena *arena) {
+        Attachment at = { .network = network };
+
+        at.base = find_base(&at, host);
+        if (at.base)
+                find_links(&at, spec, host, arena);
+        else if (!at.port && !at.why_no_port)
+                at.why_no_port = explain_no_port(network, arena);
+
+        at.address = find_address(&at, host);
+        if (network->link != LINK_IP && !at.port)
+                find_serving_port(&at, host);
+        if (at.port) {
+                at.gid = find_gid(&at, at.port);
+                at.pkey = find_pkey(at.port, network->pkey);
+        }
+        return at;
+}
+
+Strings attachment_cabled_links(const Attachment *at, Arena *arena) {
+        Strings links = {};
+
+        if (at->members.n > 0)
+                return at->members;
+        if (at->trunk)
+                strings_add(arena, &links, at->trunk);
+        return links;
+}

@@ -1,0 +1,237 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "model/host-json.h"
+#include "model/record.h"
+
+static const Field gid_fields[] = {
+        FIELD(Gid, index, U32),
+        FIELD(Gid, gid, GID),
+        FIELD_WORD_AS("type", Gid, version, roce_version_words),
+        FIELD(Gid, netdev, TEXT),
+        {},
+};
+
+static const Field pkey_fields[] = {
+        FIELD(Pkey, index, U32),
+        FIELD(Pkey, pkey, U32),
+        {},
+};
+
+static const Field port_fields[] = {
+        FIELD_AS("port", Port, number, U32),
+        FIELD_WORD_AS("link_layer", Port, layer, link_layer_words),
+        FIELD_WORD(Port, state, port_state_words),
+        FIELD(Port, physical_state, TEXT),
+        FIELD_AS("rate_mbps", Port, rate, I32),
+        FIELD(Port, mtu, I32),
+        FIELD(Port, max_mtu, I32),
+        FIELD(Port, netdev, TEXT),
+        FIELD(Port, lid, I32),
+        FIELD(Port, sm_lid, I32),
+        FIELD_WORD_AS("cm_roce", Port, cm_version, roce_version_words),
+        FIELD(Port, cm_tos, I32),
+        FIELD_LIST_OF(Port, gids, gid_fields),
+        FIELD_LIST_OF(Port, pkeys, pkey_fields),
+        {},
+};
+
+static const Field user_fields[] = {
+        FIELD(User, name, NAME),
+        FIELD(User, pid, I32),
+        FIELD(User, port, I32),
+        FIELD(User, queue_pairs, U32),
+        {},
+};
+
+static const Field device_fields[] = {
+        FIELD(Device, name, NAME),
+        FIELD(Device, index, I32),
+        FIELD(Device, protocol, TEXT),
+        FIELD(Device, soft, TEXT),
+        FIELD(Device, guid, TEXT),
+        FIELD(Device, system_guid, TEXT),
+        FIELD(Device, firmware, TEXT),
+        FIELD(Device, board, TEXT),
+        FIELD(Device, pci, TEXT),
+        FIELD(Device, numa_node, I32),
+        FIELD(Device, no_verbs, TEXT),
+        FIELD_LIST_OF(Device, ports, port_fields),
+        FIELD_LIST_OF(Device, users, user_fields),
+        {},
+};
+
+static const Field address_fields[] = {
+        FIELD_AS("address", LinkAddress, prefix, PREFIX),
+        FIELD_WORD(LinkAddress, state, address_state_words),
+        {},
+};
+
+static const Field dscp_fields[] = {
+        FIELD(DscpEntry, dscp, U32),
+        FIELD(DscpEntry, priority, U32),
+        {},
+};
+
+static const Field link_fields[] = {
+        FIELD(Link, name, NAME),
+        FIELD(Link, ifindex, U32),
+        FIELD(Link, kind, TEXT),
+        FIELD_WORD_AS("link_layer", Link, layer, link_layer_words),
+        FIELD(Link, mac, TEXT),
+        FIELD(Link, permanent_mac, TEXT),
+        FIELD(Link, pci, TEXT),
+        FIELD(Link, pci_port, I32),
+        FIELD(Link, up, BOOL),
+        FIELD(Link, carrier, BOOL),
+        FIELD(Link, mtu, U32),
+        FIELD(Link, max_mtu, I32),
+        FIELD(Link, manager, TEXT),
+        FIELD(Link, arp_ignore, I32),
+        FIELD(Link, arp_announce, I32),
+        FIELD(Link, parent, TEXT),
+        FIELD(Link, vlan, I32),
+        FIELD(Link, pkey, I32),
+        FIELD_WORD_AS("bond_mode", Link, bond.mode, bond_mode_words),
+        FIELD_AS("bond_miimon", Link, bond.miimon, U32),
+        FIELD_WORD_AS("bond_lacp_rate", Link, bond.lacp_rate, lacp_rate_words),
+        FIELD_WORD_AS("bond_xmit_hash_policy", Link, bond.xmit_hash_policy, hash_policy_words),
+        FIELD(Link, master, TEXT),
+        FIELD(Link, member_fault, TEXT),
+        FIELD(Link, pfc, I32),
+        FIELD_LIST_OF(Link, dscp, dscp_fields),
+        FIELD_LIST_OF(Link, addresses, address_fields),
+        {},
+};
+
+static const Field parameter_fields[] = {
+        FIELD(DevlinkParameter, name, NAME),
+        FIELD_WORD(DevlinkParameter, mode, devlink_mode_words),
+        FIELD_WORD(DevlinkParameter, type, devlink_type_words),
+        FIELD(DevlinkParameter, value, NAME),
+        {},
+};
+
+static const Field firmware_knob_fields[] = {
+        FIELD(FirmwareKnob, name, NAME),
+        FIELD_AS("default", FirmwareKnob, factory, TEXT),
+        FIELD(FirmwareKnob, current, TEXT),
+        FIELD(FirmwareKnob, next, NAME),
+        {},
+};
+
+static const Field function_fields[] = {
+        FIELD(Function, pci, NAME),
+        FIELD(Function, driver, TEXT),
+        FIELD(Function, numa_node, I32),
+        FIELD(Function, physical, TEXT),
+        FIELD(Function, vfs, I32),
+        FIELD(Function, max_vfs, I32),
+        FIELD_LIST_OF(Function, parameters, parameter_fields),
+        FIELD(Function, knobs_read, BOOL),
+        FIELD(Function, knobs_error, TEXT),
+        FIELD_LIST_OF(Function, knobs, firmware_knob_fields),
+        {},
+};
+
+static const Field route_fields[] = {
+        FIELD(Route, destination, PREFIX),
+        FIELD(Route, gateway, ADDRESS),
+        FIELD(Route, source, ADDRESS),
+        FIELD(Route, netdev, NAME),
+        FIELD(Route, table, U32),
+        FIELD(Route, metric, U32),
+        {},
+};
+
+static const Field rule_fields[] = {
+        FIELD(Rule, source, PREFIX),
+        FIELD(Rule, table, U32),
+        FIELD(Rule, priority, U32),
+        {},
+};
+
+static const Field pool_fields[] = {
+        FIELD(HugepagePool, numa_node, U32),
+        FIELD(HugepagePool, size, I64),
+        FIELD(HugepagePool, count, U32),
+        FIELD(HugepagePool, free, U32),
+        {},
+};
+
+static const Field limit_fields[] = {
+        FIELD(UnitLimit, unit, NAME),
+        FIELD(UnitLimit, memlock, I64),
+        {},
+};
+
+static const Field knob_fields[] = {
+        FIELD(Knob, name, NAME),
+        FIELD(Knob, value, NAME),
+        {},
+};
+
+static const Field host_fields[] = {
+        FIELD(Host, hostname, NAME),
+        FIELD(Host, node, TEXT),
+        FIELD(Host, kernel, TEXT),
+        FIELD(Host, boot_id, TEXT),
+        FIELD(Host, lockdown, TEXT),
+        FIELD(Host, why_no_devices, TEXT),
+        FIELD(Host, users_known, BOOL),
+        FIELD_LIST_OF(Host, devices, device_fields),
+        FIELD_LIST_OF(Host, links, link_fields),
+        FIELD_LIST_OF(Host, functions, function_fields),
+        FIELD_LIST_OF(Host, routes, route_fields),
+        FIELD_LIST_OF(Host, rules, rule_fields),
+        FIELD_LIST_OF(Host, hugepages, pool_fields),
+        FIELD_LIST_OF(Host, limits, limit_fields),
+        FIELD_LIST_OF(Host, sysctl, knob_fields),
+        FIELD_LIST_OF(Host, drop_ins, knob_fields),
+        FIELD(Host, modules, STRINGS),
+        FIELD(Host, link_managers, STRINGS),
+        {},
+};
+
+json_t *host_to_json(const Host *host) {
+        return record_to_versioned_json(host_fields, host, SNAPSHOT_VERSION);
+}
+
+int host_load(const char *path, Host **ret, Error *error) {
+        _cleanup_(host_freep) Host *host = host_new();
+        int r;
+
+        r = record_load(host_fields, path, SNAPSHOT_VERSION, host->arena, host, error);
+        if (r < 0)
+                return r;
+
+        *ret = TAKE_PTR(host);
+        return 0;
+}
+
+static json_t *port_to_json(const Host *host, const Device *device, const Port *port, bool with_gids) {
+        const Function *function = host_function(host, device->pci);
+        json_t *json = json_object();
+
+        json_put(json, "device", json_text(device->name));
+        record_to_json(port_fields, port, json);
+        json_put(json, "driver", json_text(device->soft ?: function ? function->driver : NULL));
+        json_put(json, "guid", json_text(device->guid));
+        json_put(json, "firmware", json_text(device->firmware));
+        json_put(json, "pci", json_text(device->pci));
+        json_put(json, "numa_node", json_number_or_null(device->numa_node >= 0, device->numa_node));
+        json_put(json, "no_verbs", json_text(device->no_verbs));
+        if (!with_gids) {
+                json_object_del(json, "gids");
+                json_object_del(json, "pkeys");
+        }
+        return json;
+}
+
+json_t *host_ports_to_json(const Host *host, bool with_gids) {
+        json_t *ports = json_array();
+
+        FOREACH(device, host->devices, host->n_devices)
+                FOREACH(port, device->ports, device->n_ports)
+                        json_push(ports, port_to_json(host, device, port, with_gids));
+        return ports;
+}

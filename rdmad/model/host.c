@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "model/host.h"
+
+/* The kernel's own limit on stacked netdevs. It also ends a loop in a damaged snapshot. */
+#define LINK_DEPTH_MAX 8
+
+DEFINE_WORDS(link_layer_words, NULL, "infiniband", "ethernet");
+DEFINE_WORDS(port_state_words, NULL, "down", "init", "armed", "active", "active-defer");
+DEFINE_WORDS(address_state_words, "usable", "tentative", "duplicate");
+DEFINE_WORDS(devlink_mode_words, "runtime", "driverinit", "permanent");
+DEFINE_WORDS(devlink_type_words, NULL, "u8", "u16", "u32", "u64", "string", "bool");
+
+Host *host_new(void) {
+        Arena *arena = arena_new();
+        Host *host = ARENA_NEW(arena, Host);
+
+        host->arena = arena;
+        return host;
+}
+
+void host_free(Host *host) {
+        if (host)
+                arena_free(host->arena);
+}
+
+Device *host_add_device(Host *host, const char *name) {
+        Device *device = ARENA_APPEND(host->arena, host->devices, host->n_devices);
+
+        *device = (Device){ .name = arena_strdup(host->arena, name), .index = -1, .numa_node = -1 };
+        return device;
+}
+
+Port *device_add_port(Host *host, Device *device, uint32_t number) {
+        Port *port = ARENA_APPEND(host->arena, device->ports, device->n_ports);
+
+        *port = (Port){
+                .number = number,
+                .rate = -1,
+                .mtu = -1,
+                .max_mtu = -1,
+                .lid = -1,
+                .sm_lid = -1,
+                .cm_tos = -1,
+        };
+        return port;
+}
+
+Link *host_add_link(Host *host, const char *name, uint32_t ifindex) {
+        Link *link = ARENA_APPEND(host->arena, host->links, host->n_links);
+
+        *link = (Link){
+                .name = arena_strdup(host->arena, name),
+                .ifindex = ifindex,
+                .pci_port = -1,
+                .max_mtu = -1,
+                .arp_ignore = -1,
+                .arp_announce = -1,
+                .vlan = -1,
+                .pkey = -1,
+                .pfc = -1,
+        };
+        return link;
+}
+
+Function *host_add_function(Host *host, const char *pci) {
+        Function *function = ARENA_APPEND(host->arena, host->functions, host->n_functions);
+
+        *function = (Function){
+                .pci = arena_strdup(host->arena, pci),
+                .numa_node = -1,
+                .vfs = -1,
+                .max_vfs = -1,
+        };
+        return function;
+}
+
+Link *host_link(const Host *host, const char *name) {
+        FOREACH(link, host->links, name ? host->n_links : 0)
+                if (streq(link->name, name))
+                        return link;
+        return NULL;
+}
+
+Link *host_link_by_index(const Host *host, uint32_t ifindex) {
+        FOREACH(link, host->links, host->n_links)
+                if (link->ifindex == ifindex)
+                        return link;
+        return NULL;
+}
+
+Function *host_function(const Host *host, const char *pci) {
+        FOREACH(function, host->functions, host->n_functions)
+                if (streq(function->pci, pci))
+                        return function;
+        return NULL;
+}
+
+Port *device_port(const Device *device, uint32_t number) {
+        FOREACH(port, device->ports, device->n_ports)
+                if (port->number == number)
+                        return port;
+        return NULL;
+}
+
+const LinkAddress *link_address(const Link *link, const Address *address) {
+        FOREACH(entry, link->addresses, link->n_addresses)
+                if (address_equal(&entry->prefix.address, address))
+                        return entry;
+        return NULL;
+}
+
+const FirmwareKnob *function_knob(const Function *function, const char *name) {
+        FOREACH(knob, function->knobs, function->n_knobs)
+                if (strcaseeq(knob->name, name))
+                        return knob;
+        return NULL;
+}
+
+const char *knob_value(const Knob *knobs, size_t n, const char *name) {
+        FOREACH(knob, knobs, n)
+                if (streq(knob->name, name))
+                        return knob->value;
+        return NULL;
+}
+
+static bool link_descends_from(const Host *host, const Link *link, const Link *ancestor) {
+        for (int depth = 0; link && depth < LINK_DEPTH_MAX; depth++, link = host_link(host, link->parent))
+                if (link == ancestor)
+                        return true;
+        return false;
+}
+
+static bool link_rests_within(const Host *host, const Link *upper, const Link *lower, int depth) {
+        if (!lower || depth == 0)
+                return false;
+        if (link_descends_from(host, upper, lower))
+                return true;
+
+        /* `lower`, or a child of it, may be a member of something further up. */
+        FOREACH(link, host->links, host->n_links)
+                if (link->master && link_descends_from(host, link, lower) &&
+                    link_rests_within(host, upper, host_link(host, link->master), depth - 1))
+                        return true;
+        return false;
+}
+
+bool link_rests_on(const Host *host, const Link *upper, const Link *lower) {
+        return upper && link_rests_within(host, upper, lower, LINK_DEPTH_MAX / 2);
+}
+
+Identity host_identity(const Host *host, Arena *arena) {
+        Address *addresses = NULL;
+        size_t n = 0;
+
+        FOREACH(link, host->links, host->n_links)
+                FOREACH(entry, link->addresses, link->n_addresses)
+                        *ARENA_APPEND(arena, addresses, n) = entry->prefix.address;
+
+        return (Identity){
+                .name = host->node, .hostname = host->hostname, .addresses = addresses, .n_addresses = n
+        };
+}

@@ -1,0 +1,258 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What a node has, as observed at one moment. Plain data. What could not be read is unknown: NULL for a
+ * text, -1 for a signed number, the first value of an enum. */
+
+#include "model/identity.h"
+#include "model/spec.h"
+
+typedef enum LinkLayer {
+        LAYER_UNKNOWN,
+        LAYER_INFINIBAND,
+        LAYER_ETHERNET,
+} LinkLayer;
+
+/* As in the InfiniBand specification, and so in the kernel. */
+typedef enum PortState {
+        PORT_UNKNOWN,
+        PORT_DOWN,
+        PORT_INIT,
+        PORT_ARMED,
+        PORT_ACTIVE,
+        PORT_ACTIVE_DEFER,
+} PortState;
+
+typedef enum AddressState {
+        ADDRESS_USABLE,
+        ADDRESS_TENTATIVE,
+        ADDRESS_DUPLICATE,
+} AddressState;
+
+typedef enum DevlinkMode {
+        DEVLINK_RUNTIME,
+        DEVLINK_DRIVERINIT,
+        DEVLINK_PERMANENT,
+} DevlinkMode;
+
+typedef enum DevlinkType {
+        DEVLINK_TYPE_UNKNOWN,
+        DEVLINK_U8,
+        DEVLINK_U16,
+        DEVLINK_U32,
+        DEVLINK_U64,
+        DEVLINK_STRING,
+        DEVLINK_BOOL,
+} DevlinkType;
+
+typedef struct Gid {
+        uint32_t index;
+        Address gid;
+        RoceVersion version; /* the kernel calls InfiniBand and iWARP entries v1 too */
+        const char *netdev;
+} Gid;
+
+typedef struct Pkey {
+        uint32_t index;
+        uint32_t pkey;
+} Pkey;
+
+typedef struct Port {
+        uint32_t number;
+        LinkLayer layer;
+        PortState state;
+        const char *physical_state;
+        int32_t rate; /* Mb/s */
+        int32_t mtu, max_mtu;
+        const char *netdev;
+        int32_t lid, sm_lid;
+
+        /* The defaults of rdma_cm. */
+        RoceVersion cm_version;
+        int32_t cm_tos;
+
+        Gid *gids; /* without the empty slots, as for the next */
+        size_t n_gids;
+        Pkey *pkeys;
+        size_t n_pkeys;
+} Port;
+
+/* A process or a kernel module that holds a device. */
+typedef struct User {
+        const char *name;
+        int32_t pid;  /* -1 for the kernel */
+        int32_t port; /* -1 if not bound to one */
+        uint32_t queue_pairs;
+} User;
+
+typedef struct Device {
+        const char *name;
+        int32_t index; /* a new one each time that a device registers */
+        const char *protocol;
+        const char *soft; /* "rxe" or "siw" */
+        const char *guid, *system_guid;
+        const char *firmware, *board;
+        const char *pci; /* for a soft device, that of its netdev */
+        int32_t numa_node;
+        const char *no_verbs; /* why libibverbs cannot open it; NULL if it can */
+
+        Port *ports;
+        size_t n_ports;
+        User *users;
+        size_t n_users;
+} Device;
+
+typedef struct LinkAddress {
+        Prefix prefix;
+        AddressState state;
+} LinkAddress;
+
+typedef struct DscpEntry {
+        uint32_t dscp;
+        uint32_t priority;
+} DscpEntry;
+
+typedef struct Link {
+        const char *name;
+        uint32_t ifindex;
+        const char *kind; /* "bond", "vlan", "ipoib" and so on; NULL for a plain port */
+        LinkLayer layer;
+        const char *mac, *permanent_mac;
+        const char *pci;
+        int32_t pci_port; /* counts from 1 */
+        bool up, carrier;
+        uint32_t mtu;
+        int32_t max_mtu;
+        const char *manager; /* "systemd-networkd" or "NetworkManager" */
+        int32_t arp_ignore, arp_announce;
+
+        const char *parent; /* of a VLAN or an IPoIB child */
+        int32_t vlan, pkey;
+
+        BondOptions bond;
+        const char *master;
+        const char *member_fault; /* why this member of a bond carries nothing; NULL if it works */
+
+        int32_t pfc; /* -1 also where the driver has no DCB */
+        DscpEntry *dscp;
+        size_t n_dscp;
+
+        LinkAddress *addresses;
+        size_t n_addresses;
+} Link;
+
+/* One next hop of a unicast route. */
+typedef struct Route {
+        Prefix destination;
+        Address gateway, source;
+        const char *netdev;
+        uint32_t table, metric;
+} Route;
+
+/* "from SOURCE lookup TABLE". */
+typedef struct Rule {
+        Prefix source;
+        uint32_t table, priority;
+} Rule;
+
+typedef struct DevlinkParameter {
+        const char *name;
+        DevlinkMode mode;
+        DevlinkType type;
+        const char *value;
+} DevlinkParameter;
+
+/* The values are as mstconfig prints them: "8", "ETH(2)". */
+typedef struct FirmwareKnob {
+        const char *name;
+        const char *factory, *current, *next;
+} FirmwareKnob;
+
+/* A PCI function that has a netdev or an RDMA device. */
+typedef struct Function {
+        const char *pci;
+        const char *driver;
+        int32_t numa_node;
+        const char *physical; /* for a virtual function, the one that it belongs to */
+        int32_t vfs, max_vfs;
+
+        DevlinkParameter *parameters;
+        size_t n_parameters;
+
+        bool knobs_read;
+        const char *knobs_error;
+        FirmwareKnob *knobs;
+        size_t n_knobs;
+} Function;
+
+typedef struct HugepagePool {
+        uint32_t numa_node;
+        int64_t size;
+        uint32_t count, free;
+} HugepagePool;
+
+/* The memlock limit that a running unit has, whatever is configured for it. */
+typedef struct UnitLimit {
+        const char *unit;
+        int64_t memlock; /* INT64_MAX for unlimited */
+} UnitLimit;
+
+typedef struct Host {
+        Arena *arena; /* owns the Host and all that it points to */
+
+        const char *hostname;
+        const char *node; /* from /etc/rdmad/node */
+        const char *kernel;
+        const char *boot_id;
+        const char *lockdown;
+        const char *why_no_devices;
+        bool users_known;
+
+        Device *devices;
+        size_t n_devices;
+        Link *links;
+        size_t n_links;
+        Function *functions;
+        size_t n_functions;
+        Route *routes;
+        size_t n_routes;
+        Rule *rules;
+        size_t n_rules;
+        HugepagePool *hugepages;
+        size_t n_hugepages;
+        UnitLimit *limits;
+        size_t n_limits;
+        Knob *sysctl;
+        size_t n_sysctl;
+        Knob *drop_ins; /* the path and the text of each file that rdmad has put in /etc */
+        size_t n_drop_ins;
+        Strings modules;
+        Strings link_managers; /* those that are installed and read drop-ins */
+} Host;
+
+Host *host_new(void);
+void host_free(Host *host);
+DEFINE_CLEANUP(Host *, host_free)
+
+/* These add an object of which nothing else is known yet. The pointer is good until the next is added. */
+Device *host_add_device(Host *host, const char *name);
+Port *device_add_port(Host *host, Device *device, uint32_t number);
+Link *host_add_link(Host *host, const char *name, uint32_t ifindex);
+Function *host_add_function(Host *host, const char *pci);
+
+/* Like strchr(), the look-ups leave constness to the caller. They take NULL for a name. */
+Link *host_link(const Host *host, const char *name);
+Link *host_link_by_index(const Host *host, uint32_t ifindex);
+Function *host_function(const Host *host, const char *pci);
+Port *device_port(const Device *device, uint32_t number);
+const LinkAddress *link_address(const Link *link, const Address *address);
+const FirmwareKnob *function_knob(const Function *function, const char *name);
+const char *knob_value(const Knob *knobs, size_t n, const char *name);
+
+/* Whether `upper` is `lower`, or is built on it through bonds, VLANs and the like. */
+bool link_rests_on(const Host *host, const Link *upper, const Link *lower);
+
+Identity host_identity(const Host *host, Arena *arena);
+
+extern const Words link_layer_words, port_state_words, address_state_words, devlink_mode_words,
+        devlink_type_words;

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "model/lag.h"
+
+bool same_card(const char *pci_a, const char *pci_b) {
+        return strncmp(pci_a, pci_b, strcspn(pci_a, ".") + 1) == 0;
+}
+
+static const Function *member_function(const Host *host, const char *member) {
+        const Link *link = host_link(host, member);
+
+        return link ? host_function(host, link->pci) : NULL;
+}
+
+static const Device *function_device(const Host *host, const Function *function) {
+        FOREACH(device, host->devices, function ? host->n_devices : 0)
+                if (!device->soft && streq(device->pci, function->pci))
+                        return device;
+        return NULL;
+}
+
+size_t lag_count_devices(const Attachment *at, const Host *host) {
+        size_t n = 0;
+
+        FOREACH(device, host->devices, host->n_devices) {
+                bool counted = false;
+
+                FOREACH(member, at->members.items, at->members.n)
+                        counted = counted || function_device(host, member_function(host, *member)) == device;
+                n += counted;
+        }
+        return n;
+}
+
+/* The GUID decides where both have one: a card with two PCI connectors has two bus addresses. */
+static bool functions_share_card(const Host *host, const Function *a, const Function *b) {
+        const Device *device_a = function_device(host, a), *device_b = function_device(host, b);
+
+        if (device_a && device_b && device_a->system_guid && device_b->system_guid)
+                return streq(device_a->system_guid, device_b->system_guid);
+        return same_card(a->pci, b->pci);
+}
+
+static const char *driver_obstacle(const Function *function) {
+        if (streq(function->driver, "ice"))
+                return "an Intel E810 turns RDMA off on a port that is in a bond";
+        if (streq(function->driver, "bnxt_en"))
+                return "the kernel's Broadcom driver has no RoCE LAG";
+        return NULL;
+}
+
+static const char *member_obstacle(const Attachment *at, const char *member, const Host *host,
+                                   Arena *arena) {
+        const Function *function = member_function(host, member);
+
+        if (!function)
+                return NULL;
+        if (function->physical)
+                return arena_printf(arena, "%s is a virtual function", member);
+        if (function->vfs > 0)
+                return arena_printf(arena, "%s has VFs on", member);
+
+        FOREACH(link, host->links, host->n_links) {
+                const Function *other = host_function(host, link->pci);
+                bool in_bond = strings_contain(&at->members, link->name);
+
+                if (!other || other == function)
+                        continue;
+                if (in_bond && !functions_share_card(host, function, other))
+                        return arena_printf(arena, "%s and %s are on two cards", member, link->name);
+                if (!in_bond && !other->physical && link->layer == LAYER_ETHERNET &&
+                    same_card(function->pci, other->pci) &&
+                    link == link_find(host, &(PortMatch){ .by = PORT_BY_PCI, .value = other->pci }) &&
+                    !strings_contain(&at->members, link->name))
+                        return arena_printf(arena, "%s is on the same card, but not in the bond",
+                                            link->name);
+        }
+        return NULL;
+}
+
+static const char *find_cause(const Attachment *at, const Host *host, Arena *arena) {
+        const Link *link = host_link(host, at->trunk);
+        BondMode mode = at->bond ? at->bond->options.mode : link->bond.mode;
+        const char *cause = NULL;
+
+        FOREACH(member, at->members.items, at->members.n)
+                if (member_function(host, *member))
+                        cause = cause ?: driver_obstacle(member_function(host, *member));
+        if (cause || lag_count_devices(at, host) == 0)
+                return cause;
+
+        if (mode != BOND_ACTIVE_BACKUP && mode != BOND_BALANCE_XOR && mode != BOND_802_3AD)
+                return arena_printf(
+                        arena,
+                        "its mode is %s, and hardware takes only 802.3ad, active-backup and balance-xor",
+                        word_of(&bond_mode_words, (int) mode) ?: "unknown");
+
+        FOREACH(member, at->members.items, at->members.n)
+                cause = cause ?: member_obstacle(at, *member, host, arena);
+        return cause;
+}
+
+const char *lag_find_obstacle(const Attachment *at, const Host *host, Arena *arena) {
+        if (at->members.n == 0 || at->network->link != LINK_ROCE)
+                return NULL;
+
+        const char *cause = find_cause(at, host, arena);
+        return cause ? arena_printf(arena, "%s will not become one RDMA device: %s", at->trunk, cause)
+                     : NULL;
+}

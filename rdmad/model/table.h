@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What is published: the cluster's rows, and what this node has observed of its own. It borrows all of it.
+ */
+
+#include "model/rail.h"
+
+typedef struct Table {
+        const Roster *roster;
+        const Node *self;
+        const Rail *rails;
+        size_t n_rails;
+} Table;
+
+typedef struct NodeFilter {
+        const char *role;
+        int network; /* -1 for any */
+} NodeFilter;
+
+bool node_filter_passes(const NodeFilter *filter, const Roster *roster, const Node *node);
+
+const Rail *table_rail(const Table *table, const char *network);
+
+/* With a filter on a network, only that endpoint. `filter` may be NULL. */
+json_t *table_node_to_json(const Table *table, const Node *node, const NodeFilter *filter);

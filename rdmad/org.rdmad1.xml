@@ -1,0 +1,161 @@
+<!DOCTYPE node PUBLIC "-//freedesktop//DTD D-BUS Object Introspection 1.0//EN"
+  "http://www.freedesktop.org/standards/dbus/1.0/introspect.dtd">
+<!--
+  rdmad, on the system bus as org.rdmad1.
+
+  Dictionaries have the keys of rdmactl's JSON. A value that is unknown is left out. Every integer in a
+  dictionary is sent as x; in options, any integer type is taken. Keys are only ever added.
+
+  Errors named without a prefix are org.rdmad1.Error.*. InvalidArgs, AccessDenied and Failed are
+  org.freedesktop.DBus.Error.*. An unknown option, or one of the wrong type, is InvalidArgs.
+-->
+<node name="/org/rdmad1">
+
+  <!-- The cluster's table. Anyone may read it. -->
+  <interface name="org.rdmad1.Nodes">
+
+    <!-- Grows with every change of what is published, and never repeats within a boot. -->
+    <property name="Generation" type="t" access="read">
+      <annotation name="org.freedesktop.DBus.Property.EmitsChangedSignal" value="false"/>
+    </property>
+
+    <!-- Of the rows. It is the same on all nodes that agree on them. -->
+    <property name="Digest" type="s" access="read">
+      <annotation name="org.freedesktop.DBus.Property.EmitsChangedSignal" value="false"/>
+    </property>
+
+    <!--
+      This node's row, as GetNode gives it. Its endpoints also have the keys of ListNetworks, among them
+      device, port and gid_index. Without a node list, the node is a row of its own.
+
+      Errors: NoSuchNode, if the list has no row or two for this node.
+    -->
+    <method name="GetSelf">
+      <arg name="node" type="a{sv}" direction="out"/>
+    </method>
+
+    <!--
+      One row, by name in any case, or by an address that the file gives it.
+
+        id x, name s, roles as, labels a{sv}, host s, state s (up, down or unknown),
+        endpoints aa{sv}: network s, address s, gid s
+
+      Errors: NoSuchNode.
+    -->
+    <method name="GetNode">
+      <arg name="name" type="s" direction="in"/>
+      <arg name="node" type="a{sv}" direction="out"/>
+    </method>
+
+    <!--
+      One page of rows, in the order of their ids. A page has at most 1000 rows and may be cut shorter by
+      its size; the table has ended when a page is empty. Options:
+
+        role s        only nodes with this role
+        network s     only nodes on this network, and only that endpoint
+        after x       only ids above this one: pass the last id of the page before
+        limit x       at most this many rows
+        generation t  fail unless the table still has this generation
+
+      Errors: Stale; InvalidArgs, also for an unknown network.
+    -->
+    <method name="ListNodes">
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg name="generation" type="t" direction="out"/>
+      <arg name="nodes" type="aa{sv}" direction="out"/>
+    </method>
+
+    <!-- The table, a port, a GID or a state has changed. It is sent at most once in 50 ms. -->
+    <signal name="Changed">
+      <arg name="generation" type="t"/>
+    </signal>
+  </interface>
+
+  <!-- This node. Anyone may read; only root may call Apply, Confirm and Rollback. -->
+  <interface name="org.rdmad1.Manager">
+
+    <!-- ready, waiting, degraded (usable, but not as configured) or failed. -->
+    <property name="State" type="s" access="read"/>
+
+    <!-- Why, in words; empty if there is nothing to say. -->
+    <property name="Reason" type="s" access="read"/>
+
+    <property name="Version" type="s" access="read">
+      <annotation name="org.freedesktop.DBus.Property.EmitsChangedSignal" value="const"/>
+    </property>
+
+    <!--
+      Every port of every RDMA device.
+
+        device s, port x, link_layer s, state s, physical_state s, rate_mbps x, mtu x, max_mtu x, netdev s,
+        lid x, sm_lid x, cm_roce s, cm_tos x, driver s, guid s, firmware s, pci s, numa_node x, no_verbs s,
+        gids aa{sv}: index x, gid s, type s, netdev s
+        pkeys aa{sv}: index x, pkey x
+
+      Errors: none.
+    -->
+    <method name="ListPorts">
+      <arg name="ports" type="aa{sv}" direction="out"/>
+    </method>
+
+    <!--
+      The networks that this node is on.
+
+        name s, state s, reason s, device s, port x, netdev s, address s, gid s, gid_index x, link s,
+        roce s, mtu x, lid x, pkey_index x, required b
+
+      Errors: none.
+    -->
+    <method name="ListNetworks">
+      <arg name="networks" type="aa{sv}" direction="out"/>
+    </method>
+
+    <!--
+      Reads /etc/rdmad and makes the node match it, wholly or not at all. Subscribe to JobFinished first.
+
+        force b     go ahead even where that disturbs queue pairs or the default route
+        confirm x   go back after this many seconds (at most 86400), unless Confirm is called
+
+      Errors: AccessDenied; Busy; InvalidConfig, also for a setting that is refused; NeedsForce; InvalidArgs;
+      Failed, if the files cannot be stored. After any of them, nothing has changed.
+    -->
+    <method name="Apply">
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg name="job" type="t" direction="out"/>
+    </method>
+
+    <!--
+      Commits an Apply that was given "confirm", and then writes its firmware. It has no options yet.
+
+      Errors: AccessDenied; Busy; NotReady, if nothing awaits confirmation; InvalidArgs.
+    -->
+    <method name="Confirm">
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg name="job" type="t" direction="out"/>
+    </method>
+
+    <!--
+      Undoes an Apply that awaits confirmation, or else goes back to the configuration before the present one.
+
+        force b     as for Apply
+
+      Errors: as for Apply; NotReady, if there is nothing to go back to.
+    -->
+    <method name="Rollback">
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg name="job" type="t" direction="out"/>
+    </method>
+
+    <!--
+      A job has ended. A reload, and the undoing of an Apply that was not confirmed, are jobs too.
+
+        ok b, message s (why not), undone b, changed b, confirm x (the seconds left to confirm it in),
+        state s, reason s, warnings as,
+        steps aa{sv}: kind s, target s, from s, to s, waiting b, disrupts b, refused b, reason s, users as
+    -->
+    <signal name="JobFinished">
+      <arg name="job" type="t"/>
+      <arg name="outcome" type="a{sv}"/>
+    </signal>
+  </interface>
+</node>

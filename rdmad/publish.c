@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <systemd/sd-daemon.h>
+
+#include "base/log.h"
+#include "base/timer.h"
+#include "bus.h"
+#include "model/host-json.h"
+#include "publish.h"
+
+/* The first change is told at once. Those that follow within this time are told as one. */
+#define COALESCE_TIME (50 * USEC_PER_MSEC)
+
+static Notes take_notes(const Manager *m, Arena *arena) {
+        const Spec *spec = m->engine->goal.spec;
+        Notes notes = {
+                .pid = (uint32_t) getpid(),
+                .node = spec->configured && spec->self ? roster_string(&spec->roster, spec->self->name)
+                                                       : NULL,
+                .digest = m->engine->goal.digest.text,
+                .on_trial = m->job.state == JOB_TRYING || m->job.state == JOB_AWAITING,
+                .confirm_by = m->job.state == JOB_AWAITING ? (int64_t) m->job.confirm_by : 0,
+        };
+
+        notes.skipped = notes.on_trial ? NULL : m->skipped;
+        tracker_list_troubles(&m->engine->tracker, arena, &notes);
+        return notes;
+}
+
+/* Takes over `json`. */
+static void save_if_changed(const char *path, json_t *json, uint64_t *hash) {
+        uint64_t next = json_hash(json);
+        Error error;
+
+        if (next != *hash && json_file_save(path, json, &error) < 0)
+                log_warning("%s", error.message);
+
+        *hash = next;
+        json_decref(json);
+}
+
+static const json_t *find_network(const json_t *published, const char *name) {
+        const json_t *network;
+        size_t i;
+
+        json_array_foreach(json_object_get(published, "networks"), i, network)
+                if (streq(json_get_text(network, "name"), name))
+                        return network;
+        return NULL;
+}
+
+static bool log_if_changed(const char *subject, const json_t *old, const json_t *new) {
+        const char *state = json_get_text(new, "state"), *reason = json_get_text(new, "reason");
+
+        if (streq(json_get_text(old, "state"), state) && streq(json_get_text(old, "reason"), reason))
+                return false;
+
+        bool is_bad = streq(state, "degraded") || streq(state, "failed");
+        log_write(is_bad ? LOG_WARNING : LOG_INFO, 0, "%s is %s%s%s", subject, state, reason ? ": " : "",
+                  reason ?: "");
+        return true;
+}
+
+static void tell_changes(Manager *m, const json_t *old, const json_t *new) {
+        const Verdict *verdict = &m->report->verdict;
+        const json_t *network;
+        size_t i;
+
+        json_array_foreach(json_object_get(new, "networks"), i, network)
+                log_if_changed(json_get_text(network, "name"),
+                               find_network(old, json_get_text(network, "name")), network);
+
+        if (log_if_changed("The node", old, new))
+                (void) sd_notifyf(false, "STATUS=%s%s%s", word_of(&state_words, (int) verdict->state),
+                                  verdict->reason ? ": " : "", verdict->reason ?: "");
+}
+
+static json_t *summarize(const Manager *m) {
+        const Table *table = &m->report->table;
+        json_t *json = json_object();
+
+        json_put(json, "state", json_text(word_of(&state_words, (int) m->report->verdict.state)));
+        json_put(json, "reason", json_text(m->report->verdict.reason));
+        json_put(json, "digest", json_digest(table->roster->digest));
+        json_put(json, "self", json_number_or_null(table->self, table->self ? table->self->id : 0));
+        json_put(json, "networks", report_networks_to_json(m->report));
+        json_put(json, "ports", host_ports_to_json(m->engine->host, true));
+        return json;
+}
+
+void publish(Manager *m) {
+        Engine *e = m->engine;
+        Notes notes = take_notes(m, e->plan->arena);
+
+        m->report = report_build(e->goal.spec, e->host, e->plan, e->ledger, &notes);
+        e->impatient = m->report->verdict.state == STATE_WAITING;
+
+        save_if_changed(NOTES_FILE, notes_to_json(&notes), &m->notes_hash);
+        save_if_changed(HOST_FILE, host_to_json(e->host), &m->host_hash);
+
+        _cleanup_json_ json_t *summary = summarize(m);
+        if (json_equal(summary, m->published))
+                return;
+
+        SWAP(m->published, summary);
+        tell_changes(m, summary, m->published);
+
+        /* From the clock, so that it does not repeat after a restart either. */
+        m->generation = MAX(m->generation + 1, now());
+        timer_advance(m->changed_timer, m->changed_not_before);
+}
+
+static int on_changed_due(sd_event_source *source, uint64_t usec, void *userdata) {
+        Manager *m = userdata;
+
+        m->changed_not_before = now() + COALESCE_TIME;
+        bus_announce_change(m);
+        return 0;
+}
+
+int publish_init(Manager *m) {
+        return timer_new(m->event, on_changed_due, m, &m->changed_timer);
+}
