@@ -1,4 +1,5 @@
-# Building and installing. Tests, the lab and lint are in tests/tests.mk.
+# Building and installing. Tests, the lab and lint are in tests/tests.mk. A part with products of its own has
+# them in a build.mk.
 
 VERSION := 0.1.0
 
@@ -21,7 +22,7 @@ OUR_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Irdmad -I. \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 OUR_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 
-objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
+objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard $(1))))
 
 CORE_OBJECTS := $(call objects,$(patsubst %,rdmad/%/*.c,base bus model config host bringup bringup/kinds))
 PROGRAMS := $(BUILD)/bin/rdmad $(BUILD)/bin/rdmad-mstconfig $(BUILD)/bin/rdmactl
@@ -56,7 +57,7 @@ $(BUILD)/bin/rdmad: $(call objects,rdmad/*.c) $(BUILD)/libcore.a
 $(BUILD)/bin/rdmad-mstconfig: $(call objects,rdmad/mstconfig/*.c) $(BUILD)/libcore.a
 	$(link)
 
-$(BUILD)/bin/rdmactl: $(call objects,rdmactl/*.c rdmactl/*/*.c) $(BUILD)/libcore.a
+$(BUILD)/bin/rdmactl: $(call objects,rdmactl/*.c rdmactl/*/*.c rdmactl/*/*/*.c) $(BUILD)/libcore.a
 	$(link)
 
 # Always made anew, as PREFIX may differ from the last time.
@@ -90,5 +91,6 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/tests.mk
+include $(wildcard rdmad/*/build.mk rdmactl/*/build.mk tests/*/build.mk)
 
--include $(shell find $(BUILD)/rdmad $(BUILD)/rdmactl $(BUILD)/tests -name '*.d' 2>/dev/null)
+-include $(shell find $(addprefix $(BUILD)/,rdmad rdmactl tests examples lint) -name '*.d' 2>/dev/null)

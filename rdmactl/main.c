@@ -4,18 +4,12 @@
 
 #include "base/log.h"
 #include "rdmactl/format/output.h"
-#include "rdmactl/verbs/verbs.h"
-
-static const Verb *const verbs[] = {
-        &status_verb, &devices_verb, &init_verb,     &check_verb,
-        &plan_verb,   &apply_verb,   &confirm_verb,  &rollback_verb,
-        &wait_verb,   &nodes_verb,   &snapshot_verb, &monitor_verb, /* the order is that of the help */
-};
+#include "rdmactl/verb.h"
 
 static int run(Args *args, int argc, char *argv[], Error *error) {
         int r;
 
-        r = args_parse(args, verbs, ELEMENTSOF(verbs), argc, argv, error);
+        r = args_parse(args, argc, argv, error);
         if (r < 0)
                 return r;
 
@@ -24,9 +18,9 @@ static int run(Args *args, int argc, char *argv[], Error *error) {
         else if (args->help && args->verb)
                 help_print_verb(args->verb);
         else if (args->help)
-                help_print_overview(verbs, ELEMENTSOF(verbs));
+                help_print_overview();
         else
-                r = (args->verb ?: &status_verb)->run(args, error);
+                r = (args->verb ?: verb_find("status"))->run(args, error);
 
         if (r >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
                 return error_set(error, negative_errno(), "cannot write the output: %m");

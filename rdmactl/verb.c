@@ -8,6 +8,19 @@
 #define SECONDS_MAX (UINT64_C(365) * 24 * 3600)
 #define HELP_COLUMN 22
 
+extern const Verb *const __start_rdmactl_verbs[], *const __stop_rdmactl_verbs[];
+
+#define ALL_VERBS (&__start_rdmactl_verbs[0])
+#define N_VERBS (__stop_rdmactl_verbs - __start_rdmactl_verbs)
+
+static const char *const group_titles[] = {
+        [GROUP_LOOK] = "Look",
+        [GROUP_CONFIGURE] = "Write a configuration",
+        [GROUP_CHANGE] = "Change the node",
+        [GROUP_APPLICATIONS] = "Run applications",
+        [GROUP_DIAGNOSE] = "Diagnose",
+};
+
 static const Option common_options[] = {
         { "json", NULL, "Print JSON" },
         { "help", NULL, "Show this help" },
@@ -29,6 +42,13 @@ typedef struct LongOptions {
         struct option *items;
         size_t n;
 } LongOptions;
+
+const Verb *verb_find(const char *name) {
+        FOREACH(verb, ALL_VERBS, N_VERBS)
+                if (streq((*verb)->name, name))
+                        return *verb;
+        return NULL;
+}
 
 static void add_options(Arena *arena, LongOptions *all, const Option *options) {
         for (; options && options->name; options++)
@@ -81,7 +101,7 @@ static int check_usage(const Args *args, Error *error) {
         return 0;
 }
 
-int args_parse(Args *args, const Verb *const *verbs, size_t n_verbs, int argc, char *argv[], Error *error) {
+int args_parse(Args *args, int argc, char *argv[], Error *error) {
         int r;
 
         r = parse_options(args, argc, argv, error);
@@ -94,9 +114,7 @@ int args_parse(Args *args, const Verb *const *verbs, size_t n_verbs, int argc, c
                 return 0;
         }
 
-        FOREACH(verb, verbs, n_verbs)
-                if (streq((*verb)->name, argv[optind]))
-                        args->verb = *verb;
+        args->verb = verb_find(argv[optind]);
         if (!args->verb)
                 return usage_error(error, "unknown verb \"%s\"", argv[optind]);
 
@@ -169,10 +187,19 @@ static void print_options(const Option *options) {
                 print_row("--", options->name, options->argument, options->help);
 }
 
-void help_print_overview(const Verb *const *verbs, size_t n_verbs) {
-        puts("Usage: rdmactl [OPTIONS] VERB ...\n\nShows, applies and diagnoses this node's RDMA configuration.\n\nVerbs:");
-        FOREACH(verb, verbs, n_verbs)
-                print_row("", (*verb)->name, (*verb)->operands, (*verb)->summary);
+void help_print_overview(void) {
+        puts("Usage: rdmactl [OPTIONS] VERB ...\n\nShows, applies and diagnoses this node's RDMA configuration.");
+        for (size_t group = 0; group < ELEMENTSOF(group_titles); group++) {
+                const char *title = group_titles[group];
+
+                FOREACH(verb, ALL_VERBS, N_VERBS) {
+                        if ((*verb)->group != group)
+                                continue;
+                        if (title)
+                                printf("\n%s:\n", TAKE_PTR(title));
+                        print_row("", (*verb)->name, (*verb)->operands, (*verb)->summary);
+                }
+        }
 
         puts("\nOptions:");
         print_options(reading_options);

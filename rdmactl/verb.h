@@ -16,8 +16,18 @@ typedef struct Option {
 
 typedef struct Args Args;
 
+/* The sections of the help. */
+typedef enum VerbGroup {
+        GROUP_LOOK,
+        GROUP_CONFIGURE,
+        GROUP_CHANGE,
+        GROUP_APPLICATIONS,
+        GROUP_DIAGNOSE,
+} VerbGroup;
+
 typedef struct Verb {
         const char *name;
+        VerbGroup group;
         const char *operands; /* for the help: "[FILE]" */
         const char *summary;
         const char *description;
@@ -28,6 +38,15 @@ typedef struct Verb {
         /* Gives an exit status, or a negative errno with `error` set. -EDOM means wrong usage. */
         int (*run)(const Args *args, Error *error);
 } Verb;
+
+/* The linker gathers the verbs, so that each is wholly in its own file. */
+#define DEFINE_VERB(name)                                                       \
+        static const Verb name##_verb;                                          \
+        static const Verb *const name##_entry                                   \
+                __attribute__((used, section("rdmactl_verbs"))) = &name##_verb; \
+        static const Verb name##_verb
+
+const Verb *verb_find(const char *name);
 
 typedef struct GivenOption {
         const char *name, *value;
@@ -48,7 +67,7 @@ struct Args {
 #define usage_error(error, ...) error_set((error), -EDOM, __VA_ARGS__)
 
 /* Fills in `args`, which has its arena. Without a verb, Args.verb is NULL. */
-int args_parse(Args *args, const Verb *const *verbs, size_t n_verbs, int argc, char *argv[], Error *error);
+int args_parse(Args *args, int argc, char *argv[], Error *error);
 
 /* The last value given, or NULL. */
 const char *args_text(const Args *args, const char *name);
@@ -58,5 +77,5 @@ Strings args_list(const Args *args, const char *name);
 /* "90", "90s", "2m" or "1h". Leaves `seconds` alone if the option is not given. */
 int args_seconds(const Args *args, const char *name, uint64_t *seconds, Error *error);
 
-void help_print_overview(const Verb *const *verbs, size_t n_verbs);
+void help_print_overview(void);
 void help_print_verb(const Verb *verb);

@@ -15,7 +15,7 @@ UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test-%,$(wildcard tests/u
 LAB_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 
 .PHONY: deps deps-check deps-lab check test test-lab test-long demo lab lab-programs unit-tests \
-	sanitized lint lint-format lint-tidy lint-scripts lint-warnings
+	sanitized lint lint-format lint-scripts lint-c
 
 deps:
 	@$(NEED) packages.txt
@@ -64,13 +64,13 @@ lab:
 	@$(NEED) packages.txt tests/lab/packages.txt
 	@$(LAB) shell
 
-C_FILES = $(shell find rdmad rdmactl tests -name '*.[ch]')
+C_FILES = $(shell find $(wildcard rdmad rdmactl tests examples) -name '*.[ch]')
 USER_SOURCES = $(filter-out tests/lab/driver/%,$(filter %.c,$(C_FILES)))
 SHELL_SCRIPTS = $(shell grep -rlE '^.!.*\b(ba)?sh\b' .ci tests --exclude='*.py' --exclude='*.pyc')
 
 lint:
 	@$(NEED) packages.txt tests/packages.txt .ci/packages.txt tests/lab/packages.txt tests/lab/packages-test.txt
-	@$(SUBMAKE) lint-format lint-scripts lint-warnings lint-tidy
+	@$(SUBMAKE) lint-format lint-scripts lint-c
 	@$(LAB) tidy-driver
 
 lint-format:
@@ -80,13 +80,11 @@ lint-scripts:
 	@$(PYTHON) -m flake8
 	@shellcheck $(SHELL_SCRIPTS)
 
-lint-warnings:
-	@$(SUBMAKE) BUILD=$(BUILD)/strict CFLAGS='$(CFLAGS) -Werror' $(USER_SOURCES:%.c=$(BUILD)/strict/%.o)
+lint-c: $(USER_SOURCES:%.c=$(BUILD)/lint/%.ok)
 
-lint-tidy: $(USER_SOURCES:%.c=$(BUILD)/tidy/%.ok)
-
-$(BUILD)/tidy/%.ok: %.c .clang-tidy $(shell find rdmad rdmactl tests/unit -name '*.h')
+$(BUILD)/lint/%.ok: %.c .clang-tidy
 	@mkdir -p $(@D)
-	@echo "  TIDY  $<"
+	@$(CC) $(OUR_CPPFLAGS) $(WARNINGS) $(CFLAGS) -g0 -Werror -MMD -MP -MT $@ -MF $(@:.ok=.d) -c -o /dev/null $<
+	@echo "  LINT  $<"
 	@clang-tidy --quiet $< -- $(OUR_CPPFLAGS) -fno-caret-diagnostics
 	@touch $@

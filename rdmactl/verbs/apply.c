@@ -8,7 +8,7 @@
 #include "rdmactl/daemon.h"
 #include "rdmactl/format/output.h"
 #include "rdmactl/format/steps.h"
-#include "rdmactl/verbs/verbs.h"
+#include "rdmactl/verb.h"
 
 static int wait_for_job(Daemon *daemon, const json_t *id, json_t **ret, Error *error) {
         for (;;) {
@@ -57,7 +57,7 @@ static void print_outcome(const Args *args, const json_t *outcome) {
                 return;
         }
 
-        if (!changed && args->verb != &confirm_verb)
+        if (!changed && !streq(args->verb->name, "confirm"))
                 print_line("Nothing to change.");
         print_state("The node", json_get_text(outcome, "state"), json_get_text(outcome, "reason"));
         if (json_is_integer(seconds))
@@ -113,8 +113,9 @@ static int rollback_run(const Args *args, Error *error) {
 #define FORCE_OPTION \
         { "force", NULL, "Go ahead even where that disturbs queue pairs or the default route" }
 
-const Verb apply_verb = {
+DEFINE_VERB(apply) = {
         .name = "apply",
+        .group = GROUP_CHANGE,
         .summary = "Make the node match its configuration, wholly or not at all",
         .description =
                 "Has the daemon read " CONFIG_FILE " and make the node match it. If a step fails, the node\n"
@@ -129,16 +130,18 @@ const Verb apply_verb = {
         .run = apply_run,
 };
 
-const Verb confirm_verb = {
+DEFINE_VERB(confirm) = {
         .name = "confirm",
+        .group = GROUP_CHANGE,
         .summary = "Keep what `apply --confirm` has done",
         .description =
                 "Commits the apply that awaits confirmation, and then writes its firmware. It needs root.",
         .run = confirm_run,
 };
 
-const Verb rollback_verb = {
+DEFINE_VERB(rollback) = {
         .name = "rollback",
+        .group = GROUP_CHANGE,
         .summary = "Go back to the previous configuration",
         .description =
                 "Undoes the apply that awaits confirmation, or else goes back to the configuration before the\n"

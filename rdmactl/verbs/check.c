@@ -5,7 +5,6 @@
 #include "model/host-json.h"
 #include "model/spec-json.h"
 #include "rdmactl/format/output.h"
-#include "rdmactl/verbs/verbs.h"
 #include "rdmactl/view.h"
 
 static void print_members(Arena *arena, const json_t *object, int indent) {
@@ -89,8 +88,9 @@ static int check_run(const Args *args, Error *error) {
         return EXIT_SUCCESS;
 }
 
-const Verb check_verb = {
+DEFINE_VERB(check) = {
         .name = "check",
+        .group = GROUP_CONFIGURE,
         .operands = "[FILE]",
         .summary = "Validate a configuration, offline",
         .description =

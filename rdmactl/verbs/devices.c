@@ -4,7 +4,6 @@
 
 #include "model/host-json.h"
 #include "rdmactl/format/grid.h"
-#include "rdmactl/verbs/verbs.h"
 #include "rdmactl/view.h"
 
 /* The networks on a port; with `gid`, those that have chosen that entry. */
@@ -116,8 +115,9 @@ static int devices_run(const Args *args, Error *error) {
         return EXIT_SUCCESS;
 }
 
-const Verb devices_verb = {
+DEFINE_VERB(devices) = {
         .name = "devices",
+        .group = GROUP_LOOK,
         .summary = "Every RDMA port, under each of its names",
         .description = "Lists every port of every RDMA device, also of those that libibverbs cannot open.",
         .options = (const Option[]){ { "gids", NULL, "Add the GID table, with each network's entry marked" },

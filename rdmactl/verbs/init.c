@@ -4,7 +4,6 @@
 
 #include "base/log.h"
 #include "rdmactl/format/output.h"
-#include "rdmactl/verbs/verbs.h"
 #include "rdmactl/view.h"
 
 #define FIRST_SUBNET 100U
@@ -251,8 +250,9 @@ static int init_run(const Args *args, Error *error) {
         return checked ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-const Verb init_verb = {
+DEFINE_VERB(init) = {
         .name = "init",
+        .group = GROUP_CONFIGURE,
         .summary = "Print a configuration for what this node has",
         .description =
                 "Prints a configuration with one network for each RDMA port, or with Soft-RoCE if there is none.\n"

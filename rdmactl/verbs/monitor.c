@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "rdmactl/daemon.h"
 #include "rdmactl/format/output.h"
-#include "rdmactl/verbs/verbs.h"
+#include "rdmactl/verb.h"
 
 /* `fields` is NULL for a thing that has gone. */
 static void print_event(const Args *args, const char *subject, const json_t *fields, const json_t *old) {
@@ -144,8 +144,9 @@ static int monitor_run(const Args *args, Error *error) {
         return r;
 }
 
-const Verb monitor_verb = {
+DEFINE_VERB(monitor) = {
         .name = "monitor",
+        .group = GROUP_LOOK,
         .summary = "Print changes as they happen",
         .description =
                 "Prints how the node, its networks, ports and GIDs stand, and then each change and the end of\n"

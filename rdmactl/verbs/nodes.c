@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "rdmactl/format/grid.h"
-#include "rdmactl/verbs/verbs.h"
 #include "rdmactl/view.h"
 
 #define FORMAT_FIELDS "id, name, roles, host, state, network, address, gid or label.KEY"
@@ -132,8 +131,9 @@ static int nodes_run(const Args *args, Error *error) {
         return EXIT_SUCCESS;
 }
 
-const Verb nodes_verb = {
+DEFINE_VERB(nodes) = {
         .name = "nodes",
+        .group = GROUP_LOOK,
         .summary = "The cluster's table",
         .description =
                 "Lists the nodes, with their address on each network. In --format, a field in braces is one of\n" FORMAT_FIELDS

@@ -4,7 +4,6 @@
 
 #include "rdmactl/format/output.h"
 #include "rdmactl/format/steps.h"
-#include "rdmactl/verbs/verbs.h"
 #include "rdmactl/view.h"
 
 /* Programs compile ids in, so a row that is put into the middle of the list can break them. */
@@ -98,8 +97,9 @@ static int plan_run(const Args *args, Error *error) {
         return plan_check(view.plan, true, error) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-const Verb plan_verb = {
+DEFINE_VERB(plan) = {
         .name = "plan",
+        .group = GROUP_CONFIGURE,
         .operands = "[FILE]",
         .summary = "Show what apply would change",
         .description =

@@ -2,7 +2,6 @@
 
 #include "model/host-json.h"
 #include "rdmactl/format/output.h"
-#include "rdmactl/verbs/verbs.h"
 #include "rdmactl/view.h"
 
 static int snapshot_run(const Args *args, Error *error) {
@@ -21,8 +20,9 @@ static int snapshot_run(const Args *args, Error *error) {
         return EXIT_SUCCESS;
 }
 
-const Verb snapshot_verb = {
+DEFINE_VERB(snapshot) = {
         .name = "snapshot",
+        .group = GROUP_LOOK,
         .summary = "The node's state as JSON, for --from and for bug reports",
         .description =
                 "Prints all that rdmad observes: devices, GIDs, links, addresses, routes, limits and firmware.\n"

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "bringup/kinds/memlock.h"
 #include "rdmactl/format/grid.h"
-#include "rdmactl/verbs/verbs.h"
 #include "rdmactl/view.h"
 
 #define STALE_UNITS_SHOWN 3
@@ -180,8 +179,9 @@ static int status_run(const Args *args, Error *error) {
         return view.report->verdict.state == STATE_READY ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-const Verb status_verb = {
+DEFINE_VERB(status) = {
         .name = "status",
+        .group = GROUP_LOOK,
         .summary = "This node on one screen, with the reason for anything not ready",
         .description =
                 "Shows each network and each other setting of this node, as the kernel has it now. GID is the\n"

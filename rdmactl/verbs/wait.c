@@ -5,7 +5,7 @@
 #include "model/rail.h"
 #include "rdmactl/daemon.h"
 #include "rdmactl/format/output.h"
-#include "rdmactl/verbs/verbs.h"
+#include "rdmactl/verb.h"
 
 #define DEFAULT_TIMEOUT_SEC 120
 
@@ -79,8 +79,9 @@ static int wait_run(const Args *args, Error *error) {
         return r == -ETIME ? error_set(error, r, "timed out: %s", error->message) : r;
 }
 
-const Verb wait_verb = {
+DEFINE_VERB(wait) = {
         .name = "wait",
+        .group = GROUP_LOOK,
         .summary = "Block until RDMA is usable",
         .description =
                 "Waits until every required network has an active port, its address and a GID, and the limits\n"
