@@ -44,6 +44,7 @@ static void read_node_settings(Reader *reader, const Value *group, const Network
         read_firmware(reader, value_member(group, "firmware"), networks, spec);
         read_sysctl(reader, value_member(group, "sysctl"), spec);
         read_modules(reader, value_member(group, "modules"), spec);
+        read_profiles(reader, value_member(group, "profiles"), spec);
 }
 
 /* `items` is a copy of the cluster's networks. */

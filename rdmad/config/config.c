@@ -13,14 +13,6 @@ static void refuse_unsupported(Reader *reader, const Value *value, const char *n
                             name);
 }
 
-static void read_profiles(Reader *reader, const Value *list) {
-        if (read_list(reader, list, LIST_ENTRIES_MAX))
-                VALUE_FOREACH(entry, list)
-                        (void) read_name(reader, entry);
-
-        refuse_unsupported(reader, list, "profiles");
-}
-
 static void read_etcd(Reader *reader, const Value *group) {
         if (!read_group(reader, group, WORDS("endpoints")))
                 return;
@@ -49,10 +41,6 @@ static bool read_cluster_wide(Reader *reader, const Value *document, Spec *spec)
         }
 
         read_etcd(reader, value_member(document, "etcd"));
-        read_profiles(reader, value_member(document, "profiles"));
-        VALUE_FOREACH(override, value_member(document, "overrides"))
-                read_profiles(reader, value_member(override, "profiles"));
-
         return !reader->failed;
 }
 

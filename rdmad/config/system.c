@@ -232,3 +232,18 @@ void read_modules(Reader *reader, const Value *list, Spec *spec) {
                 strings_add(reader->arena, &spec->modules, name);
         }
 }
+
+/* Which profiles exist is for doctor to say: they are files on each node, and the daemon reads none. */
+void read_profiles(Reader *reader, const Value *list, Spec *spec) {
+        if (!read_list(reader, list, LIST_ENTRIES_MAX))
+                return;
+
+        spec->profiles = (Strings){};
+        VALUE_FOREACH(entry, list) {
+                const char *name = read_name(reader, entry);
+
+                if (!name)
+                        return;
+                strings_add(reader->arena, &spec->profiles, name);
+        }
+}

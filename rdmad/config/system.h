@@ -11,3 +11,4 @@ void read_memlock(Reader *reader, const Value *group, Spec *spec);
 void read_hugepages(Reader *reader, const Value *list, Spec *spec);
 void read_sysctl(Reader *reader, const Value *list, Spec *spec);
 void read_modules(Reader *reader, const Value *list, Spec *spec);
+void read_profiles(Reader *reader, const Value *list, Spec *spec);

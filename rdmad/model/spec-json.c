@@ -185,5 +185,6 @@ json_t *spec_to_json(const Spec *spec) {
         json_put(json, "sriov", JSON_ARRAY_OF(sriov_to_json, spec->sriov, spec->n_sriov));
         json_put(json, "sysctl", JSON_ARRAY_OF(sysctl_to_json, spec->sysctl, spec->n_sysctl));
         json_put(json, "modules", json_strings(&spec->modules));
+        json_put(json, "profiles", json_strings(&spec->profiles));
         return json;
 }

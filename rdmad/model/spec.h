@@ -173,7 +173,8 @@ typedef struct Spec {
         size_t n_sriov;
         Knob *sysctl; /* dotted names; words in a value are one blank apart */
         size_t n_sysctl;
-        Strings modules; /* with underscores, as in /sys/module */
+        Strings modules;  /* with underscores, as in /sys/module */
+        Strings profiles; /* the workloads that doctor checks the node for */
 } Spec;
 
 void spec_free(Spec *spec);

@@ -170,10 +170,6 @@ TEST(utf16_is_read) {
 TEST(features_that_are_missing_are_refused) {
         ASSERT_REFUSALS(V1, "",
                         {
-                                { "profiles = ['erpc'];", "'profiles' is not supported by this version" },
-                                { "profiles = 'erpc';", "'profiles' must be a list" },
-                                { "overrides = ({ match = { name = 'n1'; }; profiles = []; });",
-                                  "'profiles' is not supported" },
                                 { "etcd = { endpoints = ['https://etcd1:2379']; };",
                                   "'etcd' is not supported by this version" },
                                 { "etcd = { endpoints = ['etcd1']; };", "must be a URL" },

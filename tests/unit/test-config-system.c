@@ -116,6 +116,20 @@ TEST(modules_are_read) {
         assert_limit(V1 "modules = ['", "x", "", 55, "'];", "the name of a kernel module");
 }
 
+TEST(profiles_are_read) {
+        assert_json(V1 "profiles = ['erpc', 'nccl', 'erpc'];", "profiles", "['erpc','nccl']");
+        assert_json(V1 "profiles = ['erpc']; nodes = ({ name = 'n1'; });"
+                       "overrides = ({ match = { name = 'n1'; }; profiles = ['spdk']; });",
+                    "profiles", "['spdk']");
+
+        ASSERT_REFUSALS(V1 "profiles = ", ";",
+                        {
+                                { "'erpc'", "'profiles' must be a list" },
+                                { "['../erpc']", "a letter or digit" },
+                                { "[1]", "must be a string" },
+                        });
+}
+
 #define FIRMWARE V1 "networks = ({ name = 'rail0'; subnet = '10.0.0.0/24'; }); firmware = ({ "
 
 TEST(firmware_is_read) {
@@ -162,7 +176,7 @@ TEST(what_is_not_given_is_null_or_empty) {
         assert_json(
                 V1 "nodes = ();", NULL,
                 "{'node':null,'id':null,'roles':[],'networks':[],'bonds':[],'memlock':null,'hugepages':[],"
-                "'firmware':[],'sriov':[],'sysctl':[],'modules':[]}");
+                "'firmware':[],'sriov':[],'sysctl':[],'modules':[],'profiles':[]}");
         assert_json(
                 V1 "networks = ({ name = 'ib'; link = 'infiniband'; pkey = '0x1'; manage = 'rdma'; });",
                 "networks",
@@ -188,7 +202,7 @@ TEST(json_has_what_the_node_gets) {
                 "'dscp':26,'priority':3,'pfc':[3,4],'required':true,'manage':true,'takeover':false}],"
                 "'bonds':[{'name':'b','mode':'balance-xor','members':['e1'],'miimon':100,'lacp_rate':null,"
                 "'xmit_hash_policy':'layer3+4'}],'memlock':null,'hugepages':[],'firmware':[],"
-                "'sriov':[{'port':{'netdev':'e2','number':null},'vfs':2}],'sysctl':[],'modules':[]}");
+                "'sriov':[{'port':{'netdev':'e2','number':null},'vfs':2}],'sysctl':[],'modules':[],'profiles':[]}");
 }
 
 int main(void) {
@@ -197,6 +211,7 @@ int main(void) {
                 cmocka_unit_test(hugepages_are_read),
                 cmocka_unit_test(sysctls_are_read),
                 cmocka_unit_test(modules_are_read),
+                cmocka_unit_test(profiles_are_read),
                 cmocka_unit_test(firmware_is_read),
                 cmocka_unit_test(what_is_not_given_is_null_or_empty),
                 cmocka_unit_test(json_has_what_the_node_gets),
