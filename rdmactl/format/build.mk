@@ -1,0 +1,1 @@
+$(BUILD)/tests/unit/test-redact: $(call objects,rdmactl/format/redact.c rdmactl/format/disguise.c)
