@@ -65,3 +65,51 @@ json_t *table_node_to_json(const Table *table, const Node *node, const NodeFilte
         json_put(json, "endpoints", endpoints);
         return json;
 }
+
+Resolver table_resolver(const Table *table, const Host *host, Arena *arena) {
+        return (Resolver){
+                .roster = table->roster,
+                .self = table->self,
+                .outlets = outlets_build(table->roster, table->rails, table->n_rails, host, arena),
+        };
+}
+
+static json_t *json_known(int32_t number) {
+        return json_number_or_null(number >= 0, number);
+}
+
+json_t *path_to_json(const Path *path) {
+        const Outlet *outlet = path->outlet;
+        json_t *json = json_object();
+        char reason[512];
+
+        path_explain(path, reason, sizeof(reason));
+
+        json_put(json, "network", json_text(path->network));
+        json_put(json, "device", json_text(outlet->device));
+        json_put(json, "port", json_known(outlet->port));
+        json_put(json, "netdev", json_text(isempty(outlet->netdev) ? NULL : outlet->netdev));
+        json_put(json, "numa_node", json_known(outlet->numa_node));
+        json_put(json, "link", json_text(word_of(&link_type_words, outlet->link)));
+        json_put(json, "roce", json_text(word_of(&roce_version_words, outlet->roce)));
+        json_put(json, "gid_index", json_known(outlet->gid_index));
+        json_put(json, "gid", json_gid(&outlet->gid));
+        json_put(json, "address", json_address(&outlet->address.address));
+        json_put(json, "lid", json_known(outlet->lid));
+        json_put(json, "peer_address", json_address(&path->peer_address));
+        json_put(json, "peer_gid", json_gid(&path->peer_gid));
+        json_put(json, "peer_lid", json_known(path->peer_lid));
+        json_put(json, "pkey_index", json_known(outlet->pkey_index));
+        json_put(json, "path_mtu", json_known(outlet->mtu));
+        json_put(json, "traffic_class", json_known(outlet->traffic_class));
+        json_put(json, "reason", json_text(reason));
+        return json;
+}
+
+json_t *paths_to_json(const Paths *paths) {
+        json_t *array = json_array();
+
+        FOREACH(path, paths->items, paths->n)
+                json_push(array, path_to_json(path));
+        return array;
+}

@@ -5,6 +5,7 @@
  */
 
 #include "model/rail.h"
+#include "model/resolve.h"
 
 typedef struct Table {
         const Roster *roster;
@@ -24,3 +25,9 @@ const Rail *table_rail(const Table *table, const char *network);
 
 /* With a filter on a network, only that endpoint. `filter` may be NULL. */
 json_t *table_node_to_json(const Table *table, const Node *node, const NodeFilter *filter);
+
+/* What resolve() needs. `host` is the one that the rails were found on. */
+Resolver table_resolver(const Table *table, const Host *host, Arena *arena);
+
+json_t *path_to_json(const Path *path);
+json_t *paths_to_json(const Paths *paths);
