@@ -28,8 +28,11 @@ def pack(test_programs: bool = False, configuration: Path | None = None) -> byte
 
         archive = io.BytesIO()
         with tarfile.open(fileobj=archive, mode="w") as tar:
-            for top in sorted(Path(stage).iterdir()):
-                tar.add(top, top.name, filter=_owned_by_root)
+            # No entry for a folder with contents: tar would close it to others while it unpacks,
+            # just when dbus-daemon reads its policies again.
+            for path in sorted(Path(stage).rglob("*")):
+                if not path.is_dir() or not any(path.iterdir()):
+                    tar.add(path, str(path.relative_to(stage)), filter=_owned_by_root)
         return archive.getvalue()
 
 
