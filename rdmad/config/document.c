@@ -41,7 +41,7 @@ static Value *value_from_setting(Arena *arena, Value *parent, const config_setti
         }
 }
 
-static Value *source_parse(Reader *reader, const Source *source) {
+Value *source_parse(Reader *reader, const Source *source) {
         _cleanup_free_ char *text = source_decode(reader, source);
         _cleanup_(config_destroy) config_t config;
 

@@ -198,11 +198,23 @@ json_t *host_to_json(const Host *host) {
 
 int host_load(const char *path, Host **ret, Error *error) {
         _cleanup_(host_freep) Host *host = host_new();
+        _cleanup_json_ json_t *json = NULL;
         int r;
 
-        r = record_load(host_fields, path, SNAPSHOT_VERSION, host->arena, host, error);
+        r = json_file_load(path, SNAPSHOT_VERSION, &json, error);
         if (r < 0)
                 return r;
+
+        r = record_from_json(host_fields, json, host->arena, host, error);
+        if (r < 0)
+                return error_set(error, r, "%s: %s", path, error->message);
+
+        const json_t *evidence = json_object_get(json, "evidence");
+        if (evidence && !json_is_null(evidence)) {
+                _cleanup_free_ char *text = must_have(json_dumps(evidence, JSON_COMPACT | JSON_ENCODE_ANY));
+
+                host->evidence = arena_strdup(host->arena, text);
+        }
 
         *ret = TAKE_PTR(host);
         return 0;

@@ -228,6 +228,9 @@ typedef struct Host {
         size_t n_drop_ins;
         Strings modules;
         Strings link_managers; /* those that are installed and read drop-ins */
+
+        /* What a snapshot holds for doctor alone, as JSON text. An observation has none. */
+        const char *evidence;
 } Host;
 
 Host *host_new(void);
