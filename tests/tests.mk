@@ -10,8 +10,8 @@ NEED = tests/install-packages
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SANITIZED = $(SUBMAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)'
 
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test-*.c))
-UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test-%,$(wildcard tests/unit/*.c)))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test-*.c) tests/unit/read-capture.c)
+UNIT_SUPPORT := $(call objects,tests/unit/*-support.c)
 LAB_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 
 .PHONY: deps deps-check deps-lab check test test-lab test-long demo lab lab-programs unit-tests \

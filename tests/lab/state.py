@@ -1,0 +1,55 @@
+"""All that rdmad can change, as the kernel and the file system tell it."""
+
+import json
+from typing import Any
+
+from .node import Node
+
+_SCRIPT = r"""
+ip -j -d address
+ip -j route show table all proto static
+ip -j -6 route show table all proto static
+ip -j rule
+ip -j -6 rule
+rdma -j link
+exec 2>/dev/null
+cd /proc/sys
+grep -H . kernel/shmmax vm/max_map_count net/ipv4/conf/*/arp_ignore net/ipv4/conf/*/arp_announce \
+    /sys/devices/system/node/node*/hugepages/*/nr_hugepages /sys/bus/pci/devices/*/sriov_numvfs \
+    /sys/bus/pci/devices/*/lab/io_eq_size
+grep -rH . /etc/security/limits.d /etc/systemd/system.conf.d /etc/systemd/user.conf.d \
+    /etc/systemd/system/*.d /etc/systemd/network /etc/NetworkManager/conf.d
+for link in /sys/class/net/lab?; do
+    [ -e $link ] || continue
+    echo ${link##*/} $(dcb pfc show dev ${link##*/} prio-pfc; dcb app show dev ${link##*/})
+done
+[ ! -e /sys/class/net/lab0 ] || devlink -j dev param show
+"""
+
+
+def cm_default(node: Node, device: str, name: str) -> str:
+    """default_roce_mode or default_roce_tos of port 1."""
+    folder = f"/sys/kernel/config/rdma_cm/{device}"
+    return node.wait_until(f"mkdir {folder} && cat {folder}/ports/1/{name} && rmdir {folder}"
+                           ).out.strip()
+
+
+def _link(link: Any) -> Any:
+    data = link.get("linkinfo", {}).get("info_data", {})
+    return {"up": "UP" in link["flags"], "mtu": link["mtu"], "master": link.get("master"),
+            "options": {key: data.get(key)
+                        for key in ("id", "mode", "miimon", "ad_lacp_rate", "xmit_hash_policy")},
+            "addresses": sorted(f"{entry['local']}/{entry['prefixlen']}"
+                                for entry in link["addr_info"] if entry["scope"] != "link")}
+
+
+def kernel_state(node: Node) -> dict[str, Any]:
+    lines = node.run(_SCRIPT).out.splitlines()
+    links, routes, routes6, rules, rules6, ports = map(json.loads, lines[:6])
+    return {
+        "links": {link["ifname"]: _link(link) for link in links},
+        "routes": sorted(str({**route, "flags": None}) for route in routes + routes6),
+        "rules": sorted(map(str, rules + rules6)),
+        "rdma": sorted(port.get("netdev", "") for port in ports),
+        "rest": sorted(lines[6:]),
+    }
