@@ -36,14 +36,18 @@ static bool disturbs_port(const Step *step, const Host *host, const Device *devi
         return false;
 }
 
+/* They hold a device for a moment, or let go of it when asked. */
+static bool is_ours(const User *user) {
+        return streq(user->name, "rdmad") || streq(user->name, "rdmad-probe") ||
+               streq(user->name, "rdmactl");
+}
+
 static void find_port_users(Step *step, const Device *device, const Port *port, Arena *arena) {
         FOREACH(user, device->users, device->n_users) {
                 if (user->port >= 0 && user->port != (int32_t) port->number)
                         continue;
 
-                /* Our own programs hold a device only for the moment that it takes to query it. */
-                if (user->queue_pairs == 0 && (!step->destroys_device || startswith(user->name, "rdmad") ||
-                                               streq(user->name, "rdmactl")))
+                if (is_ours(user) || (user->queue_pairs == 0 && !step->destroys_device))
                         continue;
 
                 strings_add(arena, &step->users,

@@ -6,12 +6,14 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
 #include "host/mstconfig.h"
 
+#define LOCK_DIRECTORY "/run/rdmad-mstconfig"
 #define REQUEST_MAX (64 * 1024)
 #define OUTPUT_MAX ((size_t) 2 * 1024 * 1024)
 #define QUERY_TIMEOUT_SEC 120
@@ -86,7 +88,13 @@ static int serve(Arena *arena, Error *error) {
         /* A write is never cut short, not even by a shutdown: mstconfig inherits this. */
         if (writes)
                 signal(SIGTERM, SIG_IGN);
-        else
+
+        /* A daemon that has restarted must not read the old values while its predecessor's write goes on. */
+        _cleanup_close_ int lock = open(LOCK_DIRECTORY, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (lock < 0 || flock(lock, LOCK_EX) < 0)
+                return error_set(error, negative_errno(), "cannot lock " LOCK_DIRECTORY ": %m");
+
+        if (!writes)
                 alarm(QUERY_TIMEOUT_SEC);
 
         r = run(&argv, output, error);

@@ -62,7 +62,7 @@ def kernel_gids(node: Node, device: str) -> dict[int, str]:
 
 def _listen(server: Node, address: str, options: str = "") -> Job:
     job = server.start(f"exec rping -s -a {address} {options}")
-    server.wait_until("rdma resource show cm_id | grep -q 'state LISTEN'")
+    server.wait_until("rdma resource show cm_id | grep -q 'state LISTEN.* comm rping'")
     return job
 
 

@@ -151,8 +151,8 @@ def test_infiniband_waits_for_the_subnet_manager_and_the_partition(node1: Node) 
     bring_up(cluster(networks, addresses, 'modules = ["ib_ipoib"];'), node1)
 
     ib = status(node1)["networks"][0]
-    assert ib["pkey_index"] == 2 and node1.read(f"/sys/class/net/{ib['netdev']}/pkey") == "0x8001\n"
-    assert "192.0.2.1/24" in node1.run(f"ip address show {ib['netdev']}").out
+    link = node1.run(f"ip -d address show {ib['netdev']}").out
+    assert ib["pkey_index"] == 2 and "pkey 0x8001" in link and "192.0.2.1/24" in link
 
 
 def test_vfs_are_refused_on_a_member_of_a_bond(node1: Node, driver: Driver) -> None:

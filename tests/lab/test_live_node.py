@@ -157,6 +157,5 @@ def test_monitor_and_reload(node1: Node) -> None:
     node1.run("rdmactl wait")
     node1.pull_cable("eth0")
 
-    wait_for(lambda: "network rail0: state waiting, reason eth0 has no carrier" in monitor.output(),
-             "the change")
+    wait_for(lambda: "reason rail0: eth0 has no carrier" in monitor.output(), "the change")
     assert "gid rxe_eth0/1/1: gid 0000:0000:0000:0000:0000:ffff:c000:0201" in monitor.output()

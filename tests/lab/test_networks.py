@@ -98,7 +98,7 @@ def test_rdma_on_each_of_two_ports_in_one_subnet(node1: Node, node2: Node) -> No
         neighbours = node1.json(f"ip -j neighbour show {peer}")
         assert [(entry["dev"], entry["lladdr"]) for entry in neighbours] == [
             (f"eth{port}", node2.mac(f"eth{port}"))]
-        node2.wait_until("! rdma resource show cm_id | grep LISTEN")
+        node2.wait_until("! rdma resource show cm_id | grep rping")
 
 
 def test_an_unmanaged_network_is_checked_and_left_alone(node1: Node) -> None:

@@ -37,9 +37,9 @@ CASES = {
                  'bonds = ( { name = "bond0"; mode = "802.3ad"; members = ["eth1", "eth2"]; } );'
                  + network("vlan = 7; mtu = 9000;", "bond0"), "ip link set eth1 up mtu 2000"),
     "foreign-bond": Case({"bond", "member"},
-                         'bonds = ( { name = "b"; mode = "802.3ad"; members = ["eth1"]; } );',
-                         "ip link add b up type bond mode active-backup miimon 250;"
-                         " ip link set eth3 master b"),
+                         'bonds = ( { name = "old"; mode = "802.3ad"; members = ["eth1"]; } );',
+                         "ip link add old up type bond mode active-backup miimon 250;"
+                         " ip link set eth3 master old"),
     "routing": Case({"route", "rule", "arp"},
                     network('prefix = 28; gateway = "last"; routes = ["203.0.113.0/24"];'),
                     "echo 2 >/proc/sys/net/ipv4/conf/eth0/arp_ignore"),
