@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "config/cluster.h"
+#include "config/etcd.h"
 #include "config/knobs.h"
 #include "config/links.h"
 #include "config/placement.h"
@@ -45,6 +46,7 @@ static void read_node_settings(Reader *reader, const Value *group, const Network
         read_sysctl(reader, value_member(group, "sysctl"), spec);
         read_modules(reader, value_member(group, "modules"), spec);
         read_profiles(reader, value_member(group, "profiles"), spec);
+        read_etcd_watch(reader, value_member(group, "etcd"), spec);
 }
 
 /* `items` is a copy of the cluster's networks. */
@@ -86,7 +88,7 @@ static bool check_layer(Reader *reader, const Value *group, const Networks *netw
 
 bool cluster_check_settings(Reader *reader, const Value *document, const Networks *networks) {
         const Words *keys = WORDS("match", "networks", "bonds", "memlock", "hugepages", "firmware", "sriov",
-                                  "sysctl", "modules", "profiles");
+                                  "sysctl", "modules", "profiles", "etcd");
         const Value *overrides = value_member(document, "overrides");
         _cleanup_free_ Network *scratch = networks_copy(networks);
 

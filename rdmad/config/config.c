@@ -4,6 +4,7 @@
 #include "config/cluster.h"
 #include "config/csv.h"
 #include "config/document.h"
+#include "config/etcd.h"
 #include "config/rows.h"
 
 /* A key that is known but does nothing would let a file promise what the node does not do. */
@@ -13,34 +14,15 @@ static void refuse_unsupported(Reader *reader, const Value *value, const char *n
                             name);
 }
 
-static void read_etcd(Reader *reader, const Value *group) {
-        if (!read_group(reader, group, WORDS("endpoints")))
-                return;
-
-        const Value *endpoints = read_required(reader, group, "endpoints");
-        if (read_list(reader, endpoints, LIST_ENTRIES_MAX) && value_length(endpoints) == 0)
-                reader_fail_expected(reader, endpoints, "a list of URLs");
-
-        VALUE_FOREACH(entry, endpoints) {
-                const char *url = read_string(reader, entry);
-
-                if (url && isempty(startswith(url, "https://") ?: startswith(url, "http://")))
-                        reader_fail_expected(reader, entry, "a URL such as \"https://etcd1:2379\"");
-        }
-
-        refuse_unsupported(reader, group, "etcd");
-}
-
 static bool read_cluster_wide(Reader *reader, const Value *document, Spec *spec) {
-        const Value *cluster = value_member(document, "cluster"), *probe = value_member(cluster, "probe");
+        const Value *cluster = value_member(document, "cluster");
 
-        if (read_group(reader, cluster, WORDS("name", "probe"))) {
+        if (read_group(reader, cluster, WORDS("name", "probe")))
                 spec->cluster = arena_strdup(spec->arena, read_name(reader, value_member(cluster, "name")));
-                (void) read_boolean(reader, probe, true);
-                refuse_unsupported(reader, probe, "cluster.probe");
-        }
+        spec->probe = read_boolean(reader, value_member(cluster, "probe"), true);
 
-        read_etcd(reader, value_member(document, "etcd"));
+        read_etcd(reader, value_member(document, "etcd"), spec);
+        refuse_unsupported(reader, value_member(document, "etcd"), "etcd");
         return !reader->failed;
 }
 
@@ -141,7 +123,8 @@ static bool read_spec(Reader *reader, Sources *sources, const Value *document, c
 
         cluster.rows = builder;
         cluster.combinations = overrides_match(reader, value_member(document, "overrides"), &spec->roster);
-        if (!cluster.combinations || !cluster_check_nodes(reader, &cluster))
+        if (!cluster.combinations || !cluster_check_nodes(reader, &cluster) ||
+            !check_etcd_watches(reader, document, &spec->roster))
                 return false;
 
         if (alone)

@@ -147,11 +147,27 @@ typedef struct SriovSpec {
         uint32_t vfs;
 } SriovSpec;
 
+typedef struct EtcdSpec {
+        const char **endpoints; /* URLs with no path */
+        size_t n_endpoints;     /* 0 if the cluster has no etcd */
+        const char *prefix;     /* of every key; it ends in '/' */
+        uint32_t lease;         /* seconds */
+
+        bool watch_is_limited;
+        Strings watch; /* the roles that it is limited to, which may be none */
+
+        const char *user;
+        /* Each is NULL, an absolute path, or the name of a systemd credential. */
+        const char *ca, *certificate, *key, *password_file;
+} EtcdSpec;
+
 typedef struct Spec {
         Arena *arena; /* owns the Spec and all that it points to */
 
         bool configured; /* false if there is no file */
         const char *cluster;
+        bool probe; /* whether the probe responder may run */
+        EtcdSpec etcd;
         Roster roster;
 
         /* Without a `nodes` list, or without a file, the roster has one row, named after this node. If the

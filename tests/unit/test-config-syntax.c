@@ -175,8 +175,6 @@ TEST(features_that_are_missing_are_refused) {
                                 { "etcd = { endpoints = ['etcd1']; };", "must be a URL" },
                                 { "etcd = { endpoints = []; };", "must be a list of URLs" },
                                 { "etcd = { };", "'etcd' lacks 'endpoints'" },
-                                { "cluster = { probe = false; };",
-                                  "'cluster.probe' is not supported by this version" },
                                 { "cluster = { probe = 0; };", "'probe' must be true or false" },
                         });
 }
