@@ -2,9 +2,12 @@
 
 /* org.rdmad1.Manager */
 
-#include <inttypes.h>
+#include <fcntl.h>
+#include <sys/mman.h>
 
+#include "base/file.h"
 #include "bus.h"
+#include "model/host-json.h"
 
 #define CONFIRM_SECONDS_MAX 86400
 
@@ -87,6 +90,42 @@ static int method_list_networks(sd_bus_message *call, void *userdata, sd_bus_err
                 call, json_incref(json_object_get(((const Manager *) userdata)->published, "networks")));
 }
 
+static int seal_snapshot(const Host *host) {
+        _cleanup_close_ int fd = memfd_create("rdmad-snapshot", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+        int r;
+
+        if (fd < 0)
+                return negative_errno();
+
+        _cleanup_json_ json_t *json = host_to_json(host);
+        _cleanup_free_ char *text = must_have(json_dumps(json, JSON_COMPACT));
+        r = fd_write(fd, text, strlen(text));
+        if (r < 0)
+                return r;
+        if (fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) < 0)
+                return negative_errno();
+        return TAKE_FD(fd);
+}
+
+/* Callers share one copy, so that holding many costs the daemon nothing. It is opened anew for each, as a
+ * duplicate would share its offset. */
+static int method_open_snapshot(sd_bus_message *call, void *userdata, sd_bus_error *error) {
+        Manager *m = userdata;
+
+        if (m->snapshot < 0)
+                m->snapshot = seal_snapshot(m->engine->host);
+        if (m->snapshot < 0)
+                return sd_bus_error_setf(error, SD_BUS_ERROR_FAILED, "Cannot write the snapshot: %s",
+                                         strerror(-m->snapshot));
+
+        _cleanup_free_ char *path = xasprintf("/proc/self/fd/%d", m->snapshot);
+        _cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC);
+        if (fd < 0)
+                return sd_bus_error_setf(error, SD_BUS_ERROR_FAILED, "Cannot open the snapshot: %m");
+
+        return sd_bus_reply_method_return(call, "h", fd);
+}
+
 static int property_text(sd_bus *bus, const char *path, const char *interface, const char *property,
                          sd_bus_message *reply, void *userdata, sd_bus_error *error) {
         const Manager *m = userdata;
@@ -112,6 +151,8 @@ const sd_bus_vtable bus_manager_vtable[] = {
                                 method_list_ports, SD_BUS_VTABLE_UNPRIVILEGED),
         SD_BUS_METHOD_WITH_ARGS("ListNetworks", SD_BUS_NO_ARGS, SD_BUS_RESULT("aa{sv}", networks),
                                 method_list_networks, SD_BUS_VTABLE_UNPRIVILEGED),
+        SD_BUS_METHOD_WITH_ARGS("OpenSnapshot", SD_BUS_NO_ARGS, SD_BUS_RESULT("h", snapshot),
+                                method_open_snapshot, SD_BUS_VTABLE_UNPRIVILEGED),
         JOB_METHOD("Apply", method_apply),
         JOB_METHOD("Confirm", method_confirm),
         JOB_METHOD("Rollback", method_rollback),

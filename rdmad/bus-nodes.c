@@ -4,9 +4,10 @@
 
 #include "bus.h"
 
-/* The bus disconnects a service for a message over 32 MiB, so a page ends well before that. */
+/* The bus disconnects a service for a message over 32 MiB, and nothing else is answered while a page is
+ * built, so a page ends well before that. Its bytes are counted as JSON. */
 #define PAGE_NODES_MAX 1000
-#define PAGE_BYTES_MAX ((size_t) 2 * 1024 * 1024)
+#define PAGE_BYTES_MAX ((size_t) 256 * 1024)
 
 static int method_get_self(sd_bus_message *call, void *userdata, sd_bus_error *error) {
         const Manager *m = userdata;
@@ -105,6 +106,41 @@ static int method_list_nodes(sd_bus_message *call, void *userdata, sd_bus_error 
         return r < 0 ? r : sd_bus_send(NULL, reply, NULL);
 }
 
+static const char *resolve_error_name(int r) {
+        switch (r) {
+        case -ENOENT:
+                return BUS_ERROR_NO_SUCH_NODE;
+        case -EHOSTUNREACH:
+                return BUS_ERROR_NO_PATH;
+        case -ENETDOWN:
+                return BUS_ERROR_NOT_READY;
+        default:
+                return SD_BUS_ERROR_INVALID_ARGS;
+        }
+}
+
+static int method_resolve(sd_bus_message *call, void *userdata, sd_bus_error *error) {
+        static const BusOption known[] = { { "network", JSON_STRING }, {} };
+        _cleanup_json_ json_t *options = NULL;
+        const Manager *m = userdata;
+        const char *peer;
+        Error problem;
+        Paths paths;
+        int r;
+
+        r = sd_bus_message_read(call, "s", &peer);
+        if (r >= 0)
+                r = bus_read_options(call, known, &options, error);
+        if (r < 0)
+                return r;
+
+        r = resolve(&m->resolver, peer, json_get_text(options, "network"), &paths, &problem);
+        if (r < 0)
+                return bus_error_set_text(error, resolve_error_name(r), problem.message);
+
+        return bus_reply_objects(call, paths_to_json(&paths));
+}
+
 static int property_digest(sd_bus *bus, const char *path, const char *interface, const char *property,
                            sd_bus_message *reply, void *userdata, sd_bus_error *error) {
         return sd_bus_message_append(reply, "s",
@@ -122,6 +158,8 @@ const sd_bus_vtable bus_nodes_vtable[] = {
         SD_BUS_METHOD_WITH_ARGS("ListNodes", SD_BUS_ARGS("a{sv}", options),
                                 SD_BUS_RESULT("t", generation, "aa{sv}", nodes), method_list_nodes,
                                 SD_BUS_VTABLE_UNPRIVILEGED),
+        SD_BUS_METHOD_WITH_ARGS("Resolve", SD_BUS_ARGS("s", peer, "a{sv}", options),
+                                SD_BUS_RESULT("aa{sv}", paths), method_resolve, SD_BUS_VTABLE_UNPRIVILEGED),
         SD_BUS_SIGNAL_WITH_ARGS("Changed", SD_BUS_ARGS("t", generation), 0),
         SD_BUS_VTABLE_END,
 };

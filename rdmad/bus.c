@@ -12,6 +12,8 @@ int bus_connect(Manager *m, Error *error) {
         if (r >= 0)
                 r = sd_bus_add_object_vtable(m->bus, NULL, BUS_PATH, BUS_MANAGER, bus_manager_vtable, m);
         if (r >= 0)
+                r = guard_attach(&m->guard, m->bus);
+        if (r >= 0)
                 r = sd_bus_attach_event(m->bus, m->event, SD_EVENT_PRIORITY_NORMAL);
         /* systemd then starts the daemon again, and it resumes where it was. */
         if (r >= 0)
@@ -57,8 +59,12 @@ void bus_announce_job(Manager *m, uint64_t id, const json_t *outcome) {
 static int check_option(const BusOption *known, const char *key, const json_t *value, sd_bus_error *error) {
         while (known->key && !streq(known->key, key))
                 known++;
-        if (!known->key)
-                return sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS, "Unknown option \"%s\"", key);
+        if (!known->key) {
+                /* The caller must not choose the size of the reply. */
+                _cleanup_free_ char *text = xasprintf("Unknown option \"%.255s\"", key);
+
+                return bus_error_set_text(error, SD_BUS_ERROR_INVALID_ARGS, text);
+        }
 
         if ((json_is_boolean(value) ? JSON_TRUE : json_typeof(value)) != known->type ||
             json_integer_value(value) < 0)

@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <signal.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "bringup/store.h"
 #include "bus.h"
@@ -89,6 +90,8 @@ int manager_new(Manager **ret, Error *error) {
         _cleanup_(manager_freep) Manager *m = xcalloc(1, sizeof(Manager));
         int r;
 
+        m->snapshot = -EBADF;
+
         r = sd_event_default(&m->event);
         if (r >= 0)
                 r = sd_event_set_watchdog(m->event, true);
@@ -96,13 +99,13 @@ int manager_new(Manager **ret, Error *error) {
                 r = watch_signals(m);
         if (r >= 0)
                 r = job_init(m);
-        if (r >= 0)
-                r = publish_init(m);
         if (r < 0)
                 return error_set(error, r, "cannot set up the event loop: %m");
 
         /* The name comes before any file is touched: it is what keeps a second daemon out. */
         r = bus_connect(m, error);
+        if (r >= 0)
+                r = publish_init(m, error);
         if (r >= 0)
                 r = engine_new(m->event, &hooks, m, &m->engine, error);
         if (r < 0)
@@ -137,6 +140,9 @@ void manager_free(Manager *m) {
                 return;
 
         sd_bus_flush_close_unref(m->bus);
+        guard_done(&m->guard);
+        events_free(m->events);
+        closep(&m->snapshot);
         engine_free(m->engine);
         job_done(&m->job);
         config_done(&m->config);

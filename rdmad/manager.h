@@ -5,25 +5,34 @@
 
 #include "bringup/engine.h"
 #include "bringup/report.h"
+#include "bus-guard.h"
+#include "events.h"
 #include "job.h"
 #include "origin.h"
+#include "share.h"
 
 typedef struct Manager {
         sd_event *event;
         sd_bus *bus;
+        Guard guard;
         Engine *engine;
 
         Config config; /* the committed one */
         char *skipped; /* why that is not the one in /etc */
         Job job;
 
-        /* What is published. The report is the engine's, and lasts until its next observation. */
+        /* What is published. The report and the resolver are the engine's, and last until its next
+         * observation. */
         const Report *report;
+        Resolver resolver;
         json_t *published;
         uint64_t generation;
         uint64_t notes_hash, host_hash;
         sd_event_source *changed_timer;
         uint64_t changed_not_before;
+        Share share;
+        Events *events;
+        int snapshot; /* a sealed copy of the Host, once someone has asked for it */
 } Manager;
 
 int manager_new(Manager **ret, Error *error);

@@ -8,6 +8,9 @@
 
   Errors named without a prefix are org.rdmad1.Error.*. InvalidArgs, AccessDenied and Failed are
   org.freedesktop.DBus.Error.*. An unknown option, or one of the wrong type, is InvalidArgs.
+
+  Besides the errors listed, any call can fail with Busy while replies pile up unread on the bus. A caller that
+  has left 256 of them unread then gets no answer at all.
 -->
 <node name="/org/rdmad1">
 
@@ -65,7 +68,28 @@
       <arg name="nodes" type="aa{sv}" direction="out"/>
     </method>
 
-    <!-- The table, a port, a GID or a state has changed. It is sent at most once in 50 ms. -->
+    <!--
+      The paths from this node to a peer, the best first; never none. For a node's name or address, there is one
+      on each usable RDMA network that both nodes are on. Any other address is looked up in the routing table.
+      The answer holds in the daemon's network namespace only. Options:
+
+        network s     only the path on this network
+
+      A path:
+
+        network s, device s, port x, netdev s, numa_node x, link s, roce s, gid_index x, gid s, address s, lid x,
+        peer_address s, peer_gid s, peer_lid x, pkey_index x, path_mtu x, traffic_class x, reason s
+
+      Errors: NoSuchNode; NoPath, if no RDMA network is shared or no route leaves by an RDMA port; NotReady, if
+      there would be a path but this node's end of it cannot be used now; InvalidArgs, also for an unknown network.
+    -->
+    <method name="Resolve">
+      <arg name="peer" type="s" direction="in"/>
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg name="paths" type="aa{sv}" direction="out"/>
+    </method>
+
+    <!-- The table, a port, a GID, a route or a state has changed. It is sent at most once in 50 ms. -->
     <signal name="Changed">
       <arg name="generation" type="t"/>
     </signal>
@@ -108,6 +132,16 @@
     -->
     <method name="ListNetworks">
       <arg name="networks" type="aa{sv}" direction="out"/>
+    </method>
+
+    <!--
+      The daemon's latest observation of the node, in the JSON of `rdmactl snapshot`, as a sealed file that is
+      open for reading. It has firmware, DCB and partitions only where the configuration makes the daemon read them.
+
+      Errors: Failed, if the file cannot be made.
+    -->
+    <method name="OpenSnapshot">
+      <arg name="snapshot" type="h" direction="out"/>
     </method>
 
     <!--

@@ -2,6 +2,7 @@
 
 #include <systemd/sd-daemon.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "base/timer.h"
 #include "bus.h"
@@ -28,15 +29,15 @@ static Notes take_notes(const Manager *m, Arena *arena) {
 }
 
 /* Takes over `json`. */
-static void save_if_changed(const char *path, json_t *json, uint64_t *hash) {
+static bool save_if_changed(const char *path, json_t *json, uint64_t *hash) {
         uint64_t next = json_hash(json);
         Error error;
 
         if (next != *hash && json_file_save(path, json, &error) < 0)
                 log_warning("%s", error.message);
 
-        *hash = next;
         json_decref(json);
+        return TAKE(*hash, next) != next;
 }
 
 static const json_t *find_network(const json_t *published, const char *name) {
@@ -88,26 +89,39 @@ static json_t *summarize(const Manager *m) {
         return json;
 }
 
+static bool update_summary(Manager *m) {
+        _cleanup_json_ json_t *summary = summarize(m);
+
+        if (json_equal(summary, m->published))
+                return false;
+
+        SWAP(m->published, summary);
+        tell_changes(m, summary, m->published);
+        return true;
+}
+
 void publish(Manager *m) {
         Engine *e = m->engine;
         Notes notes = take_notes(m, e->plan->arena);
 
         m->report = report_build(e->goal.spec, e->host, e->plan, e->ledger, &notes);
+        m->resolver = table_resolver(&m->report->table, e->host, e->plan->arena);
         e->impatient = m->report->verdict.state == STATE_WAITING;
 
         save_if_changed(NOTES_FILE, notes_to_json(&notes), &m->notes_hash);
-        save_if_changed(HOST_FILE, host_to_json(e->host), &m->host_hash);
+        if (save_if_changed(HOST_FILE, host_to_json(e->host), &m->host_hash) && m->snapshot >= 0)
+                (void) close(TAKE_FD(m->snapshot));
 
-        _cleanup_json_ json_t *summary = summarize(m);
-        if (json_equal(summary, m->published))
-                return;
-
-        SWAP(m->published, summary);
-        tell_changes(m, summary, m->published);
+        bool changed = update_summary(m);
+        changed |= share_prepare(&m->share, &m->report->table, &m->resolver.outlets);
 
         /* From the clock, so that it does not repeat after a restart either. */
-        m->generation = MAX(m->generation + 1, now());
-        timer_advance(m->changed_timer, m->changed_not_before);
+        if (changed)
+                m->generation = MAX(m->generation + 1, now());
+
+        changed |= share_commit(&m->share, &m->report->table, &m->resolver.outlets, m->generation);
+        if (changed)
+                timer_advance(m->changed_timer, m->changed_not_before);
 }
 
 static int on_changed_due(sd_event_source *source, uint64_t usec, void *userdata) {
@@ -115,9 +129,21 @@ static int on_changed_due(sd_event_source *source, uint64_t usec, void *userdata
 
         m->changed_not_before = now() + COALESCE_TIME;
         bus_announce_change(m);
+        if (m->events)
+                events_announce(m->events, m->generation);
         return 0;
 }
 
-int publish_init(Manager *m) {
-        return timer_new(m->event, on_changed_due, m, &m->changed_timer);
+int publish_init(Manager *m, Error *error) {
+        int r;
+
+        r = timer_new(m->event, on_changed_due, m, &m->changed_timer);
+        if (r < 0)
+                return error_set(error, r, "cannot set up the event loop: %m");
+
+        /* Bring-up matters more, and librdmad polls where there is no socket. */
+        r = events_new(m->event, &m->events);
+        if (r < 0)
+                log_warning_errno(r, "Cannot listen on " RUN_DIRECTORY "/" EVENTS_NAME ": %m");
+        return 0;
 }

@@ -7,6 +7,7 @@
 #define BUS_MANAGER BUS_NAME ".Manager"
 
 #define BUS_ERROR_NO_SUCH_NODE BUS_NAME ".Error.NoSuchNode"
+#define BUS_ERROR_NO_PATH BUS_NAME ".Error.NoPath"
 #define BUS_ERROR_NOT_READY BUS_NAME ".Error.NotReady"
 #define BUS_ERROR_BUSY BUS_NAME ".Error.Busy"
 #define BUS_ERROR_STALE BUS_NAME ".Error.Stale"

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Writes the files that librdmad reads. model/table-file.h has their format. */
+
+#include "model/table-file.h"
+#include "model/table.h"
+
+typedef struct Share {
+        /* The engine takes up a new Spec before the old one is freed, so a new roster has a new address. */
+        const Roster *roster;
+        uint64_t roster_checksum; /* of the file that holds it; 0 if that is not written yet */
+        uint64_t contents;        /* a checksum of the table, less its generation */
+        uint64_t generation;      /* that of the table on disk */
+        bool failing;
+} Share;
+
+/* Writes the roster if it is new, and tells whether the table differs from the last one. */
+bool share_prepare(Share *share, const Table *table, const Outlets *outlets);
+
+/* Writes the table unless that generation is there already, and tells whether it did. */
+bool share_commit(Share *share, const Table *table, const Outlets *outlets, uint64_t generation);

@@ -1,0 +1,3 @@
+$(eval $(call client_programs,tests/client))
+
+unit-tests: $(BUILD)/tests/client/table-shell
