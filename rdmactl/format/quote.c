@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <stdio.h>
+
+#include "base/ascii.h"
+#include "rdmactl/format/quote.h"
+
+#define ESCAPE_MAX 4 /* bytes for one byte */
+
+static const char *enclose(Arena *arena, const char *text, char quote, char *(*put)(char *out, char c)) {
+        char *quoted = arena_alloc(arena, strlen(text) * ESCAPE_MAX + sizeof("''")), *out = quoted;
+
+        *out++ = quote;
+        for (; *text; text++)
+                out = put(out, *text);
+        *out = quote;
+        return quoted;
+}
+
+static char *put_for_shell(char *out, char c) {
+        return stpcpy(out, c == '\'' ? "'\\''" : (char[]){ c, '\0' });
+}
+
+static char *put_for_environment_file(char *out, char c) {
+        if (strchr("\"\\`$", c))
+                *out++ = '\\';
+        *out = c;
+        return out + 1;
+}
+
+/* A question mark could begin a trigraph. */
+static char *put_for_c(char *out, char c) {
+        if (ascii_is_control(c) || (unsigned char) c >= 0x80 || strchr("\"\\?", c))
+                return out + sprintf(out, "\\%03o", (unsigned char) c);
+        *out = c;
+        return out + 1;
+}
+
+const char *quote_for_shell(Arena *arena, const char *text) {
+        return enclose(arena, text, '\'', put_for_shell);
+}
+
+const char *quote_for_environment_file(Arena *arena, const char *text) {
+        return enclose(arena, text, '"', put_for_environment_file);
+}
+
+const char *quote_for_c(Arena *arena, const char *text) {
+        return text ? enclose(arena, text, '"', put_for_c) : "0";
+}

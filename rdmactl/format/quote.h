@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Text that stays text in another language. */
+
+#include "base/text.h"
+
+const char *quote_for_shell(Arena *arena, const char *text);
+const char *quote_for_environment_file(Arena *arena, const char *text); /* systemd's */
+const char *quote_for_c(Arena *arena, const char *text);                /* NULL gives a null pointer */

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <stdio.h>
+
+#include "rdmactl/format/environment.h"
+#include "rdmactl/format/output.h"
+#include "rdmactl/format/quote.h"
+
+typedef enum Form {
+        FORM_SH,
+        FORM_SYSTEMD,
+        FORM_DOCKER,
+} Form;
+
+static const char *const form_names[] = { "sh", "systemd", "docker" };
+
+/* Docker takes a line as it stands, and has no way to quote. */
+static int check_lines(const Environment *env, Error *error) {
+        FOREACH(variable, env->variables, env->n_variables)
+                if (strpbrk(variable->value, "\r\n"))
+                        return error_set(error, -EINVAL,
+                                         "%s has a line break, which docker cannot read from a file",
+                                         variable->name);
+        return 0;
+}
+
+static void print_variables(const Environment *env, Form form) {
+        FOREACH(variable, env->variables, env->n_variables)
+                if (form == FORM_SH)
+                        printf("export %s=%s\n", variable->name,
+                               quote_for_shell(env->arena, variable->value));
+                else if (form == FORM_SYSTEMD)
+                        printf("%s=%s\n", variable->name,
+                               quote_for_environment_file(env->arena, variable->value));
+                else
+                        printf("%s=%s\n", variable->name, variable->value);
+}
+
+static json_t *environment_to_json(const Environment *env) {
+        json_t *json = json_object(), *variables = json_object();
+
+        FOREACH(variable, env->variables, env->n_variables)
+                json_put(variables, variable->name, json_text(variable->value));
+
+        json_put(json, "variables", variables);
+        json_put(json, "flags", json_strings(&env->flags));
+        json_put(json, "warnings", json_strings(&env->warnings));
+        return json;
+}
+
+static int env_run(const Args *args, Error *error) {
+        const char *format = args_text(args, "format");
+        int form = word_find(&(Words){ form_names, ELEMENTSOF(form_names) }, format ?: "sh");
+        Environment env;
+        int r;
+
+        if (form < 0)
+                return usage_error(error, "--format takes sh, systemd or docker, not \"%s\"", format);
+        if (format && args->json)
+                return usage_error(error, "--format and --json exclude each other");
+
+        r = environment_build(args, &env, error);
+        if (r >= 0 && form == FORM_DOCKER)
+                r = check_lines(&env, error);
+        if (r < 0)
+                return r;
+        if (format && env.flags.n > 0)
+                return usage_error(error, "perftest takes flags, which have no --format");
+
+        if (args->json) {
+                print_json(environment_to_json(&env));
+                return EXIT_SUCCESS;
+        }
+
+        environment_log_warnings(&env);
+        print_variables(&env, (Form) form);
+        if (env.flags.n > 0)
+                puts(strings_join(args->arena, &env.flags, " "));
+        return EXIT_SUCCESS;
+}
+
+DEFINE_VERB(env) = {
+        .name = "env",
+        .group = GROUP_APPLICATIONS,
+        .summary = "This node's settings for NCCL, UCX and others",
+        .description =
+                "Prints the variables that make each framework use this node's RDMA networks, with the right\n"
+                "GID and traffic class. A variable that is set already keeps its value. It fails if a\n"
+                "required network is not ready.",
+        .options =
+                (const Option[]){
+                        ENVIRONMENT_OPTIONS,
+                        { "format", "FORM",
+                          "sh (default), systemd for EnvironmentFile=, docker for --env-file" },
+                        {},
+                },
+        .reads_node = true,
+        .run = env_run,
+};
