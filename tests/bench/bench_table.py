@@ -1,0 +1,50 @@
+"""Loading a large table, and looking nodes up in it."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from bus.sandbox import Sandbox
+
+from .measure import RELEASE, Figures, cluster
+
+NODES = 100_000
+
+
+def load(box: Sandbox, nodes: int, networks: int = 8) -> Path:
+    """Start the daemon as at a boot, and wait for its first answer. Gives its folder in /proc."""
+    box.forget_this_boot()
+    box.start(cluster(nodes, networks))
+    assert box.daemon and box.call("Nodes.GetNode", "s", f"node{nodes}")
+    return Path(f"/proc/{box.daemon.pid}")
+
+
+def test_load_time(box: Sandbox, figures: Figures) -> None:
+    times: dict[int, list[float]] = {NODES // 10: [], NODES: []}
+    for _ in range(7):
+        for nodes, samples in times.items():
+            samples.append(int((load(box, nodes) / "schedstat").read_text().split()[0]) / 1e6)
+    small, large = map(min, times.values())
+    figures.at_most(12, "Load time, 100,000 / 10,000 nodes", large / small,
+                    f"{large:.0f} ms / {small:.0f} ms of CPU")
+
+
+def test_memory(box: Sandbox, figures: Figures) -> None:
+    process = load(box, NODES)
+    sizes = dict(re.findall(r"(\w+):\s+(\d+) kB", (process / "status").read_text()))
+    shared = sum(file.stat().st_size for file in box.root.glob("run/rdmad/roster-*"))
+    figures.at_most(64, "MiB resident once loaded", int(sizes["VmRSS"]) / 1024,
+                    f"peak {int(sizes['VmHWM']) / 1024:.0f}; the roster file has {shared >> 20}")
+
+
+@pytest.mark.parametrize("networks", [1, 8])
+def test_look_ups(box: Sandbox, figures: Figures, networks: int) -> None:
+    load(box, NODES, networks)
+    us = box.run(RELEASE / "tests/bench/look-up", NODES).json
+    rows = f"{networks} address{'es' * (networks > 1)} a node"
+    figures.show(f"rdmad_open in ms, {rows}", us["open"] / 1000, "")
+    figures.at_least(100, f"GetNode / rdmad_node_find, {rows}", us["get_node"] / us["find"],
+                     f"{us['get_node']:.0f} us / {us['find']:.3f} us")
+    figures.at_most(1.5, f"GetNode / Peer.Ping, {rows}", us["get_node"] / us["ping"],
+                    f"{us['get_node']:.0f} us / {us['ping']:.0f} us")

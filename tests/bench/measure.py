@@ -1,0 +1,35 @@
+"""What the benchmarks share."""
+
+from support import BUILD
+
+RELEASE = BUILD.parent
+"""Where the programs are as they get installed."""
+
+
+class Figures:
+    """Each figure is listed at the end of the run. One that misses its target fails as well."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+
+    def show(self, what: str, value: float, detail: str, target: str = "") -> None:
+        self.lines.append(f"{what:<52}{value:>8.2f}  {target:<14}{detail}")
+
+    def at_most(self, limit: float, what: str, value: float, detail: str) -> None:
+        self.show(what, value, detail, f"at most {limit:g}")
+        assert value <= limit, what
+
+    def at_least(self, limit: float, what: str, value: float, detail: str) -> None:
+        self.show(what, value, detail, f"at least {limit:g}")
+        assert value >= limit, what
+
+
+def cluster(nodes: int, networks: int, first: str = "") -> str:
+    """A synthetic file. `first` holds further settings of the first network."""
+    subnets = ", ".join(
+        f'{{ name = "rail{n}"; subnet = "10.{2 * n}.0.0/15"; required = false;'
+        f' {first if first and n == 0 else "manage = false;"} }}' for n in range(networks))
+    addresses = " ".join(f'rail{n} = "10.{2 * n}.0.1+1";' for n in range(networks))
+    return (f"version = 1;\nnetworks = ( {subnets} );\n"
+            f'nodes = ( {{ name = "node[1-{nodes}]"; roles = ["worker"];'
+            f" addresses = {{ {addresses} }}; }} );\n")
