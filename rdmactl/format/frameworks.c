@@ -6,7 +6,7 @@
 
 #include "rdmactl/format/environment.h"
 
-#define NONE (-1)
+#define UNSET (-1)
 #define MIXED (-2)
 
 #define NVSHMEM_DEFAULT_PREFIX "mlx5"
@@ -26,11 +26,11 @@ static int32_t traffic_class(const Lane *lane) {
 }
 
 static int32_t roce_version(const Lane *lane) {
-        return lane->outlet->roce ?: NONE;
+        return lane->outlet->roce ?: UNSET;
 }
 
 static int32_t roce_family(const Lane *lane) {
-        return lane->outlet->roce ? address_family(&lane->outlet->gid) : NONE;
+        return lane->outlet->roce ? address_family(&lane->outlet->gid) : UNSET;
 }
 
 static int32_t pkey_index(const Lane *lane) {
@@ -43,7 +43,7 @@ static int32_t pkey(const Lane *lane) {
 
 /* The value of all lanes that have one. */
 static int32_t common(const Lanes *lanes, Property property) {
-        int32_t value = NONE;
+        int32_t value = UNSET;
 
         FOREACH(lane, lanes->items, lanes->n) {
                 if (value >= 0 && property(lane) >= 0 && property(lane) != value)
@@ -54,7 +54,7 @@ static int32_t common(const Lanes *lanes, Property property) {
 }
 
 static bool has_roce(const Lanes *lanes) {
-        return common(lanes, roce_version) != NONE;
+        return common(lanes, roce_version) != UNSET;
 }
 
 static void warn_mixed(Environment *env, const char *name) {
@@ -68,7 +68,7 @@ static void set_common(Environment *env, const char *name, const Lanes *lanes, P
 
         if (value == MIXED)
                 warn_mixed(env, name);
-        else if (value != NONE)
+        else if (value != UNSET)
                 environment_set(env, name, "%d", value);
 }
 
@@ -346,10 +346,10 @@ static void add_perftest(Environment *env, const Lanes *lanes) {
                 return;
         }
 
-        add_flag(env, "gid-index", outlet->roce ? outlet->gid_index : NONE);
+        add_flag(env, "gid-index", outlet->roce ? outlet->gid_index : UNSET);
         add_flag(env, "mtu", outlet->mtu);
         add_flag(env, "tclass", outlet->traffic_class);
-        add_flag(env, "pkey_index", outlet->pkey_index > 0 ? outlet->pkey_index : NONE);
+        add_flag(env, "pkey_index", outlet->pkey_index > 0 ? outlet->pkey_index : UNSET);
 }
 
 const Framework frameworks[] = {
