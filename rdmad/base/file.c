@@ -82,13 +82,20 @@ static int file_fill(const char *path, const struct iovec *parts, size_t n_parts
         return fchmod(fd, 0644) < 0 || fsync(fd) < 0 ? negative_errno() : 0;
 }
 
+/* A fixed name, so that a crash leaves one stray file at most, which the next write or removal clears. */
+static char *temporary_path(const char *path) {
+        const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+
+        return xasprintf("%.*s.%s.new", (int) (name - path), path, name);
+}
+
 int file_rename(const char *from, const char *to) {
         return rename(from, to) < 0 ? negative_errno() : parent_sync(to);
 }
 
 int file_replace(const char *path, const struct iovec *parts, size_t n_parts) {
         _cleanup_free_ char *copy = xstrdup(path);
-        const char *directory = dirname(copy), *slash = strrchr(path, '/');
+        const char *directory = dirname(copy);
         int r;
 
         if (mkdir(directory, 0755) == 0)
@@ -96,8 +103,7 @@ int file_replace(const char *path, const struct iovec *parts, size_t n_parts) {
         else if (errno != EEXIST)
                 return negative_errno();
 
-        /* A fixed name, so that a crash leaves one stray file at most, which the next write takes over. */
-        _cleanup_free_ char *temporary = xasprintf("%s/.%s.new", directory, slash ? slash + 1 : path);
+        _cleanup_free_ char *temporary = temporary_path(path);
 
         r = file_fill(temporary, parts, n_parts);
         if (r >= 0)
@@ -112,6 +118,10 @@ int file_replace_text(const char *path, const char *text) {
 }
 
 int file_remove(const char *path) {
+        _cleanup_free_ char *temporary = temporary_path(path);
+
+        (void) unlink(temporary);
+
         /* Look first: on a read-only file system, unlink() says EROFS even of a file that is not there. */
         if (access(path, F_OK) < 0 && errno == ENOENT)
                 return 0;
