@@ -7,6 +7,7 @@
 #include "base/timer.h"
 #include "bringup/store.h"
 #include "bus.h"
+#include "companions.h"
 #include "host/mstconfig.h"
 #include "manager.h"
 #include "publish.h"
@@ -56,6 +57,7 @@ static void job_finish(Manager *m) {
         bool undone = TAKE(m->job.state, JOB_IDLE) == JOB_UNDOING;
 
         engine_set_phase(m->engine, manager_resting_phase(m));
+        companions_sync(m->bus, m->config.spec);
         job_report(m, undone);
         malloc_trim(0);
 }

@@ -5,6 +5,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/log.h"
+#include "companions.h"
 #include "manager.h"
 
 #define EXIT_USAGE 2
@@ -23,6 +24,8 @@ static int run(void) {
                 return log_error_errno(r, "%s", error.message);
 
         (void) sd_notify(false, "READY=1");
+        companions_sync(m->bus, m->config.spec);
+
         r = sd_event_loop(m->event);
         (void) sd_notify(false, "STOPPING=1");
 
