@@ -3,11 +3,22 @@
 /* org.rdmad1.Nodes */
 
 #include "bus.h"
+#include "bus/node.h"
 
 /* The bus disconnects a service for a message over 32 MiB, and nothing else is answered while a page is
  * built, so a page ends well before that. Its bytes are counted as JSON. */
 #define PAGE_NODES_MAX 1000
 #define PAGE_BYTES_MAX ((size_t) 256 * 1024)
+
+static int reply_node(sd_bus_message *call, const Table *table, const Node *node) {
+        _cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
+        int r;
+
+        r = sd_bus_message_new_method_return(call, &reply);
+        if (r >= 0)
+                r = bus_append_node(reply, table, node);
+        return r < 0 ? r : sd_bus_send(NULL, reply, NULL);
+}
 
 static int method_get_self(sd_bus_message *call, void *userdata, sd_bus_error *error) {
         const Manager *m = userdata;
@@ -16,7 +27,7 @@ static int method_get_self(sd_bus_message *call, void *userdata, sd_bus_error *e
         if (!table->self)
                 return bus_error_set_text(error, BUS_ERROR_NO_SUCH_NODE, m->engine->goal.spec->why_no_self);
 
-        return bus_reply_object(call, table_node_to_json(table, table->self, NULL));
+        return reply_node(call, table, table->self);
 }
 
 static int method_get_node(sd_bus_message *call, void *userdata, sd_bus_error *error) {
@@ -30,7 +41,7 @@ static int method_get_node(sd_bus_message *call, void *userdata, sd_bus_error *e
 
         const Node *node = roster_find(table->roster, name);
         if (node)
-                return bus_reply_object(call, table_node_to_json(table, node, NULL));
+                return reply_node(call, table, node);
 
         _cleanup_free_ char *text = xasprintf("No node has the name or address \"%.255s\"", name);
         return bus_error_set_text(error, BUS_ERROR_NO_SUCH_NODE, text);

@@ -272,6 +272,12 @@ static void add_ucx(Environment *env, const Lanes *lanes) {
                         environment_set(env, "UCX_IB_PKEY", "0x%x", (unsigned) common(lanes, pkey) & 0x7fff);
         }
         set_common(env, "UCX_IB_TRAFFIC_CLASS", lanes, traffic_class);
+
+        /* Over Soft-RoCE, UCX 1.13 drops the datagrams that set up its connections as being for another GID.
+         */
+        FOREACH(lane, lanes->items, lanes->n)
+                if (streq(lane->at->device->soft, "rxe"))
+                        environment_set(env, "UCX_UD_VERBS_ETH_DGID_CHECK", "n");
 }
 
 static void add_open_mpi(Environment *env, const Lanes *lanes) {

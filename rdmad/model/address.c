@@ -48,10 +48,25 @@ int address_parse(const char *s, Address *ret) {
         return 0;
 }
 
+/* inet_ntop() goes through sprintf(), which shows in the time of a GetNode. */
+static void write_ipv4(const uint8_t *bytes, char *p) {
+        for (size_t i = 0; i < 4; i++) {
+                if (bytes[i] >= 100)
+                        *p++ = (char) ('0' + bytes[i] / 100);
+                if (bytes[i] >= 10)
+                        *p++ = (char) ('0' + bytes[i] / 10 % 10);
+                *p++ = (char) ('0' + bytes[i] % 10);
+                *p++ = i < 3 ? '.' : '\0';
+        }
+}
+
 ShortText address_to_text(const Address *a) {
         ShortText t;
 
-        inet_ntop(address_family(a), address_raw(a), t.text, sizeof(t.text));
+        if (address_is_ipv4(a))
+                write_ipv4(address_raw(a), t.text);
+        else
+                inet_ntop(AF_INET6, a->bytes, t.text, sizeof(t.text));
         return t;
 }
 

@@ -92,6 +92,20 @@ def test_pages_cover_the_table_once(box: Sandbox) -> None:
     assert len(pages) == 2 and sum(pages, []) == [*range(700), 5000]
 
 
+def test_get_node_gives_what_list_nodes_does(box: Sandbox) -> None:
+    """The two have writers of their own."""
+    box.start("""version = 1;
+        networks = ( { name = "a"; subnet = "2001:db8::/64"; manage = false; },
+                     { name = "ib"; link = "infiniband"; manage = false; } );
+        nodes = ( { name = "node1"; addresses = { a = "auto"; }; }, { name = "bare"; },
+          { name = "nic"; host = "bare"; roles = ["x", "y"]; labels = { k = "é"; l = "m"; };
+            addresses = { a = "2001:db8::2"; ib = "none"; }; gids = { ib = "fe80::2"; }; },
+          { name = "auto"; addresses = { a = "auto"; }; } );""")
+    rows = box.call("Nodes.ListNodes", "a{sv}", {})[1]
+    assert len(rows) == 4
+    assert [box.call("Nodes.GetNode", "s", row["name"]) for row in rows] == rows
+
+
 def test_a_snapshot_is_sealed_and_follows_the_node(box: Sandbox, tmp_path: Path) -> None:
     box.start()
     with (box.call("Manager.OpenSnapshot").to_file("rb") as first,

@@ -1,4 +1,4 @@
-"""Programs move data with nothing but what rdmad supplies, between nodes whose GID indexes differ."""
+"""Programs move data with only what rdmad supplies, between nodes whose GID indexes differ."""
 
 import re
 
@@ -35,6 +35,10 @@ def serve(node: Node, command: str, port: int) -> Job:
     return job
 
 
+def packets_received(node: Node) -> int:
+    return int(node.run("cat /sys/class/infiniband/*/ports/1/hw_counters/rcvd_pkts").out)
+
+
 def test_perftest_and_ucx(node1: Node, node2: Node, indexes: tuple[int, int]) -> None:
     command = "ib_write_bw $(rdmactl env --for perftest) -n 20 -s 8192 -F"
     server = serve(node1, command, 18515)
@@ -43,12 +47,12 @@ def test_perftest_and_ucx(node1: Node, node2: Node, indexes: tuple[int, int]) ->
     assert re.search(rf"GID index +: {indexes[1]}\n", out) and re.search(r"Mtu +: 4096", out)
     assert re.search(r"^ *8192 +20 ", out, re.MULTILINE), out
 
-    # UCX_TLS only keeps it from falling back to TCP.
-    command = "env UCX_TLS=rc_verbs,ud_verbs rdmactl exec -- ucx_perftest"
-    server = serve(node1, command, 13337)
-    out = node2.run(f"{command} 192.0.2.1 -t tag_bw -n 20 -w 2 -s 8192").out
+    before = packets_received(node1)
+    server = serve(node1, "rdmactl exec -- ucx_perftest", 13337)
+    out = node2.run("rdmactl exec -- ucx_perftest 192.0.2.1 -t tag_bw -n 20 -w 2 -s 8192").out
     server.wait()
     assert re.search(r"Final: +20 ", out), out
+    assert packets_received(node1) - before >= 20 * 8192 // 4096
 
 
 def test_the_example_follows_a_moving_index(node1: Node, node2: Node,
@@ -91,8 +95,9 @@ def test_bare_addresses_with_no_configuration(node1: Node, node2: Node) -> None:
 def test_device_positions_are_those_of_libibverbs(node1: Node) -> None:
     node1.run("for n in 3 1 2; do rdma link add rxe$n type rxe netdev eth$n; done;"
               " ip link set eth1 up")
-    apply(node1, cluster().replace('"worker"', "").replace(
-        "; } );\n\n", '; }, { name = "boss"; roles = ["manager"]; } );\n'))
+    apply(node1, f"""version = 1; networks = ( {RAIL % ""} );
+        nodes = ( {{ name = "node1"; roles = ["manager"];
+                     addresses = {{ rail0 = "192.0.2.1"; }}; }} );""")
     wait_ready(node1)
 
     listed = re.findall(r"^ +(\S+)\s+[0-9a-f]{16}$", node1.run("ibv_devices").out, re.MULTILINE)
