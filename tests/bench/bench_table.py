@@ -1,11 +1,13 @@
 """Loading a large table, and looking nodes up in it."""
 
+import contextlib
 import re
 from pathlib import Path
 
 import pytest
 
 from bus.sandbox import Sandbox
+from bus.test_api import send
 
 from .measure import RELEASE, Figures, cluster
 
@@ -30,12 +32,22 @@ def test_load_time(box: Sandbox, figures: Figures) -> None:
                     f"{large:.0f} ms / {small:.0f} ms of CPU")
 
 
+def mebibytes(process: Path, key: str) -> float:
+    return int(re.findall(rf"{key}:\s+(\d+) kB", (process / "status").read_text())[0]) / 1024
+
+
 def test_memory(box: Sandbox, figures: Figures) -> None:
     process = load(box, NODES)
-    sizes = dict(re.findall(r"(\w+):\s+(\d+) kB", (process / "status").read_text()))
     shared = sum(file.stat().st_size for file in box.root.glob("run/rdmad/roster-*"))
-    figures.at_most(64, "MiB resident once loaded", int(sizes["VmRSS"]) / 1024,
-                    f"peak {int(sizes['VmHWM']) / 1024:.0f}; the roster file has {shared >> 20}")
+    figures.at_most(64, "MiB resident once loaded", mebibytes(process, "VmRSS"),
+                    f"peak {mebibytes(process, 'VmHWM'):.0f}; the roster file has {shared >> 20}")
+
+    with contextlib.ExitStack() as stack:
+        for client in [stack.enter_context(box.connect()) for _ in range(16)]:
+            send(client, "Nodes.ListNodes", 1000)
+        assert box.call("Nodes.GetSelf")
+        figures.at_most(64, "MiB resident under clients that never read",
+                        mebibytes(process, "VmRSS"), "16 of them, with 1000 ListNodes each")
 
 
 @pytest.mark.parametrize("networks", [1, 8])

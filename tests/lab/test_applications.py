@@ -92,6 +92,14 @@ def test_bare_addresses_with_no_configuration(node1: Node, node2: Node) -> None:
     assert f"GID index {gid_index(node1, '2001:db8::1')}, MTU 1024: hello from node2" in out
 
 
+def test_systemd_reads_the_environment_back(node1: Node) -> None:
+    bring_up(cluster(), node1)
+    text = "a'b\"c $HOME `d` \\ %n"
+    node1.run('MC_IB_PORT="$(cat)" rdmactl env --format systemd >/run/app.env', stdin=text)
+    assert node1.run("systemd-run -qP -p EnvironmentFile=/run/app.env"
+                     " printenv MC_IB_PORT NCCL_IB_HCA").out == f"{text}\n=rxe_eth0:1\n"
+
+
 def test_device_positions_are_those_of_libibverbs(node1: Node) -> None:
     node1.run("for n in 3 1 2; do rdma link add rxe$n type rxe netdev eth$n; done;"
               " ip link set eth1 up")
