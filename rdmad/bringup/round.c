@@ -89,7 +89,13 @@ static int record_batch(Engine *e, Batch *batch, Error *error) {
                 record_attempt(e, attempt);
 
         r = ledger_save(e->ledger, batch->attempts[0].kind->flags & KIND_PERSISTENT, error);
-        FOREACH(attempt, batch->attempts, r < 0 ? batch->n_attempts : 0) {
+
+        /* What is being undone was recorded before it was done, so a disk that has filled since is no
+         * obstacle. */
+        if (r >= 0 || e->phase == PHASE_UNDO)
+                return 0;
+
+        FOREACH(attempt, batch->attempts, batch->n_attempts) {
                 LedgerEntry *entry = ledger_find(e->ledger, attempt->kind, attempt->target);
 
                 entry->written_for = entry->written_in = NULL;

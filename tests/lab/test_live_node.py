@@ -44,7 +44,8 @@ def test_a_running_connection_is_not_cut(node1: Node, node2: Node) -> None:
     for text in (cluster(RAIL % "mtu = 4200;"), "version = 1;"):
         result = try_apply(node1, text)
         assert result.status == 1 and f"rping (pid {pid}) on rxe_eth0" in result.err
-    assert any(step["disrupts"] for step in node1.json("rdmactl plan --json", user="tester")["steps"])
+    plan = node1.json("rdmactl plan --json", user="tester")
+    assert any(step["disrupts"] for step in plan["steps"])
 
     # /etc now holds a file that would remove it all, and a restart does not read it.
     node1.run("systemctl restart rdmad; systemctl kill -s KILL rdmad")
@@ -102,6 +103,17 @@ def test_a_disk_that_cannot_be_written_loses_nothing(node1: Node, trouble: str, 
     assert kernel_state(node1) == before and node1.read(CONFIG) == new
     node1.run(f"{mend} && systemctl restart rdmad && rdmactl apply")
     assert node1.read(MTU) == "4200\n"
+
+
+def test_a_disk_that_fills_in_the_confirm_window_does_not_stop_the_undoing(node1: Node) -> None:
+    node1.run("mount -t tmpfs -o size=64k small /var/lib/rdmad; systemctl restart rdmad")
+    before = kernel_state(node1)
+    apply(node1, cluster(rest="memlock = {};"), "--confirm 600")
+    node1.run("! cat /dev/zero >/var/lib/rdmad/ballast")
+
+    node1.run("rdmactl rollback")
+
+    assert kernel_state(node1) == before
 
 
 MANAGERS = {
