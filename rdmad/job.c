@@ -68,7 +68,7 @@ static void job_undo(Manager *m, const char *why, bool force) {
 
         log_warning("Going back to the previous configuration: %s", why);
         if (!job->options.is_rollback)
-                manager_set_skipped(m, skipped);
+                manager_set_skipped(m, job->trial.digest == m->config.digest ? NULL : skipped);
 
         timer_disarm(job->confirm_timer);
         job->state = JOB_UNDOING;

@@ -26,7 +26,7 @@ def node(box: Sandbox) -> Sandbox:
 
 def link(box: Sandbox) -> tuple[int, list[str]]:
     found = box.run("ip", "-j", "address", "show", "eth0").json[0]
-    return found["mtu"], [entry["local"] for entry in found["addr_info"] if entry["scope"] != "link"]
+    return found["mtu"], [each["local"] for each in found["addr_info"] if each["scope"] != "link"]
 
 
 def apply(box: Sandbox, text: str | None, *options: str, status: int = 0) -> dict:
@@ -83,6 +83,9 @@ def test_at_boot_a_failed_step_holds_back_no_other(box: Sandbox) -> None:
 
     assert "Read-only" in box.rdmactl("wait").err
     assert link(box) == (4200, ["192.0.2.1"])
+
+    box.rdmactl("apply", status=1)
+    assert link(box)[0] == 4200 and "not in force" not in box.get("Manager.Reason")
 
 
 def test_an_invalid_file_changes_nothing_and_degrades_until_mended(node: Sandbox) -> None:
