@@ -22,10 +22,16 @@ def show() -> None:
 
         _serve(node2, f"rping -s -a {_SERVER} -p 7174 -C 3", port=7174)
         _type(node1, f"rping -c -a {_SERVER} -p 7174 -C 3 -v")
-        _serve(node2, "ib_write_bw -R -F -p 18515 -n 100", port=18515)
-        _type(node1, f"ib_write_bw -R -F -p 18515 -n 100 {_SERVER}")
+        _serve(node2, _pingpong(node2), port=18515)
+        _type(node1, f"{_pingpong(node1)} {_SERVER}")
     print()
     host.say("the nodes are stopped; `make lab` leaves them up and opens a shell")
+
+
+def _pingpong(node: Node) -> str:
+    """Plain verbs, with the device and the GID index that rdmad has found."""
+    rail = node.json("rdmactl status --json")["networks"][0]
+    return f"ibv_rc_pingpong -d {rail['device']} -g {rail['gid_index']} -p 18515 -n 200 -e"
 
 
 def shell() -> None:
@@ -71,4 +77,4 @@ def _type(node: Node, command: str, user: str = "root") -> None:
 def _serve(node: Node, command: str, port: int) -> None:
     _prompt(node, f"{command} &")
     node.start(command)
-    node.wait_until(f"rdma resource show cm_id | grep 'LISTEN.*:{port}'")
+    node.wait_until(f"{{ rdma resource show cm_id; ss -ltn; }} | grep 'LISTEN.*:{port}'")
