@@ -33,7 +33,7 @@ Track *tracker_get(Tracker *tracker, const Kind *kind, const char *target, int64
                         continue;
 
                 if (track->instance != instance) {
-                        free(track->failure);
+                        free(TAKE_PTR(track->failure));
                         *track = (Track){ .kind = kind,
                                           .target = track->target,
                                           .instance = instance,

@@ -92,7 +92,8 @@ def test_the_gid_is_found_by_address_version_and_netdev(ask: Ask, keys: str, gid
     ("0000:18:00.1", {}, None),
     ("0000:5e:00.0", {}, "eth0 and eth1 are on two cards"),
     ("0000:18:00.1", {"vfs": 2}, "eth1 has VFs on"),
-    ("0000:18:00.1", {"driver": "ice"}, "an Intel E810 turns RDMA off on a port that is in a bond")])
+    ("0000:18:00.1", {"driver": "ice"},
+     "an Intel E810 turns RDMA off on a port that is in a bond")])
 def test_plan_says_when_a_bond_will_not_be_one_device(ask: Ask, host: Snapshot, second: str,
                                                       change: dict, cause: str | None) -> None:
     host.connectx("eth1", second)
@@ -100,7 +101,8 @@ def test_plan_says_when_a_bond_will_not_be_one_device(ask: Ask, host: Snapshot, 
 
     plan = ask(host, cluster('port = { bond = "bond0"; };', BOND), "plan", "--json", status=0).json
 
-    assert plan["warnings"] == ([f"bond0 will not become one RDMA device: {cause}"] if cause else [])
+    warning = f"bond0 will not become one RDMA device: {cause}"
+    assert plan["warnings"] == ([warning] if cause else [])
     assert [(step["kind"], step["target"], step["waiting"]) for step in plan["steps"]] == [
         ("bond", "bond0", False), ("member", "eth0", False), ("member", "eth1", False),
         ("link", "bond0", False), ("address", "bond0/192.0.2.1", False)]
@@ -132,7 +134,8 @@ def test_plan_refuses_what_cannot_work(ask: Ask, host: Snapshot) -> None:
     assert "at most 4000" in ask(host, cluster(ETH0 + "mtu = 4200;"), "plan", status=1).out
 
     one_port_twice = ('version = 1; networks = ('
-                      '{ name = "a"; subnet = "192.0.2.0/24"; port = { netdev = "eth0"; }; dscp = 1; },'
+                      '{ name = "a"; subnet = "192.0.2.0/24"; port = { netdev = "eth0"; };'
+                      ' dscp = 1; },'
                       '{ name = "b"; subnet = "198.51.100.0/24"; port = { pci = "18:00.0"; };'
                       ' dscp = 2; } );')
     assert "asks for both 6 and 10" in ask(host, one_port_twice, "plan", status=1).out

@@ -57,7 +57,8 @@ def test_uninstall_removes_what_install_has_put(tmp_path: Path) -> None:
     def make(target: str) -> list[str]:
         run(["make", "-s", target, f"DESTDIR={tmp_path}", "PREFIX=/opt/x", f"BUILD={BUILD}",
              "CFLAGS=-fsanitize=address,undefined"], timeout=600)
-        return [str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*") if not path.is_dir()]
+        return [str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*")
+                if not path.is_dir()]
 
     assert {"opt/x/bin/rdmactl", "etc/dbus-1/system.d/org.rdmad1.conf"} <= {*make("install")}
     unit = (tmp_path / "opt/x/lib/systemd/system/rdmad.service").read_text()

@@ -47,7 +47,8 @@ CASES = {
                    'memlock = { units = ["slurmd"]; };'
                    ' hugepages = ( { size = "2M"; count = 9; } );'
                    ' sysctl = ["kernel.shmmax=68719476736", "vm.max_map_count=262144"];',
-                   "echo 3 >/sys/devices/system/node/node1/hugepages/hugepages-2048kB/nr_hugepages"),
+                   "echo 3 >/sys/devices/system/node/node1/hugepages/"
+                   "hugepages-2048kB/nr_hugepages"),
     "takeover": Case({"takeover"}, network("takeover = true;")),
     "qos": Case({"roce", "tos", "pfc", "dscp"},
                 network('roce = "v1"; dscp = 26; pfc = [3];', "lab0"),

@@ -82,18 +82,18 @@ static int bond_change(const Host *host, const Link *bond, const BondOptions *op
         r = link_set_up(bond->ifindex, false, error);
         if (r >= 0)
                 r = members_set_master(host, bond, 0, error);
-        
-/* Outside 802.3ad the kernel would keep the LACP rate, and refuse to change it. */
-if (r >= 0 && bond->bond.mode == BOND_802_3AD) {
-BondOptions rate_only = bond->bond;
 
-rate_only.lacp_rate = options->lacp_rate;
-r = link_change_bond(bond, &rate_only, error);
-}
-if (r >= 0)
-r = link_change_bond(bond, options, error);
+        /* Outside 802.3ad the kernel would keep the LACP rate, and refuse to change it. */
+        if (r >= 0 && bond->bond.mode == BOND_802_3AD) {
+                BondOptions rate_only = bond->bond;
 
-int rejoined = members_set_master(host, bond, bond->ifindex, r < 0 ? NULL : error);
+                rate_only.lacp_rate = options->lacp_rate;
+                r = link_change_bond(bond, &rate_only, error);
+        }
+        if (r >= 0)
+                r = link_change_bond(bond, options, error);
+
+        int rejoined = members_set_master(host, bond, bond->ifindex, r < 0 ? NULL : error);
         (void) link_set_up(bond->ifindex, bond->up, NULL);
         return r < 0 ? r : rejoined;
 }
