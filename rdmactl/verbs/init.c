@@ -3,10 +3,13 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "rdmactl/doctor/profile.h"
+#include "rdmactl/doctor/settings.h"
 #include "rdmactl/format/output.h"
 #include "rdmactl/view.h"
 
 #define FIRST_SUBNET 100U
+#define ROCE_HEADERS 96U
 
 /* One network of the file that is being drafted. */
 typedef struct Draft {
@@ -19,21 +22,12 @@ typedef struct Draft {
 
 typedef struct Drafts {
         const Host *host;
+        Profiles profiles;
         Arena *arena;
         Draft *items;
         size_t n;
         unsigned next_subnet;
 } Drafts;
-
-static const char *quote(Arena *arena, const char *text) {
-        char *quoted = arena_alloc(arena, 4 * strlen(text) + 3), *p = quoted;
-
-        *p++ = '"';
-        for (const unsigned char *c = (const unsigned char *) text; *c; c++)
-                p += snprintf(p, 5, *c == '"' || *c == '\\' || *c < ' ' ? "\\x%02x" : "%c", *c);
-        *p = '"';
-        return quoted;
-}
 
 static const Prefix *routable_address(const Link *link) {
         FOREACH(entry, link->addresses, link->n_addresses)
@@ -59,6 +53,18 @@ static Prefix free_subnet(Drafts *d) {
         }
 }
 
+/* Nothing where the link's own MTU is enough. */
+static const char *mtu_setting(const Drafts *d, const Link *link) {
+        uint32_t mtu = 0;
+
+        FOREACH(profile, d->profiles.items, d->profiles.n)
+                if (profile->roce_mtu > 0)
+                        mtu = MAX(mtu, profile->roce_mtu + ROCE_HEADERS);
+
+        return link->layer == LAYER_ETHERNET && link->mtu < mtu ? arena_printf(d->arena, " mtu = %u;", mtu)
+                                                                : "";
+}
+
 /* What has an address already is someone else's to configure, so it gets manage = "rdma". */
 static void add_draft(Drafts *d, const Link *link, const char *port, const char *settings) {
         FOREACH(draft, d->items, link ? d->n : 0)
@@ -68,6 +74,8 @@ static void add_draft(Drafts *d, const Link *link, const char *port, const char 
         Draft draft = { .name = arena_printf(d->arena, "rail%zu", d->n), .link = link };
         const Prefix *own = link ? routable_address(link) : NULL;
 
+        if (link)
+                settings = arena_printf(d->arena, "%s%s", settings, mtu_setting(d, link));
         if (own) {
                 Prefix subnet = prefix_masked(&own->address, own->length);
 
@@ -80,10 +88,13 @@ static void add_draft(Drafts *d, const Link *link, const char *port, const char 
                                         settings, link->manager ? " takeover = true;" : "");
         }
 
-        draft.settings = arena_printf(
-                d->arena, "port = { %s };%s",
-                port ?: arena_printf(d->arena, "netdev = %s;", quote(d->arena, link->name)), settings);
+        draft.settings = arena_printf(d->arena, "port = { %s };%s", port, settings);
         *ARENA_APPEND(d->arena, d->items, d->n) = draft;
+}
+
+static void draft_link(Drafts *d, const Link *link, const char *settings) {
+        add_draft(d, link, arena_printf(d->arena, "netdev = %s;", config_quote(d->arena, link->name)),
+                  settings);
 }
 
 static void draft_port(Drafts *d, const Device *device, const Port *port) {
@@ -94,7 +105,8 @@ static void draft_port(Drafts *d, const Device *device, const Port *port) {
         bool addressed = false;
 
         if (device->soft)
-                settings = arena_printf(d->arena, "%s soft = %s;", settings, quote(d->arena, device->soft));
+                settings = arena_printf(d->arena, "%s soft = %s;", settings,
+                                        config_quote(d->arena, device->soft));
         if (port->state == PORT_DOWN && (!own || own->up))
                 settings = arena_printf(d->arena, "%s required = false;", settings);
 
@@ -103,17 +115,17 @@ static void draft_port(Drafts *d, const Device *device, const Port *port) {
                                link->pkey >= 0;
 
                 if (is_ours && routable_address(link) && port_serves(d->host, device, port, link)) {
-                        add_draft(d, link, NULL, settings);
+                        draft_link(d, link, settings);
                         addressed = true;
                 }
         }
 
         if (!addressed && own)
-                add_draft(d, host_link(d->host, own->master) ?: own, NULL, settings);
+                draft_link(d, host_link(d->host, own->master) ?: own, settings);
         else if (!addressed && port->layer == LAYER_INFINIBAND && device->guid)
                 add_draft(d, NULL,
-                          arena_printf(d->arena, "guid = %s; number = %u;", quote(d->arena, device->guid),
-                                       port->number),
+                          arena_printf(d->arena, "guid = %s; number = %u;",
+                                       config_quote(d->arena, device->guid), port->number),
                           settings);
 }
 
@@ -131,7 +143,7 @@ static void draft_soft(Drafts *d) {
                 }
         }
         if (best)
-                add_draft(d, best, NULL, " soft = \"rxe\";");
+                draft_link(d, best, " soft = \"rxe\";");
 }
 
 static const char *address_for(const Draft *draft, uint32_t id, bool is_self, Arena *arena) {
@@ -161,6 +173,72 @@ static void write_nodes(FILE *f, const Drafts *d, const Spec *cluster) {
         fputs(");\n", f);
 }
 
+/* One entry for each size. It has the largest count, on every NUMA node if the profiles differ on where. */
+static Spec merge_settings(const Drafts *d) {
+        Spec all = {};
+
+        FOREACH(profile, d->profiles.items, d->profiles.n) {
+                const Spec *own = &profile->settings;
+
+                strings_add(d->arena, &all.profiles, profile->name);
+                FOREACH(module, own->modules.items, own->modules.n)
+                        strings_add(d->arena, &all.modules, *module);
+
+                FOREACH(pages, own->hugepages, own->n_hugepages) {
+                        HugepagesSpec *same = NULL;
+
+                        FOREACH(known, all.hugepages, all.n_hugepages)
+                                if (known->size == pages->size)
+                                        same = known;
+                        if (!same)
+                                *(same = ARENA_APPEND(d->arena, all.hugepages, all.n_hugepages)) = *pages;
+
+                        same->count = MAX(same->count, pages->count);
+                        same->numa = same->numa == pages->numa ? same->numa : NUMA_EACH;
+                }
+        }
+        return all;
+}
+
+static void write_names(FILE *f, const char *key, const Strings *names, Arena *arena) {
+        Strings words = {};
+
+        FOREACH(name, names->items, names->n)
+                strings_add(arena, &words, config_quote(arena, *name));
+        if (words.n > 0)
+                fprintf(f, "%s = [%s];\n", key, strings_join(arena, &words, ", "));
+}
+
+static void write_profiles(FILE *f, const Drafts *d) {
+        static const char *const numa[] = {
+                [NUMA_SPREAD] = "", [NUMA_EACH] = " numa = \"each\";", [NUMA_NIC] = " numa = \"nic\";"
+        };
+        Spec all = merge_settings(d);
+        Strings pools = {};
+
+        if (d->profiles.n == 0)
+                return;
+
+        fputs("\n# `rdmactl doctor` checks these, and names what they need that no setting gives.\n", f);
+        write_names(f, "profiles", &all.profiles, d->arena);
+        write_names(f, "modules", &all.modules, d->arena);
+
+        FOREACH(pages, all.hugepages, all.n_hugepages)
+                strings_add(d->arena, &pools,
+                            arena_printf(d->arena, "{ size = \"%s\"; count = %u;%s }",
+                                         SIZE_TEXT(pages->size), pages->count, numa[pages->numa]));
+        if (pools.n > 0)
+                fprintf(f, "hugepages = ( %s );\n", strings_join(d->arena, &pools, ", "));
+
+        FOREACH(profile, d->profiles.items, d->profiles.n)
+                if (profile_needs(profile, NEED_SHM_HUGEPAGES)) {
+                        fputs("sysctl = [\"kernel.shmmax=" SHM_UNLIMITED "\", \"kernel.shmall=" SHM_UNLIMITED
+                              "\"];\n",
+                              f);
+                        break;
+                }
+}
+
 static char *write_file(const Drafts *d, const Spec *cluster) {
         char *text = NULL;
         size_t size;
@@ -181,6 +259,7 @@ static char *write_file(const Drafts *d, const Spec *cluster) {
         if (cluster)
                 write_nodes(f, d, cluster);
         fputs("\nmemlock = { limit = \"unlimited\"; };\n", f);
+        write_profiles(f, d);
         fclose(f);
         return must_have(text);
 }
@@ -204,7 +283,7 @@ static int load_names(const char *list, const Host *host, Spec **ret, Error *err
                 if (n > 0)
                         *ARENA_APPEND(host->arena, rows.items, rows.n) = arena_printf(
                                 host->arena, "{ name = %s; }",
-                                quote(host->arena, arena_strndup(host->arena, list, n)));
+                                config_quote(host->arena, arena_strndup(host->arena, list, n)));
                 list += n + (list[n] != '\0');
         }
         if (rows.n == 0)
@@ -228,6 +307,12 @@ static int init_run(const Args *args, Error *error) {
                 return r;
 
         Drafts drafts = { .host = view.host, .arena = args->arena, .next_subnet = FIRST_SUBNET };
+        Strings profiles = args_list(args, "profile");
+
+        r = profiles_load(&profiles, args->arena, &drafts.profiles, error);
+        if (r < 0)
+                return r;
+
         FOREACH(device, view.host->devices, view.host->n_devices)
                 FOREACH(port, device->ports, device->n_ports)
                         draft_port(&drafts, device, port);
@@ -259,6 +344,7 @@ DEFINE_VERB(init) = {
                 "A link that has an address keeps it; any other gets a free private subnet. It writes no file.",
         .options = (const Option[]){ { "nodes", "NAMES",
                                        "For a cluster of nodes like this one: a,b or 'gpu[1-8]'" },
+                                     { "profile", "NAME", "With the settings that this workload needs" },
                                      {} },
         .reads_node = true,
         .run = init_run,

@@ -1,22 +1,27 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "model/host-json.h"
+#include "rdmactl/doctor/doctor.h"
 #include "rdmactl/format/output.h"
-#include "rdmactl/view.h"
+#include "rdmactl/format/redact.h"
 
 static int snapshot_run(const Args *args, Error *error) {
-        ViewOptions options = {
-                .extras = EXTRA_DCB | EXTRA_FIRMWARE | EXTRA_PKEYS | EXTRA_LIMITS | EXTRA_USERS,
-                .lenient = true,
-        };
         _cleanup_(view_done) View view = {};
+        DoctorOptions options;
+        json_t *evidence;
         int r;
 
-        r = view_load(&view, args, &options, error);
+        r = doctor_options_parse(args, &options, error);
+        if (r >= 0)
+                r = doctor_view_load(&view, args, error);
+        if (r >= 0)
+                r = doctor_record(&view, args, &options, &evidence, error);
         if (r < 0)
                 return r;
 
-        print_json(host_to_json(view.host));
+        json_t *json = host_to_json(view.host);
+        json_put(json, "evidence", evidence);
+        print_json(args_flag(args, "redact") ? snapshot_redact(json) : json);
         return EXIT_SUCCESS;
 }
 
@@ -25,8 +30,14 @@ DEFINE_VERB(snapshot) = {
         .group = GROUP_LOOK,
         .summary = "The node's state as JSON, for --from and for bug reports",
         .description =
-                "Prints all that rdmad observes: devices, GIDs, links, addresses, routes, limits and firmware.\n"
-                "Other verbs read it with --from, on any machine. It holds the node's name and addresses.",
+                "Prints all that rdmad observes: devices, GIDs, links, addresses, routes, limits and firmware; and\n"
+                "all that doctor collects, with this node's share of the configuration. Other verbs read it with\n"
+                "--from, on any machine. Without --redact it holds the node's name and addresses.",
+        .options = (const Option[]){ { "redact", NULL,
+                                       "Replace host names and addresses, for a public report" },
+                                     DOCTOR_PROFILE_OPTION,
+                                     DOCTOR_TARGET_OPTIONS,
+                                     {} },
         .reads_node = true,
         .run = snapshot_run,
 };

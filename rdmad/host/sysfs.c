@@ -70,7 +70,7 @@ static void complete_link(Host *host, const char *sys, Link *link) {
 /* "2.5 Gb/sec (1X SDR)" */
 static int32_t parse_rate(const char *text) {
         char *end;
-        double rate = text ? strtod(text, &end) : 0;
+        double rate = strtod(text ?: "", &end);
 
         return rate > 0 && rate < 1e6 && startswith(end, " Gb") ? (int32_t) (rate * 1000) : -1;
 }

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 Object = dict[str, Any]
+UNLIMITED = 2 ** 63 - 1
 
 
 def gid_of(address: str) -> str:
@@ -59,3 +60,83 @@ class Snapshot:
     def save(self, path: Path) -> Path:
         path.write_text(json.dumps(self.data))
         return path
+
+
+class Examined(Snapshot):
+    """A snapshot with the evidence of doctor, of a node on which nothing is wrong so far."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.data.update(kernel="6.1.0-18-amd64", lockdown="none",
+                         modules=["ib_core", "mlx5_core", "mlx5_ib"])
+        self.caller: Object = {
+            "role": "caller", "pid": 900, "name": "rdmactl", "uid": 1000, "groups": ["1000"],
+            "ipc_lock": "no", "memlock": UNLIMITED, "pinned": 0, "max_files": 1024, "files": 5,
+            "mappings": 90, "shm_size": 8 << 30, "other_netns": "no", "variables_known": True,
+            "libraries": ["/usr/lib/x86_64-linux-gnu/libibverbs.so.1.14.44.0"], "variables": []}
+        self.evidence: Object = {
+            "collected": True, "uptime": 86400 * 30, "first_netns": "yes", "shared_netns": "yes",
+            "interfaces": ["ib_uverbs", "rdma_ucm", "ib_umad"], "providers": ["mlx5"],
+            "modules": [{"name": name} for name in self.data["modules"]], "ofed_library": "no",
+            "legacy_verbs": "no", "default_hugepage_size": 2 << 20, "pci": [], "trials": [],
+            "transparent_hugepages": "always", "processes": [self.caller], "facts": []}
+        self.data["evidence"] = self.evidence
+        for name in ("kernel.shmmax", "kernel.shmall"):
+            self.fact(name, 2 ** 64 - 2 ** 24 - 1)
+        self.fact("vm.max_map_count", 65530)
+
+    def fact(self, name: str, value: object) -> None:
+        self.evidence["facts"].insert(0, {"name": name, "value": str(value)})
+
+    def pci(self, address: str, kind: str = "nic", **fields: Any) -> Object:
+        """A ConnectX-5, unless `fields` say otherwise."""
+        entry = {"pci": address, "kind": kind, "vendor": 0x15b3, "model": 0x1017,
+                 "driver": "mlx5_core", "speed": 16000, "max_speed": 16000, "width": 16,
+                 "max_width": 16, **fields}
+        self.evidence["pci"].append(entry)
+        return entry
+
+    def passes_trials(self, device: Object, gid_index: int) -> None:
+        self.evidence.setdefault("verbs_order", []).append(device["name"])
+        self.evidence["trials"] += [
+            {"device": device["name"], "port": 1, "gid_index": gid_index, "step": step, "works": "yes"}
+            for step in ("open", "resources", "address-handle", "rtr", "loopback", "dct")]
+
+    def target(self, name: str = "python3", **fields: Any) -> Object:
+        process = {**self.caller, "role": "target", "pid": 4242, "name": name, **fields}
+        self.evidence["processes"].append(process)
+        self.evidence["target_pid"] = process["pid"]
+        return process
+
+
+def infiniband_node() -> Examined:
+    """A healthy dual-port card, of which the second port has no cable."""
+    node = Examined()
+    for number, state in enumerate(("active", "down")):
+        pci = f"0000:18:00.{number}"
+        node.function(pci)
+        node.pci(pci)
+        node.link(f"ib{number}", *([] if number else ["203.0.113.1/24"]), kind="ipoib", pci=pci,
+                  pci_port=1, link_layer="infiniband", mtu=2044, up=not number, carrier=not number)
+        node.device(f"mlx5_{number}", pci, f"ib{number}",
+                    {0: (f"fe80::2:c903:a1:b2c{number}", "v1", None)}, link_layer="infiniband",
+                    state=state, mtu=4096, lid=7, sm_lid=1, rate_mbps=100000,
+                    pkeys=[{"index": 0, "pkey": 0xffff}])
+    node.passes_trials(node.data["devices"][0], 0)
+    return node
+
+
+def bonded_node() -> Examined:
+    """A healthy ConnectX whose two ports are one RDMA device."""
+    node = Examined()
+    node.link("bond0", "192.0.2.1/24", kind="bond", bond_mode="802.3ad", mtu=4200)
+    for number in (0, 1):
+        pci = f"0000:18:00.{number}"
+        node.function(pci)
+        node.pci(pci)
+        node.link(f"eth{number}", pci=pci, pci_port=1, master="bond0", mtu=4200, pfc=1 << 3,
+                  dscp=[{"dscp": 26, "priority": 3}])
+    entries = [(each, kind, "bond0") for each in ("fe80::1", "192.0.2.1") for kind in ("v1", "v2")]
+    node.passes_trials(node.device("mlx5_bond_0", "0000:18:00.0", "eth0", dict(enumerate(entries)),
+                                   mtu=4096, cm_tos=106, rate_mbps=100000), 3)
+    return node

@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "model/lag.h"
+#include "rdmactl/doctor/checks/check.h"
+
+typedef void BondCheck(Case *c, const Attachment *at, bool configured);
+
+static void for_each_bond(Case *c, BondCheck *check) {
+        Strings seen = {};
+
+        FOREACH(lane, c->lanes.items, c->lanes.n)
+                if (lane->configured && lane->at.members.n > 0 && host_link(c->host, lane->at.trunk)) {
+                        strings_add(c->arena, &seen, lane->at.trunk);
+                        check(c, &lane->at, true);
+                }
+
+        FOREACH(link, c->host->links, c->host->n_links) {
+                if (!streq(link->kind, "bond") || strings_contain(&seen, link->name))
+                        continue;
+
+                Attachment at = attachment_improvise(
+                        c->view, link, link->layer == LAYER_INFINIBAND ? LINK_INFINIBAND : LINK_ROCE,
+                        c->arena);
+                check(c, &at, false);
+        }
+}
+
+static void report_member(Case *c, const Attachment *at, const char *member, const char *fault) {
+        const Link *link = host_link(c->host, member);
+        Finding finding = {
+                .severity = SEVERITY_WARNING,
+                .summary = TEXT(c, "in %s, %s %s", at->trunk, member, fault),
+                .evidence = at->port->state == PORT_ACTIVE
+                                    ? TEXT(c, "%s/%u still looks active, without that member's bandwidth",
+                                           at->device->name, at->port->number)
+                                    : TEXT(c, "%s/%u is not active", at->device->name, at->port->number),
+        };
+
+        if (!link)
+                finding.fix = "see whether its card is there, and its driver loaded";
+        else if (!streq(link->master, at->trunk)) {
+                finding.remedy = REMEDY_APPLY;
+                finding.command = APPLY_COMMAND;
+        } else if (!link->up)
+                finding.command = TEXT(c, "ip link set dev %s up", quoted(c, member));
+        else if (!link->carrier)
+                finding.fix = "check its cable, its transceiver and the switch's port";
+        else
+                finding.fix = "put the switch's ports for all members in one LACP group";
+        found(c, finding);
+}
+
+static void examine_members(Case *c, const Attachment *at, bool configured) {
+        FOREACH(member, at->members.items, at->port ? at->members.n : 0) {
+                const Link *link = host_link(c->host, *member);
+                const char *fault = !link                             ? "is missing"
+                                    : !streq(link->master, at->trunk) ? "has not joined"
+                                                                      : link->member_fault;
+
+                if (fault)
+                        report_member(c, at, *member, fault);
+        }
+}
+
+void check_bond_degraded(Case *c) {
+        if (have_devices(c))
+                for_each_bond(c, examine_members);
+}
+
+static void examine_soft_members(Case *c, const Attachment *at) {
+        Strings names = {}, commands = {};
+        bool on_bond = false;
+
+        FOREACH(device, c->host->devices, c->host->n_devices) {
+                if (!streq(device->soft, "rxe") || device->n_ports == 0)
+                        continue;
+
+                on_bond = on_bond || streq(device->ports[0].netdev, at->trunk);
+                if (strings_contain(&at->members, device->ports[0].netdev)) {
+                        strings_add(c->arena, &names, device->name);
+                        strings_add(c->arena, &commands,
+                                    TEXT(c, "rdma link delete %s", quoted(c, device->name)));
+                }
+        }
+        if (names.n == 0 || on_bond)
+                return;
+
+        found(c, (Finding){
+                         .severity = SEVERITY_WARNING,
+                         .summary = TEXT(c, "%s is not one RDMA device", at->trunk),
+                         .evidence = TEXT(c, "Soft-RoCE is on its members (%s), and not on the bond",
+                                          strings_join(c->arena, &names, ", ")),
+                         .command = TEXT(c, "%s && rdma link add %s type rxe netdev %s",
+                                         strings_join(c->arena, &commands, " && "),
+                                         quoted(c, TEXT(c, "rxe_%s", at->trunk)), quoted(c, at->trunk)),
+                 });
+}
+
+/* One device over members of one driver is a LAG that stands, even with VFs, as in switchdev mode. */
+static bool members_share_driver(const Case *c, const Attachment *at) {
+        Strings drivers = {};
+
+        FOREACH(member, at->members.items, at->members.n) {
+                const Link *link = host_link(c->host, *member);
+                const Function *function = link ? host_function(c->host, link->pci) : NULL;
+
+                if (function && function->driver)
+                        strings_add(c->arena, &drivers, function->driver);
+        }
+        return drivers.n <= 1;
+}
+
+static void examine_lag(Case *c, const Attachment *at, bool configured) {
+        const char *obstacle = lag_find_obstacle(at, c->host, c->arena);
+        size_t n = lag_count_devices(at, c->host);
+
+        if (at->network->link != LINK_ROCE)
+                return;
+
+        examine_soft_members(c, at);
+        if ((at->device && at->device->soft) || (n == 0 && !obstacle) ||
+            (n == 1 && members_share_driver(c, at)))
+                return;
+
+        found(c,
+              (Finding){
+                      /* Beside other devices, a bond that has none is likely meant for TCP. */
+                      .severity = n == 0 && !configured && c->host->n_devices > 0 ? SEVERITY_INFO
+                                                                                  : SEVERITY_WARNING,
+                      .summary = TEXT(c, "%s works for TCP, but is not one RDMA device", at->trunk),
+                      .evidence =
+                              obstacle
+                                      ?: TEXT(c,
+                                              "its members have %zu devices; the firmware may lack LAG, or they differ in eswitch mode or enable_roce",
+                                              n),
+                      .fix = "bond all the ports of one card that has RoCE LAG, in 802.3ad, active-backup or balance-xor mode, with no VFs; or use the ports as separate rails",
+              });
+}
+
+void check_bond_no_lag(Case *c) {
+        for_each_bond(c, examine_lag);
+}

@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "rdmactl/doctor/checks/check.h"
+#include "base/ascii.h"
+#include "rdmactl/format/quote.h"
+
+void found(Case *c, Finding finding) {
+        Diagnosis *d = c->diagnosis;
+
+        FOREACH(known, d->findings, d->n_findings)
+                if (streq(known->id, c->id) && streq(known->summary, finding.summary) &&
+                    known->severity >= finding.severity)
+                        return;
+
+        finding.id = c->id;
+        if (finding.remedy == REMEDY_NONE && (finding.command || finding.fix))
+                finding.remedy = finding.command ? REMEDY_COMMAND : REMEDY_MANUAL;
+        if (finding.command)
+                finding.fix = finding.fix ? TEXT(c, "%s: %s", finding.fix, finding.command)
+                                          : finding.command;
+        *ARENA_APPEND(c->arena, d->findings, d->n_findings) = finding;
+}
+
+void skip(Case *c, const char *format, ...) {
+        Diagnosis *d = c->diagnosis;
+        va_list ap;
+
+        va_start(ap, format);
+        const char *reason = arena_vprintf(c->arena, format, ap);
+        va_end(ap);
+
+        FOREACH(known, d->skipped, d->n_skipped)
+                if (streq(known->id, c->id) && streq(known->reason, reason))
+                        return;
+
+        *ARENA_APPEND(c->arena, d->skipped, d->n_skipped) = (Skipped){ c->id, reason };
+}
+
+bool have_evidence(Case *c) {
+        if (!c->evidence->collected)
+                skip(c, "the snapshot does not record it");
+        return c->evidence->collected;
+}
+
+bool have_devices(Case *c) {
+        if (c->host->n_devices == 0)
+                skip(c, "there is no RDMA device");
+        return c->host->n_devices > 0;
+}
+
+bool have_variables(Case *c, const Process *process) {
+        if (!process->variables_known && process->role != ROLE_USER)
+                skip(c,
+                     process->pid < 0 ? "%s is not running, so only its Environment= is known"
+                                      : "only its owner and root can read the environment of %s",
+                     process_title(c, process));
+        return process->variables_known;
+}
+
+const char *quoted(Case *c, const char *word) {
+        if (word && consists_of(word, ALPHANUMERICS "%+,-./:=@_"))
+                return word;
+        return quote_for_shell(c->arena, word ?: "");
+}
+
+const char *amount(Case *c, int64_t bytes) {
+        static const char *const units[] = { "bytes", "KiB", "MiB", "GiB", "TiB" };
+        int64_t factor = 1;
+        size_t unit = 0;
+
+        if (bytes == UNLIMITED)
+                return "unlimited";
+
+        for (; unit + 1 < ELEMENTSOF(units) && bytes / factor >= 1024; unit++)
+                factor *= 1024;
+        return TEXT(c, "%.*f %s", bytes % factor != 0, (double) bytes / (double) factor, units[unit]);
+}
+
+bool is_subject(const Case *c, const Process *process) {
+        bool has_target = c->evidence->target_pid > 0 || c->evidence->target_unit;
+
+        return process->role == (has_target ? ROLE_TARGET : ROLE_CALLER);
+}
+
+bool is_examined(const Case *c, const Process *process) {
+        return is_subject(c, process) || process->role == ROLE_USER;
+}
+
+const char *process_title(Case *c, const Process *process) {
+        if (process->role == ROLE_CALLER)
+                return "a program started from this shell";
+        return c->evidence->target_unit ?: process->name;
+}
+
+static const char *variable_place(Case *c, const Process *process, const Variable *variable) {
+        if (variable->file)
+                return variable->file;
+        if (process->role == ROLE_CALLER)
+                return "this shell's environment";
+        return TEXT(c, "the environment of %s", process_title(c, process));
+}
+
+const char *variable_text(Case *c, const Process *process, const Variable *variable) {
+        return TEXT(c, "%s=%s in %s", variable->name, variable->value, variable_place(c, process, variable));
+}
+
+const char *variable_fix(Case *c, const Process *process, const Variable *variable, const char *value) {
+        const char *place = variable_place(c, process, variable);
+
+        return value ? TEXT(c, "set %s=%s in %s", variable->name, value, place)
+                     : TEXT(c, "remove %s from %s", variable->name, place);
+}
+
+const char *drop_in_command(Case *c, const char *unit, const char *name, const char *lines) {
+        const char *directory = quoted(c, TEXT(c, "/etc/systemd/system/%s.d", unit));
+
+        return TEXT(
+                c,
+                "mkdir -p %s && printf '[Service]\\n%s\\n' >%s/%s.conf && systemctl daemon-reload && systemctl try-restart %s",
+                directory, lines, directory, name, quoted(c, unit));
+}
+
+bool setting_differs(const Setting *setting) {
+        return setting->reading.value && !kind_equal(setting->kind, setting->reading.value, setting->value);
+}
+
+const Device *find_device(const Case *c, const char *name) {
+        FOREACH(device, c->host->devices, c->host->n_devices)
+                if (streq(device->name, name))
+                        return device;
+        return NULL;
+}
+
+const Trial *find_trial(const Case *c, const Lane *lane, TrialStep step, uint32_t gid_index) {
+        FOREACH(trial, c->evidence->trials, c->evidence->n_trials)
+                if (trial->step == step && trial->gid_index == gid_index &&
+                    trial->port == lane->at.port->number && streq(trial->device, lane->at.device->name))
+                        return trial;
+        return NULL;
+}
+
+const Profile *find_profile_needing(const Case *c, Need need) {
+        FOREACH(profile, c->profiles.items, c->profiles.n)
+                if (profile_needs(profile, need))
+                        return profile;
+        return NULL;
+}
+
+bool profile_fits_lane(const Profile *profile, const Lane *lane) {
+        if (profile->link == LINK_IP)
+                return lane->at.port;
+        if (profile->link == LINK_ROCE)
+                return lane_is_roce(lane);
+        return lane->at.port && lane->at.port->layer == LAYER_INFINIBAND;
+}
+
+bool lane_is_managed(const Lane *lane) {
+        return lane->at.network->manage == MANAGE_ALL;
+}

@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: MIT */
+
+/* What a job has been told, and whether it uses RDMA at all. */
+
+#include "rdmactl/doctor/checks/check.h"
+#include "rdmactl/doctor/variables.h"
+
+typedef struct Holdings {
+        uint64_t queue_pairs;
+        bool opened;
+} Holdings;
+
+static void add_holdings(const Case *c, const Process *process, Holdings *holdings) {
+        FOREACH(device, c->host->devices, c->host->n_devices)
+                FOREACH(user, device->users, device->n_users)
+                        if (user->pid == process->pid) {
+                                holdings->queue_pairs += user->queue_pairs;
+                                holdings->opened = true;
+                        }
+}
+
+static void report_no_rdma(Case *c, const Process *first, const Holdings *holdings) {
+        Finding finding = {
+                .severity = SEVERITY_WARNING,
+                .summary = TEXT(c, "%s owns no queue pair, so its traffic goes over TCP",
+                                process_title(c, first)),
+                .fix = "mend the other findings and restart it; NCCL_DEBUG=INFO or UCX_LOG_LEVEL=info logs its choice",
+        };
+        bool loaded = false, all_known = true;
+
+        FOREACH(process, c->evidence->processes, c->evidence->n_processes) {
+                const Variable *ban = process_find_rdma_ban(process);
+
+                if (process->role != ROLE_TARGET)
+                        continue;
+
+                loaded = loaded || process->libraries.n > 0;
+                all_known = all_known && process->mappings >= 0;
+                if (ban) {
+                        finding.evidence = TEXT(c, "%s turns RDMA off", variable_text(c, process, ban));
+                        finding.fix = variable_fix(c, process, ban, NULL);
+                }
+        }
+
+        if (!finding.evidence)
+                finding.evidence =
+                        holdings->opened
+                                ? "it has opened a device, but `rdma resource show qp` lists nothing for it"
+                        : loaded || !all_known ? "it has opened no RDMA device"
+                                               : "it has not even loaded libibverbs";
+        found(c, finding);
+}
+
+void check_process_no_rdma(Case *c) {
+        const Process *first = NULL;
+        Holdings holdings = {};
+        bool out_of_sight = false;
+
+        FOREACH(process, c->evidence->processes, c->evidence->n_processes)
+                if (process->role == ROLE_TARGET && process->pid > 0) {
+                        first = first ?: process;
+                        add_holdings(c, process, &holdings);
+                        out_of_sight = out_of_sight || (c->evidence->shared_netns == ANSWER_NO &&
+                                                        process->other_netns != ANSWER_NO);
+                }
+
+        if (!first)
+                skip(c, "it takes --pid or --unit, and a job that is running");
+        else if (holdings.queue_pairs > 0)
+                return;
+        else if (!c->host->users_known || out_of_sight || c->evidence->processes_omitted)
+                skip(c, "not all of the job's queue pairs can be listed from here");
+        else
+                report_no_rdma(c, first, &holdings);
+}
+
+static void examine_device_list(Case *c, const Process *process, const Dialect *framework) {
+        const Variable *variable = process_variable(process, framework->devices);
+        Strings active = {};
+
+        FOREACH(lane, c->lanes.items, variable ? c->lanes.n : 0) {
+                if (!lane_is_active(lane))
+                        continue;
+                if (framework_uses_port(framework, process, lane->at.device, lane->at.port))
+                        return;
+                strings_add(c->arena, &active,
+                            TEXT(c, "%s:%u", lane->at.device->name, lane->at.port->number));
+        }
+
+        if (active.n > 0)
+                found(c, (Finding){
+                                 .severity = SEVERITY_WARNING,
+                                 .summary = TEXT(c, "%s leaves %s no active RDMA port", variable->name,
+                                                 framework->name),
+                                 .evidence = TEXT(c, "%s; the active ports are %s",
+                                                  variable_text(c, process, variable),
+                                                  strings_join(c->arena, &active, ", ")),
+                                 .fix = variable_fix(c, process, variable, NULL),
+                         });
+}
+
+static void examine_variables(Case *c, const Process *process) {
+        const Variable *ban = process_find_rdma_ban(process),
+                       *index = process_variable(process, "UCX_IB_GID_INDEX");
+
+        (void) have_variables(c, process);
+        FOREACH(framework, dialects, n_dialects)
+                examine_device_list(c, process, framework);
+
+        if (ban)
+                found(c, (Finding){
+                                 .severity = SEVERITY_WARNING,
+                                 .summary = TEXT(c, "%s turns RDMA off", ban->name),
+                                 .evidence = variable_text(c, process, ban),
+                                 .fix = variable_fix(c, process, ban, NULL),
+                         });
+        if (index && !streq(index->value, "auto") && process_variable(process, "UCX_IB_ROCE_SUBNETS"))
+                found(c, (Finding){
+                                 .severity = SEVERITY_ERROR,
+                                 .summary = "UCX refuses a GID index together with UCX_IB_ROCE_SUBNETS",
+                                 .evidence = variable_text(c, process, index),
+                                 .fix = variable_fix(c, process, index, NULL),
+                         });
+}
+
+void check_process_variable(Case *c) {
+        FOREACH(process, c->evidence->processes, have_evidence(c) ? c->evidence->n_processes : 0)
+                if (is_subject(c, process))
+                        examine_variables(c, process);
+}
+
+void check_process_privilege(Case *c) {
+        const Profile *profile = find_profile_needing(c, NEED_ROOT);
+
+        FOREACH(process, c->evidence->processes, profile && have_evidence(c) ? c->evidence->n_processes : 0)
+                if (is_subject(c, process) && (process->uid != 0 || process->user_namespace))
+                        found(c, (Finding){
+                                         /* The caller may well start the job through sudo. */
+                                         .severity = process->role == ROLE_CALLER ? SEVERITY_INFO
+                                                                                  : SEVERITY_ERROR,
+                                         .summary = TEXT(c, "%s needs root", profile->title),
+                                         .evidence = TEXT(c, "%s runs %s", process_title(c, process),
+                                                          process->user_namespace ? "in a user namespace"
+                                                                                  : "as another user"),
+                                         .fix = "start it as root",
+                                         .profile = profile->name,
+                                 });
+}

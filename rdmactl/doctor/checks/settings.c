@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: MIT */
+
+/* What keeps the configuration from being in force: the file itself, firmware, and other managers. */
+
+#include "rdmactl/doctor/checks/check.h"
+
+void check_config_invalid(Case *c) {
+        if (c->evidence->configuration_error)
+                found(c, (Finding){
+                                 .severity = SEVERITY_ERROR,
+                                 .summary = "the node's configuration is not in force",
+                                 .evidence = c->evidence->configuration_error,
+                                 .remedy = REMEDY_APPLY,
+                                 .fix = "mend it until `rdmactl check` passes, and run " APPLY_COMMAND,
+                         });
+}
+
+static bool has_setback(const Case *c, const Kind *kind, const char *target) {
+        FOREACH(setback, c->evidence->setbacks, c->evidence->n_setbacks)
+                if (streq(setback->kind, kind->name) && streq(setback->target, target))
+                        return true;
+        return false;
+}
+
+static void report_firmware(Case *c, const Setback *setback) {
+        Finding finding = {
+                .severity = setback->state == STATE_FAILED ? SEVERITY_ERROR : SEVERITY_WARNING,
+                .summary = TEXT(c, "the firmware setting %s is not in force", setback->target),
+                .evidence = setback->reason,
+                .remedy = REMEDY_REBOOT,
+        };
+
+        if (startswith(setback->reason, "reboot needed"))
+                finding.fix = "reboot";
+        else if (startswith(setback->reason, "did not stick"))
+                finding.fix =
+                        "run " APPLY_COMMAND
+                        ", then turn the machine's power off and on; the BIOS or the BMC may be setting it back";
+        else {
+                finding.remedy = REMEDY_APPLY;
+                finding.command = APPLY_COMMAND;
+        }
+        found(c, finding);
+}
+
+/* Someone else may have set it. */
+static void examine_knob(Case *c, const Function *function, const FirmwareKnob *knob) {
+        const char *target = TEXT(c, "%s/%s", function->pci, knob->name);
+
+        if (!has_setback(c, &mstconfig_kind, target) &&
+            mstconfig_kind.get(c->host, target, c->arena).awaits_reboot)
+                report_firmware(c, &(Setback){ .target = target,
+                                               .reason = TEXT(c, "reboot needed: it is %s, and will be %s",
+                                                              knob->current, knob->next),
+                                               .state = STATE_WAITING });
+}
+
+void check_firmware_pending(Case *c) {
+        FOREACH(setback, c->evidence->setbacks, c->evidence->n_setbacks) {
+                const Kind *kind = kind_find(setback->kind);
+
+                if (kind && (kind->flags & KIND_FLASH))
+                        report_firmware(c, setback);
+        }
+
+        FOREACH(function, c->host->functions, c->host->n_functions) {
+                if (!function->physical && startswith(function->driver ?: "", "mlx") &&
+                    function->n_knobs == 0)
+                        skip(c, "%s",
+                             function->knobs_error
+                                     ?: "rdmad reads a card's knobs only if `firmware` names one");
+                FOREACH(knob, function->knobs, function->n_knobs)
+                        examine_knob(c, function, knob);
+        }
+}
+
+static void examine_link_manager(Case *c, const Attachment *at, const char *name) {
+        const Link *link = host_link(c->host, name);
+
+        if (!link || !link->manager)
+                return;
+
+        found(c,
+              (Finding){
+                      .severity = SEVERITY_ERROR,
+                      .summary = TEXT(c, "%s manages %s, and so does rdmad", link->manager, link->name),
+                      .evidence = TEXT(c, "network %s sets its MTU and addresses, which %s would set back",
+                                       at->network->name, link->manager),
+                      .remedy = REMEDY_APPLY,
+                      .fix = at->network->takeover
+                                     ? NULL
+                                     : "give the network takeover = true, or manage = \"rdma\" to leave the link alone, and run " APPLY_COMMAND,
+                      .command = at->network->takeover ? APPLY_COMMAND : NULL,
+              });
+}
+
+static const char *find_own_value(Case *c, const Variable *rival) {
+        const char *value = knob_value(c->spec->sysctl, c->spec->n_sysctl, rival->name);
+
+        if (value)
+                return streq(value, rival->value) ? NULL : TEXT(c, "the configuration has %s", value);
+        if (!startswith(rival->name, "vm.nr_hugepages"))
+                return NULL;
+        if (c->spec->n_hugepages > 0)
+                return "the configuration has `hugepages`";
+
+        FOREACH(profile, c->profiles.items, c->profiles.n)
+                if (profile->settings.n_hugepages > 0)
+                        return TEXT(c, "%s needs hugepages of its own", profile->title);
+        return NULL;
+}
+
+static void examine_tuned(Case *c, const Variable *rival) {
+        const char *own = find_own_value(c, rival);
+
+        if (own)
+                found(c, (Finding){
+                                 .severity = SEVERITY_WARNING,
+                                 .summary = TEXT(c, "tuned also sets %s", rival->name),
+                                 .evidence = TEXT(c, "%s has %s, and %s", rival->file ?: "its profile",
+                                                  rival->value, own),
+                                 .fix = "remove it from that profile, or turn tuned off",
+                                 .command = "systemctl disable --now tuned",
+                         });
+}
+
+void check_manager_conflict(Case *c) {
+        FOREACH(at, c->view->plan->attachments, c->view->plan->n_attachments) {
+                if (at->network->manage != MANAGE_ALL)
+                        continue;
+
+                examine_link_manager(c, at, at->trunk);
+                examine_link_manager(c, at, at->netdev);
+                FOREACH(member, at->members.items, at->bond ? at->members.n : 0)
+                        examine_link_manager(c, at, *member);
+        }
+
+        FOREACH(rival, c->evidence->tuned, c->evidence->n_tuned)
+                examine_tuned(c, rival);
+
+        FOREACH(setback, c->evidence->setbacks, c->evidence->n_setbacks)
+                if (startswith(setback->reason, "conflict: "))
+                        found(c, (Finding){
+                                         .severity = SEVERITY_ERROR,
+                                         .summary = TEXT(c, "another program keeps changing %s %s",
+                                                         setback->kind, setback->target),
+                                         .evidence = setback->reason,
+                                         .remedy = REMEDY_APPLY,
+                                         .fix = "stop that program, then",
+                                         .command = APPLY_COMMAND,
+                                 });
+}

@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: MIT */
+
+/* What a profile needs of the kernel and of the card. */
+
+#include "rdmactl/doctor/checks/check.h"
+
+#define VENDOR_MELLANOX 0x15b3
+
+static const char *range_text(Case *c, const VersionRange *range) {
+        if (!range->min || !range->max)
+                return TEXT(c, "%s or %s", range->min ?: range->max, range->min ? "later" : "earlier");
+        return streq(range->min, range->max) ? range->min : TEXT(c, "%s to %s", range->min, range->max);
+}
+
+void check_kernel_version(Case *c) {
+        FOREACH(profile, c->profiles.items, c->profiles.n) {
+                if (!profile->kernel.min && !profile->kernel.max)
+                        continue;
+                if (!c->host->kernel)
+                        skip(c, "the kernel's version is unknown");
+                else if (!version_in_range(c->host->kernel, &profile->kernel))
+                        found(c, (Finding){
+                                         .severity = SEVERITY_ERROR,
+                                         .summary = TEXT(c, "%s needs Linux %s", profile->title,
+                                                         range_text(c, &profile->kernel)),
+                                         .evidence = TEXT(c, "this node runs %s", c->host->kernel),
+                                         .remedy = REMEDY_REBOOT,
+                                         .fix = "install such a kernel, and boot it",
+                                         .profile = profile->name,
+                                 });
+        }
+}
+
+static void examine_option(Case *c, const Profile *profile, const Knob *option) {
+        const char *value = knob_value(c->evidence->facts, c->evidence->n_facts, option->name);
+        bool unwanted = streq(option->value, "n");
+
+        if (!value)
+                skip(c, "%s is unknown: neither /proc/config.gz nor /boot had the kernel's configuration",
+                     option->name);
+        else if (streq(value, "n") != unwanted)
+                found(c, (Finding){
+                                 .severity = SEVERITY_ERROR,
+                                 .summary = TEXT(c, "%s needs a kernel %s %s", profile->title,
+                                                 unwanted ? "without" : "with", option->name),
+                                 .evidence = TEXT(c, "this one has %s=%s", option->name, value),
+                                 .remedy = REMEDY_REBOOT,
+                                 .fix = TEXT(c, "build the kernel with %s=%s, and boot it", option->name,
+                                             option->value),
+                                 .profile = profile->name,
+                         });
+}
+
+void check_kernel_config(Case *c) {
+        FOREACH(profile, c->profiles.items, c->profiles.n)
+                FOREACH(option, profile->kernel_options, profile->n_kernel_options)
+                        if (have_evidence(c))
+                                examine_option(c, profile, option);
+}
+
+/* From the PCI id. A virtual function has the next id after its card's. */
+static const char *model_name(const Case *c, const Device *device) {
+        static const struct {
+                uint32_t id;
+                const char *name;
+        } models[] = {
+                { 0x1003, "ConnectX-3" },    { 0x1007, "ConnectX-3 Pro" }, { 0x1011, "Connect-IB" },
+                { 0x1013, "ConnectX-4" },    { 0x1015, "ConnectX-4 Lx" },  { 0x1017, "ConnectX-5" },
+                { 0x1019, "ConnectX-5 Ex" }, { 0x101b, "ConnectX-6" },     { 0x101d, "ConnectX-6 Dx" },
+                { 0x101f, "ConnectX-6 Lx" }, { 0x1021, "ConnectX-7" },     { 0x1023, "ConnectX-8" },
+                { 0xa2d2, "BlueField" },     { 0xa2d6, "BlueField-2" },    { 0xa2dc, "BlueField-3" },
+        };
+        const PciDevice *nic = evidence_pci(c->evidence, device->pci);
+
+        if (device->soft)
+                return "software device";
+        if (!nic)
+                return NULL;
+
+        FOREACH(model, models, nic->vendor == VENDOR_MELLANOX ? ELEMENTSOF(models) : 0)
+                if (nic->model == model->id || nic->model == model->id + 1)
+                        return model->name;
+        return TEXT(c, "%04x:%04x", nic->vendor, nic->model);
+}
+
+static void report_unmet(Case *c, const Profile *profile, const char *need, Finding finding) {
+        finding.severity = finding.severity ?: SEVERITY_ERROR;
+        finding.summary = TEXT(c, "%s needs %s", profile->title, need);
+        finding.profile = profile->name;
+        if (finding.remedy == REMEDY_UNFIT)
+                finding.fix = "this hardware cannot run it; use another card";
+        found(c, finding);
+}
+
+static void examine_models(Case *c, const Profile *profile) {
+        Strings have = {};
+
+        FOREACH(device, c->host->devices, c->host->n_devices) {
+                const char *model = model_name(c, device);
+
+                if (!model) {
+                        skip(c, "the model of %s is unknown", device->name);
+                        return;
+                }
+                FOREACH(wanted, profile->nics.items, profile->nics.n)
+                        if (strncasecmp(model, *wanted, strlen(*wanted)) == 0)
+                                return;
+
+                strings_add(c->arena, &have,
+                            TEXT(c, "%s is a %s%s", device->name, model,
+                                 device->firmware && !device->soft
+                                         ? TEXT(c, " with firmware %s", device->firmware)
+                                         : ""));
+        }
+
+        report_unmet(c, profile, TEXT(c, "a %s", strings_join(c->arena, &profile->nics, " or ")),
+                     (Finding){ .evidence = strings_join(c->arena, &have, "; "), .remedy = REMEDY_UNFIT });
+}
+
+static bool is_mlx5(const Case *c, const Device *device) {
+        const Function *function = host_function(c->host, device->pci);
+
+        return !device->soft && function && streq(function->driver, "mlx5_core");
+}
+
+static void examine_dct(Case *c, const Profile *profile) {
+        const char *failure = NULL, *untried = NULL;
+
+        FOREACH(lane, c->lanes.items, c->lanes.n) {
+                if (!lane->at.port || !is_mlx5(c, lane->at.device))
+                        continue;
+
+                const Trial *trial = lane->at.gid ? find_trial(c, lane, TRIAL_DCT, lane->at.gid->index)
+                                                  : NULL;
+                if (trial && trial->works == ANSWER_YES)
+                        return;
+                if (trial && trial->works == ANSWER_NO)
+                        failure = TEXT(c, "on %s, %s", lane->name, trial->detail ?: "it failed");
+                else
+                        untried = TEXT(c, "no DCT was tried on %s: %s", lane->name,
+                                       trial && trial->detail ? trial->detail
+                                                              : "that takes an active port that opens");
+        }
+
+        if (untried && !failure)
+                skip(c, "%s", untried);
+        else
+                report_unmet(c, profile, "the DC transport",
+                             (Finding){ .evidence = failure ?: "only mlx5 cards have it, and there is none",
+                                        .remedy = REMEDY_UNFIT });
+}
+
+/* rdmad touches no register, so it can tell only what would stop a tool that does. */
+static void examine_register_access(Case *c, const Profile *profile) {
+        const char *lockdown = c->host->lockdown;
+
+        if (lockdown && !streq(lockdown, "none"))
+                report_unmet(
+                        c, profile, "to write the card's registers",
+                        (Finding){
+                                .evidence = TEXT(
+                                        c,
+                                        "the kernel is locked down (%s), and refuses access to PCI configuration space",
+                                        lockdown),
+                                .remedy = REMEDY_REBOOT,
+                                .fix = "boot with Secure Boot off, and without lockdown=",
+                        });
+        else
+                skip(c,
+                     "secure firmware ignores writes to registers; `mstflint -d PCI query full` shows its security attributes");
+}
+
+static void examine_software(Case *c, const Profile *profile) {
+        if (profile_needs(profile, NEED_LEGACY_VERBS) && have_evidence(c) &&
+            c->evidence->legacy_verbs != ANSWER_YES)
+                report_unmet(
+                        c, profile, "the legacy ibv_exp_* verbs",
+                        (Finding){
+                                .evidence = "there is no /usr/include/infiniband/verbs_exp.h",
+                                .remedy = REMEDY_REBOOT,
+                                .fix = "install MLNX_OFED 4.9 or earlier, without --upstream-libs, and reboot",
+                        });
+
+        FOREACH(marker, profile->markers, profile->n_markers) {
+                const char *there = knob_value(c->evidence->facts, c->evidence->n_facts,
+                                               marker_fact(marker, c->arena));
+
+                if (!there)
+                        skip(c, "the snapshot does not record whether there is %s", marker->what);
+                else if (!streq(there, "y"))
+                        report_unmet(
+                                c, profile, marker->what,
+                                (Finding){
+                                        .evidence = TEXT(c, "%s is not in %s", marker->text, marker->path),
+                                        .remedy = REMEDY_SOURCE,
+                                        .fix = "apply the patch, then build and install what it changes",
+                                });
+        }
+}
+
+void check_device_capability(Case *c) {
+        if (c->profiles.n == 0)
+                skip(c, "it takes --profile");
+
+        FOREACH(profile, c->profiles.items, c->profiles.n) {
+                if (profile->nics.n > 0 && have_devices(c))
+                        examine_models(c, profile);
+                if (profile_needs(profile, NEED_DCT) && have_devices(c))
+                        examine_dct(c, profile);
+                if (profile_needs(profile, NEED_REGISTER_ACCESS))
+                        examine_register_access(c, profile);
+                examine_software(c, profile);
+        }
+}
+
+/* The kernel's indexes rise in the order of registration. */
+static const char *position_text(Case *c, const Lane *lane) {
+        const Strings *order = &c->evidence->verbs_order;
+        size_t listed = 0, active = 0, registered = 0;
+
+        for (; listed < order->n && !streq(order->items[listed], lane->at.device->name); listed++) {
+                const Device *device = find_device(c, order->items[listed]);
+
+                FOREACH(port, device ? device->ports : NULL, device->n_ports)
+                        active += port->state == PORT_ACTIVE;
+        }
+        if (listed == order->n)
+                return NULL;
+
+        FOREACH(port, lane->at.device->ports, lane->at.device->n_ports)
+                active += port->state == PORT_ACTIVE && port->number < lane->at.port->number;
+        FOREACH(device, c->host->devices, c->host->n_devices)
+                registered += device->index < lane->at.device->index;
+
+        return TEXT(c,
+                    "%s is active port %zu, device %zu for libibverbs, and device %zu for a kernel module",
+                    lane->name, active, listed, registered);
+}
+
+void check_device_position(Case *c) {
+        FOREACH(profile, c->profiles.items, c->profiles.n) {
+                if (!profile->device_source || !have_devices(c) || !have_evidence(c))
+                        continue;
+
+                FOREACH(lane, c->lanes.items, c->lanes.n) {
+                        const char *text = lane_is_used(lane) ? position_text(c, lane) : NULL;
+
+                        if (text)
+                                found(c,
+                                      (Finding){
+                                              .severity = SEVERITY_INFO,
+                                              .summary = text,
+                                              .evidence = TEXT(
+                                                      c,
+                                                      "%s chooses its device by position, counting from 0",
+                                                      profile->title),
+                                              .remedy = REMEDY_SOURCE,
+                                              .fix = TEXT(c, "to use it, set %s", profile->device_source),
+                                              .profile = profile->name,
+                                      });
+                }
+        }
+}

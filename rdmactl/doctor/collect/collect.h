@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Gathering Evidence on the live node, as the caller. Nothing here changes it. */
+
+#include "rdmactl/doctor/evidence.h"
+#include "rdmactl/doctor/lane.h"
+#include "rdmactl/doctor/profile.h"
+
+#define RDMA_CM_NODE "/dev/infiniband/rdma_cm"
+
+typedef struct Collector {
+        Arena *arena;
+        const View *view;
+        const Profiles *profiles; /* whose questions are to be answered */
+        Evidence *evidence;
+} Collector;
+
+/* All of the below. It fails only for a process or a unit that is not there. */
+int evidence_collect(Collector *c, const DoctorOptions *options, Error *error);
+
+/* What follows from the configuration and the daemon's records. It does no I/O. */
+void collect_from_view(Collector *c);
+
+void collect_stack(Collector *c);
+void collect_system(Collector *c);
+void collect_services(Collector *c);
+void collect_pci(Collector *c);
+
+/* These need the device nodes, from collect_stack(). */
+Process *collect_process(Collector *c, int32_t pid, Role role); /* NULL if it has gone */
+int collect_target_pid(Collector *c, int32_t pid, Error *error);
+int collect_target_unit(Collector *c, const char *unit, Error *error);
+
+void collect_trials(Collector *c);
+void collect_registration(Collector *c, uint64_t size);
+
+/* For the collectors' own use. */
+Process *process_add(Collector *c, int32_t pid, const char *name, Role role);
+void process_add_variable(Collector *c, Process *process, const char *assignment, const char *file);
+void process_read_framework_files(Collector *c, Process *process, const char *root, const char *home,
+                                  const char *nccl_file);
+void process_check_access(Collector *c, Process *process, const char *directory, bool overrides_modes);
+void process_check_sandbox(Collector *c, Process *process);
+void process_deny(Collector *c, Process *process, const char *path, Barrier barrier);
+Strings evidence_device_paths(const Collector *c);
+
+/* The lines of a regular file, or none. */
+Strings file_lines(Arena *arena, const char *path);
+/* What follows `label` on the first line that starts with it, without blanks before it; else NULL. */
+const char *lines_find(const Strings *lines, const char *label);
+/* The directory of the process's cgroup, of version 2 if `controller` is NULL; else NULL. */
+const char *process_cgroup(Arena *arena, const char *directory, const char *controller);

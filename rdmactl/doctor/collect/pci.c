@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: MIT */
+
+/* NICs, GPUs and the bridges above them. */
+
+#include <endian.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <linux/pci_regs.h>
+
+#include "base/file.h"
+#include "rdmactl/doctor/collect/collect.h"
+
+#define PCI_DEVICES "/sys/bus/pci/devices"
+
+#define BASE_CLASS_NETWORK 0x02
+#define BASE_CLASS_DISPLAY 0x03
+#define BASE_CLASS_ACCELERATOR 0x12
+#define CLASS_INFINIBAND 0x0c06
+#define VENDOR_NVIDIA 0x10de
+#define VENDOR_AMD 0x1002
+
+static bool read_register(int fd, uint32_t offset, uint32_t *ret) {
+        uint32_t raw;
+
+        if (pread(fd, &raw, sizeof(raw), offset) != sizeof(raw))
+                return false;
+
+        *ret = le32toh(raw);
+        return true;
+}
+
+/* Only root can read past the first 64 bytes of the configuration space. */
+static Answer read_acs_redirects(Arena *arena, const char *path) {
+        _cleanup_close_ int fd = open(arena_printf(arena, "%s/config", path), O_RDONLY | O_CLOEXEC);
+        uint32_t offset = PCI_CFG_SPACE_SIZE, word;
+
+        /* The count ends a list that loops. */
+        for (int i = 0; i < PCI_CFG_SPACE_EXP_SIZE / 8 && offset >= PCI_CFG_SPACE_SIZE; i++) {
+                if (fd < 0 || !read_register(fd, offset, &word))
+                        return ANSWER_UNKNOWN;
+                if (PCI_EXT_CAP_ID(word) == PCI_EXT_CAP_ID_ACS)
+                        return read_register(fd, offset + PCI_ACS_CAP, &word)
+                                       ? answer_of(word >> 16 & (PCI_ACS_RR | PCI_ACS_CR))
+                                       : ANSWER_UNKNOWN;
+                offset = PCI_EXT_CAP_NEXT(word);
+        }
+        return ANSWER_NO;
+}
+
+/* "16.0 GT/s PCIe", or "Unknown". */
+static int32_t read_speed(Arena *arena, const char *path, const char *name) {
+        double speed = strtod(attribute_read(arena, path, name) ?: "", NULL);
+
+        return speed > 0 && speed < 1e3 ? (int32_t) (speed * 1000) : -1;
+}
+
+/* A virtual function says 0 or 255. */
+static int32_t read_width(const char *path, const char *name) {
+        int64_t width = attribute_read_number(path, name, -1);
+
+        return width > 0 && width <= 32 ? (int32_t) width : -1;
+}
+
+/* In switchdev mode there are representors, with port names such as "pf0vf1". */
+static bool has_representors(Arena *arena, const char *path) {
+        Strings names = directory_list(arena, arena_printf(arena, "%s/net", path));
+
+        FOREACH(name, names.items, names.n)
+                if (startswith(attribute_read(arena, arena_printf(arena, "%s/net/%s", path, *name),
+                                              "phys_port_name")
+                                       ?: "",
+                               "pf"))
+                        return true;
+        return false;
+}
+
+static void add_device(Collector *c, const char *pci, PciKind kind) {
+        const char *path = arena_printf(c->arena, PCI_DEVICES "/%s", pci);
+        _cleanup_free_ char *real = realpath(path, NULL);
+        Evidence *e = c->evidence;
+
+        if (!real || evidence_pci(e, pci))
+                return;
+
+        const char *above = arena_strdup(c->arena, basename(dirname(real)));
+        const char *parent = attribute_exists(PCI_DEVICES, above) ? above : NULL;
+
+        *ARENA_APPEND(c->arena, e->pci, e->n_pci) = (PciDevice){
+                .pci = pci,
+                .kind = kind,
+                .vendor = (uint32_t) attribute_read_number(path, "vendor", 0),
+                .model = (uint32_t) attribute_read_number(path, "device", 0),
+                .driver = attribute_read_link(c->arena, path, "driver"),
+                .parent = parent,
+                .speed = read_speed(c->arena, path, "current_link_speed"),
+                .max_speed = read_speed(c->arena, path, "max_link_speed"),
+                .width = read_width(path, "current_link_width"),
+                .max_width = read_width(path, "max_link_width"),
+                .acs_redirects = kind == PCI_BRIDGE ? read_acs_redirects(c->arena, path) : ANSWER_UNKNOWN,
+                .switchdev = kind == PCI_NIC && has_representors(c->arena, path),
+        };
+        if (parent)
+                add_device(c, parent, PCI_BRIDGE);
+}
+
+void collect_pci(Collector *c) {
+        Strings addresses = directory_list(c->arena, PCI_DEVICES);
+        const char *gpu_driver = attribute_read(c->arena, "/proc/driver/nvidia", "version");
+
+        FOREACH(pci, addresses.items, addresses.n) {
+                const char *path = arena_printf(c->arena, PCI_DEVICES "/%s", *pci);
+                int64_t class = attribute_read_number(path, "class", 0) >> 8, base = class >> 8;
+                int64_t vendor = attribute_read_number(path, "vendor", 0);
+
+                if (base == BASE_CLASS_NETWORK || class == CLASS_INFINIBAND)
+                        add_device(c, *pci, PCI_NIC);
+                else if ((base == BASE_CLASS_DISPLAY || base == BASE_CLASS_ACCELERATOR) &&
+                         (vendor == VENDOR_NVIDIA || vendor == VENDOR_AMD))
+                        add_device(c, *pci, PCI_GPU);
+        }
+
+        c->evidence->peer_memory = answer_of(directory_list(c->arena, "/sys/kernel/mm/memory_peers").n > 0);
+        c->evidence->open_gpu_driver = gpu_driver ? answer_of(strstr(gpu_driver, "Open Kernel"))
+                                                  : ANSWER_UNKNOWN;
+}

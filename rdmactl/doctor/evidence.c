@@ -1,0 +1,209 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "rdmactl/doctor/evidence.h"
+#include "model/record.h"
+
+extern const Words answer_words, barrier_words, process_role_words, pci_kind_words;
+
+DEFINE_WORDS(answer_words, NULL, "no", "yes");
+DEFINE_WORDS(barrier_words, "absent", "mode", "cgroup", "private-devices", "device-policy");
+DEFINE_WORDS(process_role_words, "caller", "target", "user");
+DEFINE_WORDS(trial_step_words, "open", "resources", "address-handle", "rtr", "loopback", "dct");
+DEFINE_WORDS(pci_kind_words, "bridge", "nic", "gpu");
+
+#define FIELD_ANSWER(record, member) FIELD_WORD(record, member, answer_words)
+
+static const Field variable_fields[] = {
+        FIELD(Variable, name, NAME),
+        FIELD(Variable, value, NAME),
+        FIELD(Variable, file, TEXT),
+        {},
+};
+
+static const Field denial_fields[] = {
+        FIELD(Denial, path, NAME),
+        FIELD_WORD(Denial, barrier, barrier_words),
+        {},
+};
+
+static const Field process_fields[] = {
+        FIELD_WORD(Process, role, process_role_words),
+        FIELD(Process, pid, I32),
+        FIELD(Process, name, NAME),
+        FIELD(Process, unit, TEXT),
+        FIELD(Process, uid, I64),
+        FIELD(Process, groups, STRINGS),
+        FIELD_ANSWER(Process, ipc_lock),
+        FIELD(Process, user_namespace, BOOL),
+        FIELD(Process, memlock, I64),
+        FIELD(Process, pinned, I64),
+        FIELD(Process, max_files, I64),
+        FIELD(Process, files, I64),
+        FIELD(Process, mappings, I64),
+        FIELD(Process, libraries, STRINGS),
+        FIELD(Process, shm_size, I64),
+        FIELD(Process, rdma_cgroup, TEXT),
+        FIELD_LIST_OF(Process, denials, denial_fields),
+        FIELD(Process, why_access_unknown, TEXT),
+        FIELD_ANSWER(Process, other_netns),
+        FIELD(Process, addresses, STRINGS),
+        FIELD_ANSWER(Process, sees_devices),
+        FIELD(Process, variables_known, BOOL),
+        FIELD_LIST_OF(Process, variables, variable_fields),
+        {},
+};
+
+static const Field node_fields[] = {
+        FIELD(DeviceNode, device, NAME),
+        FIELD(DeviceNode, path, NAME),
+        {},
+};
+
+static const Field trial_fields[] = {
+        FIELD(Trial, device, NAME),
+        FIELD(Trial, port, U32),
+        FIELD(Trial, gid_index, U32),
+        FIELD_WORD(Trial, step, trial_step_words),
+        FIELD_ANSWER(Trial, works),
+        FIELD(Trial, detail, TEXT),
+        {},
+};
+
+static const Field registration_fields[] = {
+        FIELD(Registration, device, NAME),
+        FIELD(Registration, wanted, I64),
+        FIELD(Registration, largest, I64),
+        FIELD(Registration, available, I64),
+        FIELD(Registration, error, TEXT),
+        FIELD(Registration, timed_out, BOOL),
+        {},
+};
+
+static const Field module_fields[] = {
+        FIELD(Module, name, NAME),
+        FIELD(Module, out_of_tree, BOOL),
+        {},
+};
+
+static const Field fact_fields[] = {
+        FIELD(Knob, name, NAME),
+        FIELD(Knob, value, NAME),
+        {},
+};
+
+static const Field pci_fields[] = {
+        FIELD(PciDevice, pci, NAME),
+        FIELD_WORD(PciDevice, kind, pci_kind_words),
+        FIELD(PciDevice, vendor, U32),
+        FIELD(PciDevice, model, U32),
+        FIELD(PciDevice, driver, TEXT),
+        FIELD_AS("bridge", PciDevice, parent, TEXT),
+        FIELD(PciDevice, speed, I32),
+        FIELD(PciDevice, max_speed, I32),
+        FIELD(PciDevice, width, I32),
+        FIELD(PciDevice, max_width, I32),
+        FIELD_ANSWER(PciDevice, acs_redirects),
+        FIELD(PciDevice, switchdev, BOOL),
+        {},
+};
+
+static const Field flaps_fields[] = {
+        FIELD(Flaps, device, NAME),
+        FIELD(Flaps, port, U32),
+        FIELD(Flaps, count, U32),
+        {},
+};
+
+static const Field peer_fields[] = {
+        FIELD(Peer, id, U32),
+        FIELD(Peer, network, NAME),
+        FIELD(Peer, address, ADDRESS),
+        {},
+};
+
+static const Field setback_fields[] = {
+        FIELD(Setback, kind, NAME),
+        FIELD(Setback, target, NAME),
+        FIELD(Setback, reason, NAME),
+        FIELD_WORD(Setback, state, state_words),
+        {},
+};
+
+static const Field evidence_fields[] = {
+        FIELD(Evidence, collected, BOOL),
+        FIELD(Evidence, uptime, I64),
+        FIELD_ANSWER(Evidence, first_netns),
+        FIELD_ANSWER(Evidence, shared_netns),
+        FIELD(Evidence, interfaces, STRINGS),
+        FIELD_LIST_OF(Evidence, nodes, node_fields),
+        FIELD(Evidence, providers, STRINGS),
+        FIELD(Evidence, verbs_order, STRINGS),
+        FIELD_LIST_OF(Evidence, modules, module_fields),
+        FIELD(Evidence, ofed, TEXT),
+        FIELD_ANSWER(Evidence, ofed_library),
+        FIELD_ANSWER(Evidence, legacy_verbs),
+        FIELD_LIST_OF(Evidence, facts, fact_fields),
+        FIELD(Evidence, default_hugepage_size, I64),
+        FIELD(Evidence, transparent_hugepages, TEXT),
+        FIELD(Evidence, dax_sizes, STRINGS),
+        FIELD_ANSWER(Evidence, peer_memory),
+        FIELD_ANSWER(Evidence, open_gpu_driver),
+        FIELD_LIST_OF(Evidence, pci, pci_fields),
+        FIELD_LIST_OF(Evidence, flaps, flaps_fields),
+        FIELD(Evidence, slurm_file, TEXT),
+        FIELD(Evidence, slurm_propagate, TEXT),
+        FIELD(Evidence, slurm_except, TEXT),
+        FIELD_LIST_OF(Evidence, tuned, variable_fields),
+        FIELD(Evidence, target_pid, I32),
+        FIELD(Evidence, target_unit, TEXT),
+        FIELD_LIST_OF(Evidence, processes, process_fields),
+        FIELD(Evidence, processes_omitted, BOOL),
+        FIELD_LIST_OF(Evidence, trials, trial_fields),
+        FIELD_LIST_OF(Evidence, registrations, registration_fields),
+        FIELD_LIST_OF(Evidence, peers, peer_fields),
+        FIELD(Evidence, peers_omitted, BOOL),
+        FIELD_LIST_OF(Evidence, setbacks, setback_fields),
+        FIELD(Evidence, configuration_error, TEXT),
+        {},
+};
+
+json_t *evidence_to_json(const Evidence *evidence) {
+        return record_to_json(evidence_fields, evidence, json_object());
+}
+
+int evidence_from_json(const json_t *json, Arena *arena, Evidence *ret, Error *error) {
+        *ret = (Evidence){};
+        return record_from_json(evidence_fields, json, arena, ret, error);
+}
+
+int64_t evidence_number(const Evidence *evidence, const char *name) {
+        const char *text = knob_value(evidence->facts, evidence->n_facts, name);
+        uint64_t number;
+        int r;
+
+        r = text ? parse_unsigned(text, INT64_MAX, &number) : -ENOENT;
+        if (r == -ERANGE)
+                return INT64_MAX;
+        return r < 0 ? -1 : (int64_t) number;
+}
+
+const PciDevice *evidence_pci(const Evidence *evidence, const char *pci) {
+        FOREACH(device, evidence->pci, evidence->n_pci)
+                if (streq(device->pci, pci))
+                        return device;
+        return NULL;
+}
+
+const Process *evidence_caller(const Evidence *evidence) {
+        FOREACH(process, evidence->processes, evidence->n_processes)
+                if (process->role == ROLE_CALLER)
+                        return process;
+        return NULL;
+}
+
+const Variable *process_variable(const Process *process, const char *name) {
+        FOREACH(variable, process->variables, process->n_variables)
+                if (streq(variable->name, name))
+                        return variable;
+        return NULL;
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The node's own share of the configuration, as a snapshot carries it: spec_to_json(), without the other
+ * nodes. */
+
+#include "model/host.h"
+#include "model/json.h"
+
+/* Null if the node has no configuration, or no place in it. */
+json_t *settings_to_json(const Spec *spec);
+
+/* NULL or null gives the Spec of a node with no configuration. */
+int settings_from_json(const json_t *json, const Host *host, Spec **ret, Error *error);
+
+/* A string in the configuration's syntax. */
+const char *config_quote(Arena *arena, const char *text);
