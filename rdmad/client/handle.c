@@ -13,12 +13,41 @@
 /* The daemon may replace the table, and remove the roster that it named, between our opening the two. */
 #define LOAD_ATTEMPTS 8
 
+/* Above this, it matters more that processes share the pages. */
+#define COPY_SIZE_MAX ((off_t) 1024 * 1024)
+
 static void mapping_done(Mapping *mapping) {
         if (mapping->data)
                 (void) munmap(mapping->data, mapping->size);
 }
 
-/* The daemon replaces its files and never writes into one, so a mapping stays as it was checked. */
+static int mapping_new(size_t size, int protection, int flags, int fd, Mapping *ret) {
+        void *data = mmap(NULL, size, protection, flags, fd, 0);
+
+        if (data == MAP_FAILED)
+                return negative_errno();
+
+        *ret = (Mapping){ data, size };
+        return 0;
+}
+
+/* What is missing after a short read stays zero, and fails the checksum. */
+static int mapping_copy(int fd, size_t size, Mapping *ret) {
+        _cleanup_(mapping_done) Mapping copy = {};
+        int r;
+
+        r = mapping_new(size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, &copy);
+        if (r < 0)
+                return r;
+        if (read(fd, copy.data, size) < 0)
+                return negative_errno();
+
+        *ret = TAKE(copy, (Mapping){});
+        return 0;
+}
+
+/* The daemon replaces its files and never writes into one, so a mapping stays as it was checked. A copy does
+ * so even if someone else truncates the file. */
 static int mapping_open(const char *directory, const char *name, Mapping *ret) {
         char path[PATH_MAX];
         struct stat status;
@@ -32,12 +61,9 @@ static int mapping_open(const char *directory, const char *name, Mapping *ret) {
         if (!S_ISREG(status.st_mode) || status.st_size == 0)
                 return -EBADMSG;
 
-        void *data = mmap(NULL, (size_t) status.st_size, PROT_READ, MAP_SHARED, fd, 0);
-        if (data == MAP_FAILED)
-                return negative_errno();
-
-        *ret = (Mapping){ data, (size_t) status.st_size };
-        return 0;
+        if (status.st_size <= COPY_SIZE_MAX)
+                return mapping_copy(fd, (size_t) status.st_size, ret);
+        return mapping_new((size_t) status.st_size, PROT_READ, MAP_SHARED, fd, ret);
 }
 
 static int load_roster(const char *directory, uint64_t checksum, Mapping *mapping, Roster *ret) {

@@ -153,6 +153,19 @@ def test_damaged_files_are_refused(box: Sandbox, library: Shell, tmp_path: Path)
         file.write_bytes(good)
     assert library(f"open {copy}") == 0
 
+    for file in copy.iterdir():
+        os.truncate(file, 0)
+    assert library("refresh").startswith("EBADMSG")
+    assert library("find node2")["id"] == 1
+
+
+def test_a_large_roster_is_shared_by_mapping(box: Sandbox, library: Shell) -> None:
+    box.configure(CLUSTER % ', { name = "more[1-30000]"; }')
+    box.rdmactl("apply")
+    assert library("refresh") == 1
+    assert library("find more30000")["id"] == 30007
+    assert "/run/rdmad/roster-" in Path(f"/proc/{library.process.pid}/maps").read_text()
+
 
 def open_descriptors(box: Sandbox) -> int:
     assert box.daemon
