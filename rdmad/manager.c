@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "bringup/store.h"
 #include "bus.h"
+#include "companions.h"
 #include "manager.h"
 #include "publish.h"
 
@@ -36,6 +37,7 @@ static void look_for_own_row(Manager *m) {
         SWAP(m->config, config);
         engine_set_goal(m->engine, &(Goal){ m->config.spec, config_digest(&m->config), m->config.forced },
                         manager_resting_phase(m));
+        companions_sync(m->bus, m->config.spec);
 }
 
 static void on_observed(void *userdata) {
@@ -49,6 +51,7 @@ static void on_changed(const Attempt *attempt, const char *value, void *userdata
 static void on_settled(const char *failure, void *userdata) {
         Manager *m = userdata;
 
+        publish_log(m);
         if (m->job.state != JOB_IDLE)
                 job_advance(m, failure);
         else if (!m->config.spec->self)
@@ -147,6 +150,7 @@ void manager_free(Manager *m) {
         job_done(&m->job);
         config_done(&m->config);
         json_decref(m->published);
+        json_decref(m->logged);
         sd_event_source_disable_unref(m->changed_timer);
         sd_event_unref(m->event);
         free(m->skipped);

@@ -25,7 +25,7 @@ typedef struct Manager {
          * observation. */
         const Report *report;
         Resolver resolver;
-        json_t *published;
+        json_t *published, *logged;
         uint64_t generation;
         uint64_t notes_hash, host_hash;
         sd_event_source *changed_timer;

@@ -50,30 +50,26 @@ static const json_t *find_network(const json_t *published, const char *name) {
         return NULL;
 }
 
-static bool log_if_changed(const char *subject, const json_t *old, const json_t *new) {
+static void log_if_changed(const char *subject, const json_t *old, const json_t *new) {
         const char *state = json_get_text(new, "state"), *reason = json_get_text(new, "reason");
 
         if (streq(json_get_text(old, "state"), state) && streq(json_get_text(old, "reason"), reason))
-                return false;
+                return;
 
         bool is_bad = streq(state, "degraded") || streq(state, "failed");
         log_write(is_bad ? LOG_WARNING : LOG_INFO, 0, "%s is %s%s%s", subject, state, reason ? ": " : "",
                   reason ?: "");
-        return true;
 }
 
-static void tell_changes(Manager *m, const json_t *old, const json_t *new) {
-        const Verdict *verdict = &m->report->verdict;
+void publish_log(Manager *m) {
+        _cleanup_json_ json_t *old = TAKE(m->logged, json_incref(m->published));
         const json_t *network;
         size_t i;
 
-        json_array_foreach(json_object_get(new, "networks"), i, network)
+        json_array_foreach(json_object_get(m->logged, "networks"), i, network)
                 log_if_changed(json_get_text(network, "name"),
                                find_network(old, json_get_text(network, "name")), network);
-
-        if (log_if_changed("The node", old, new))
-                (void) sd_notifyf(false, "STATUS=%s%s%s", word_of(&state_words, (int) verdict->state),
-                                  verdict->reason ? ": " : "", verdict->reason ?: "");
+        log_if_changed("The node", old, m->logged);
 }
 
 static json_t *summarize(const Manager *m) {
@@ -91,12 +87,14 @@ static json_t *summarize(const Manager *m) {
 
 static bool update_summary(Manager *m) {
         _cleanup_json_ json_t *summary = summarize(m);
+        const Verdict *verdict = &m->report->verdict;
 
         if (json_equal(summary, m->published))
                 return false;
 
         SWAP(m->published, summary);
-        tell_changes(m, summary, m->published);
+        (void) sd_notifyf(false, "STATUS=%s%s%s", word_of(&state_words, (int) verdict->state),
+                          verdict->reason ? ": " : "", verdict->reason ?: "");
         return true;
 }
 
