@@ -95,6 +95,25 @@ static void permute(Arena *arena, Branch **tree, const Pin *pins, uint8_t *bytes
         }
 }
 
+void disguise_keep_usable(Disguise *disguise, const Address *address) {
+        const uint8_t *bytes = address_raw(address);
+        Branch **tree = &disguise->ipv4;
+        Address copy = *address;
+        unsigned bit = 30;
+
+        if (!address_is_ipv4(address))
+                return;
+
+        /* The last bit that differs from the very last has to go on differing. */
+        while (bit > 0 && bit_at(bytes, bit) == bit_at(bytes, 31))
+                bit--;
+
+        disguise_address(disguise, &copy);
+        for (unsigned i = 0; i < bit; i++)
+                tree = &(*tree)->next[bit_at(bytes, i)];
+        (*tree)->invert = false;
+}
+
 void disguise_guid(Disguise *disguise, uint8_t guid[static 8]) {
         permute(disguise->arena, &disguise->identifiers, identifier_pins, guid, 8);
 }

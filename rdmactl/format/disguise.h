@@ -19,3 +19,6 @@ typedef struct Disguise {
 void disguise_address(Disguise *disguise, Address *address);
 void disguise_guid(Disguise *disguise, uint8_t guid[static 8]);
 void disguise_mac(Disguise *disguise, uint8_t mac[static 6]);
+
+/* Keeps a host's address from becoming the first or the last of its subnet. Earlier results go stale. */
+void disguise_keep_usable(Disguise *disguise, const Address *address);

@@ -18,6 +18,7 @@ typedef struct Redactor {
         Strings hosts, domains; /* as found; the place in the list is the number in the alias */
         Strings versions;
         Map hardware; /* each MAC and GUID that was seen, as bare digits */
+        bool rehearsal;
 } Redactor;
 
 /* One string on its way through. */
@@ -37,14 +38,16 @@ static bool key_is_among(const char *key, const char *const *keys) {
 #define KEY_IS(key, ...) key_is_among((key), (const char *const[]){ __VA_ARGS__, NULL })
 
 static bool key_holds_version(const char *key) {
-        return KEY_IS(key, "kernel", "firmware", "board") || strstr(key, "version");
+        return KEY_IS(key, "kernel", "firmware", "board", "ofed") || strstr(key, "version");
 }
 
 /* These hold the kernel's words or ours, even on a host that is named "bond" or "active". */
 static bool key_holds_keyword(const char *key) {
-        return KEY_IS(key, "link_layer", "state", "physical_state", "type", "kind", "mode", "driver", "soft",
-                      "protocol", "cm_roce", "bond_mode", "bond_lacp_rate", "bond_xmit_hash_policy",
-                      "modules", "lockdown", "manager", "link_managers", "severity", "id");
+        return KEY_IS(key, "link_layer", "link", "state", "physical_state", "type", "kind", "mode", "driver",
+                      "soft", "protocol", "roce", "cm_roce", "manage", "bond_mode", "bond_lacp_rate",
+                      "bond_xmit_hash_policy", "modules", "providers", "interfaces", "profiles", "lockdown",
+                      "manager", "link_managers", "role", "barrier", "step", "works", "numa", "limit",
+                      "transparent_hugepages");
 }
 
 /* Reads `size` bytes of hexadecimal, with a colon or a dash after every `group` of them. */
@@ -198,6 +201,9 @@ static bool replace_address(Redactor *r, Cursor *c, const char *token) {
                 return false;
 
         int length = subnet_length(c, &address, c->at + strlen(token));
+        if (length < 0 && r->rehearsal)
+                disguise_keep_usable(&r->disguise, &address);
+
         disguise_address(&r->disguise, &address);
         if (length >= 0)
                 address = prefix_masked(&address, (uint8_t) length).address;
@@ -291,6 +297,9 @@ static json_t *redact_value(Redactor *r, const char *key, json_t *value) {
         const char *name;
         size_t i;
 
+        if (key_holds_keyword(key))
+                return json_incref(value);
+
         switch (json_typeof(value)) {
         case JSON_OBJECT:
                 copy = json_object();
@@ -310,8 +319,6 @@ static json_t *redact_value(Redactor *r, const char *key, json_t *value) {
         case JSON_STRING:
                 if (streq(key, "boot_id"))
                         return json_null();
-                if (key_holds_keyword(key))
-                        return json_incref(value);
                 return json_text(redact_text(r, key, json_string_value(value)));
         default:
                 return json_incref(value);
@@ -330,7 +337,7 @@ static void learn_host(Redactor *r, const char *name) {
                 name_number(r, &r->domains, name + n + 1, strlen(name + n + 1));
 }
 
-/* Free text can be read only once the names, versions and hardware addresses of the whole are known. */
+/* Free text can be read only once the names and versions of the whole are known. */
 static void learn(Redactor *r, const char *key, json_t *value) {
         const char *name, *text = json_string_value(value);
         json_t *member;
@@ -347,8 +354,6 @@ static void learn(Redactor *r, const char *key, json_t *value) {
                 learn_host(r, text);
         else if (key_holds_version(key))
                 strings_add(r->arena, &r->versions, text);
-        else
-                (void) redact_text(r, key, text);
 }
 
 json_t *snapshot_redact(json_t *snapshot) {
@@ -361,5 +366,10 @@ json_t *snapshot_redact(json_t *snapshot) {
         };
 
         learn(&r, "", original);
+
+        /* A first pass, which is thrown away, meets every address. */
+        r.rehearsal = true;
+        json_decref(redact_value(&r, "", original));
+        r.rehearsal = false;
         return redact_value(&r, "", original);
 }

@@ -51,6 +51,16 @@ TEST(subnets_keep_their_members) {
         assert_subnet("2001:db8::a:0/112 2001:db8::a:7 2001:db8::b:7");
 }
 
+TEST(a_host_does_not_become_its_subnet_s_first_or_last) {
+        for (int i = 0; i < 20; i++) {
+                _cleanup_(arena_freep) Arena *arena = arena_new();
+                Strings words = redacted_words(arena, "198.51.100.4 203.0.113.3");
+
+                assert_int_equal(address_of(words.items[0]).bytes[15] % 8, 4);
+                assert_int_equal(address_of(words.items[1]).bytes[15] % 8, 3);
+        }
+}
+
 TEST(a_gid_still_follows_from_its_address) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
         Strings words = redacted_words(arena, "198.51.100.7 0000:0000:0000:0000:0000:ffff:c633:6407 "
@@ -117,6 +127,7 @@ TEST(each_run_draws_anew) {
 int main(void) {
         const struct CMUnitTest tests[] = {
                 cmocka_unit_test(subnets_keep_their_members),
+                cmocka_unit_test(a_host_does_not_become_its_subnet_s_first_or_last),
                 cmocka_unit_test(a_gid_still_follows_from_its_address),
                 cmocka_unit_test(a_gid_still_follows_from_its_mac),
                 cmocka_unit_test(other_spellings_are_found),
