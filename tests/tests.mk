@@ -41,7 +41,7 @@ sanitized:
 
 check: deps-check
 	@$(SUBMAKE) sanitized
-	@$(PYTEST) tests/unit tests/cli tests/bus
+	@$(PYTEST) -m 'not long' tests/unit tests/cli tests/bus
 
 test: deps-lab
 	@$(SUBMAKE) all sanitized
@@ -52,8 +52,8 @@ test-lab: deps-lab
 	@$(PYTEST) tests/lab
 
 test-long: deps-lab
-	@$(SUBMAKE) all
-	@LAB_KERNEL=6.1 $(PYTEST) -m long tests/lab
+	@$(SUBMAKE) all sanitized
+	@LAB_KERNEL=6.1 $(PYTEST) -m long tests/cli tests/bus tests/lab
 	@LAB_KERNEL=6.12 $(PYTEST) tests/lab
 
 demo:
