@@ -31,6 +31,7 @@ static const Field process_fields[] = {
         FIELD(Process, pid, I32),
         FIELD(Process, name, NAME),
         FIELD(Process, unit, TEXT),
+        FIELD(Process, leads_unit, BOOL),
         FIELD(Process, uid, I64),
         FIELD(Process, groups, STRINGS),
         FIELD_ANSWER(Process, ipc_lock),

@@ -48,6 +48,7 @@ typedef struct Process {
         int32_t pid; /* -1 for what a stopped unit would start */
         const char *name;
         const char *unit; /* the system service that it is in */
+        bool leads_unit;  /* systemd started it, and not another process of the service */
         int64_t uid;
         Strings groups;  /* as numbers */
         Answer ipc_lock; /* CAP_IPC_LOCK, where it counts: in the first user namespace */

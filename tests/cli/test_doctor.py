@@ -75,7 +75,8 @@ def second_device(node: Examined, pci: str = "0000:18:00.1", **function: Any) ->
 
 def overlay(node: Examined) -> None:
     node.link("vxlan0", "198.51.100.1/24", kind="vxlan", parent="bond0")
-    port(node)["gids"].append({"index": 5, "gid": gid_of("198.51.100.1"), "type": "v2", "netdev": "vxlan0"})
+    port(node)["gids"].append({"index": 5, "gid": gid_of("198.51.100.1"), "type": "v2",
+                               "netdev": "vxlan0"})
     node.caller["variables"] = variables(MC_GID_INDEX="5")
 
 
@@ -98,7 +99,8 @@ def e810(node: Examined) -> None:
 
 
 def registered(node: Examined, **fields: Any) -> None:
-    node.evidence["registrations"] = [{"device": "mlx5_bond_0", "wanted": 38 << 30, "largest": 16 << 30,
+    node.evidence["registrations"] = [{"device": "mlx5_bond_0", "wanted": 38 << 30,
+                                       "largest": 16 << 30,
                                        "available": 200 << 30, "error": "ENOMEM", **fields}]
 
 
@@ -106,12 +108,14 @@ Fault = Callable[[Examined], object]
 
 # What is done to the healthy bonded node, and a pattern for the first finding.
 FAULTS: dict[str, tuple[Fault, str]] = {
-    "no rdma module": (lambda n: without_device(n, "bnxt_en"), "device.none error .*modprobe bnxt_re"),
+    "no rdma module": (lambda n: without_device(n, "bnxt_en"),
+                       "device.none error .*modprobe bnxt_re"),
     "roce off in firmware": (
         lambda n: without_device(n, knobs=[{"name": "ROCE_CONTROL", "next": "ROCE_DISABLE(1)"}]),
         "device.none error reboot.*ROCE_CONTROL=ROCE_ENABLE"),
     "rdma off in devlink": (
-        lambda n: without_device(n, parameters=[{"name": "enable_rdma", "mode": "driverinit", "value": "false"}]),
+        lambda n: without_device(n, parameters=[{"name": "enable_rdma", "mode": "driverinit",
+                                                 "value": "false"}]),
         f"device.none .*enable_rdma value true.*reload pci/{NIC}"),
     "no driver": (lambda n: (without_device(n), n.evidence["pci"][0].update(driver=None)),
                   "device.none .*has no driver; modprobe mlx5_ib"),
@@ -127,9 +131,11 @@ FAULTS: dict[str, tuple[Fault, str]] = {
                                 "stack.mixed warning .*OFED 4.9-2.2.4.0"),
     "replaced library": (lambda n: job(n, libraries=["/usr/lib/libibverbs.so.1 (deleted)"]),
                          "stack.mixed .*restart it"),
-    "v1 only": (lambda n: port(n).update(gids=port(n)["gids"][::2]), "gid.missing warning .*only RoCE v1"),
+    "v1 only": (lambda n: port(n).update(gids=port(n)["gids"][::2]),
+                "gid.missing warning .*only RoCE v1"),
     "switchdev": (switchdev, "gid.missing error .*is in switchdev mode"),
-    "full table": (lambda n: port(n).update(gids=port(n)["gids"][:2]), "gid.missing error .*table is full"),
+    "full table": (lambda n: port(n).update(gids=port(n)["gids"][:2]),
+                   "gid.missing error .*table is full"),
     "index is v1": (lambda n: job(n, variables=variables(NCCL_IB_GID_INDEX="2")),
                     "gid.index .*is RoCE v1; the right index is 3.*environment of python3"),
     "index on an overlay": (overlay, "gid.index error .*on vxlan0, which is another network"),
@@ -143,38 +149,50 @@ FAULTS: dict[str, tuple[Fault, str]] = {
     "bond mode": (lambda n: (second_device(n), link(n, "bond0").update(bond_mode="balance-rr")),
                   "bond.no-lag .*its mode is balance-rr"),
     "silent refusal": (second_device, "bond.no-lag .*its members have 2 devices"),
-    "default class": (lambda n: port(n).update(cm_tos=0), "qos.mismatch .*priority 0; PFC is on priority 3"),
+    "default class": (lambda n: port(n).update(cm_tos=0),
+                      "qos.mismatch .*priority 0; PFC is on priority 3"),
     "dscp map": (lambda n: link(n, "eth1").update(dscp=[{"dscp": 26, "priority": 4}]),
                  "qos.mismatch .*dcb app replace dev eth1 dscp-prio 26:3"),
     "members' pfc": (lambda n: link(n, "eth1").update(pfc=0), "qos.mismatch .*differ in PFC"),
     "nearly all pinned": (lambda n: job(n, memlock=1 << 30, pinned=1000 << 20),
                           "memlock.process error .*pinned 1000 MiB already.*prlimit --pid 4242"),
+    "a job of cron": (lambda n: job(n, unit="cron.service", memlock=8 << 20),
+                      "memlock.process .*prlimit --pid 4242"),
+    "a service by pid": (lambda n: job(n, unit="db.service", leads_unit=True, memlock=8 << 20),
+                         "memlock.process .*LimitMEMLOCK=infinity.*restart db.service"),
     "rootless": (lambda n: job(n, uid=0, user_namespace=True, memlock=64 << 10),
                  "memlock.process .*only 64 KiB.*user namespace"),
     "slurmd": (lambda n: n.data.update(limits=[{"unit": "slurmd.service", "memlock": 8 << 20}]),
                "memlock.process .*slurmd.service can lock only 8 MiB"),
-    "slurm's exceptions": (lambda n: n.evidence.update(slurm_file="/etc/slurm/slurm.conf", slurm_except="CORE"),
+    "slurm's exceptions": (lambda n: n.evidence.update(slurm_file="/etc/slurm/slurm.conf",
+                                                       slurm_except="CORE"),
                            "memlock.slurm .*Except=CORE"),
     "mappings": (lambda n: job(n, mappings=65000), "limit.mappings error .*has 65000"),
     "descriptors": (lambda n: job(n, files=1020), "limit.files error .*has 1020 open"),
     "docker's shm": (lambda n: job(n, shm_size=64 << 20), "limit.shm .*--shm-size"),
-    "the card refuses": (registered, "memory.register error .*16 GiB, not 38 GiB.*memlock is unlimited"),
+    "the card refuses": (registered,
+                         "memory.register error .*16 GiB, not 38 GiB.*memlock is unlimited"),
     "far hugepages": (lambda n: n.data["hugepages"][1].update(count=512),
                       "hugepages.short .*NUMA node 0.*echo 512 >/sys/devices/system/node/node0/"),
-    "loopback": (lambda n: n.evidence["trials"][4].update(works="no", detail="completion: none came"),
+    "loopback": (lambda n: n.evidence["trials"][4].update(works="no",
+                                                          detail="completion: none came"),
                  "device.self-test error .*full MTU.*none came"),
     "knob set by hand": (
         lambda n: n.data["functions"][0].update(
             knobs_read=True, knobs=[{"name": "NUM_OF_VFS", "current": "0", "next": "8"}]),
         "firmware.pending warning reboot.*it is 0, and will be 8"),
-    "narrow link": (lambda n: n.evidence["pci"][0].update(width=4), "pcie.degraded warning .*x4 at 16 GT/s"),
-    "slow link": (lambda n: n.evidence["pci"][0].update(speed=2500), "pcie.degraded .*2.5 GT/s, or 32 Gb/s"),
+    "narrow link": (lambda n: n.evidence["pci"][0].update(width=4),
+                    "pcie.degraded warning .*x4 at 16 GT/s"),
+    "slow link": (lambda n: n.evidence["pci"][0].update(speed=2500),
+                  "pcie.degraded .*2.5 GT/s, or 32 Gb/s"),
     "acs": (lambda n: gpu_behind_switch(n, "yes"), "pcie.acs .*on at 0000:12:01.0, 0000:12:00.0; "),
-    "closed gpu driver": (lambda n: gpu_behind_switch(n, "no", "no"), "gpu.peermem .*nvidia_peermem"),
+    "closed gpu driver": (lambda n: gpu_behind_switch(n, "no", "no"),
+                          "gpu.peermem .*nvidia_peermem"),
     "old kernel": (lambda n: (gpu_behind_switch(n, "no"), n.data.update(kernel="5.4.0-90")),
                    "gpu.peermem .*needs Linux 5.12"),
     "tcp": (lambda n: n.target(libraries=[]), "process.no-rdma .*not even loaded libibverbs"),
-    "ucx on tcp": (lambda n: job(n, variables=variables(UCX_TLS="tcp,sm")), "process.variable .*UCX_TLS"),
+    "ucx on tcp": (lambda n: job(n, variables=variables(UCX_TLS="tcp,sm")),
+                   "process.variable .*UCX_TLS"),
     "no such device": (lambda n: job(n, variables=variables(NCCL_IB_HCA="=mlx5_bond")),
                        "process.variable .*active ports are mlx5_bond_0:1"),
     "a rival": (lambda n: n.evidence.update(setbacks=[{"kind": "mtu", "target": "bond0",
@@ -185,7 +203,8 @@ FAULTS: dict[str, tuple[Fault, str]] = {
 HARMLESS: dict[str, Fault] = {
     "nothing": lambda n: None,
     "acs only at the root port": lambda n: gpu_behind_switch(n, "no"),
-    "peer memory": lambda n: (gpu_behind_switch(n, "no", "no"), n.data["modules"].append("nvidia_peermem")),
+    "peer memory": lambda n: (gpu_behind_switch(n, "no", "no"),
+                              n.data["modules"].append("nvidia_peermem")),
     "right variables": lambda n: job(n, variables=variables(
         NCCL_IB_HCA="mlx5", NCCL_IB_GID_INDEX="3", NCCL_IB_TC="106", UCX_TLS="rc_x,sm",
         UCX_IB_GID_INDEX="auto", NVSHMEM_IB_GID_INDEX="-1", NVSHMEM_IB_TRAFFIC_CLASS="104")),
@@ -194,7 +213,8 @@ HARMLESS: dict[str, Fault] = {
         n.evidence["pci"][0].update(speed=8000, bridge="0000:17:00.0")),
     "lag with vfs": lambda n: n.data["functions"][0].update(vfs=4),
     "lossy roce": lambda n: [link(n, name).update(pfc=0) for name in ("eth0", "eth1")],
-    "flaps long ago": lambda n: n.evidence.update(flaps=[{"device": "mlx5_bond_0", "port": 1, "count": 9}]),
+    "flaps long ago": lambda n: n.evidence.update(flaps=[{"device": "mlx5_bond_0", "port": 1,
+                                                          "count": 9}]),
     "root's own limit": lambda n: n.caller.update(memlock=8 << 20, ipc_lock="yes"),
     "slurm passes nothing on": lambda n: n.evidence.update(slurm_file="/x", slurm_propagate="NONE"),
     "all of ofed": lambda n: ([each.update(out_of_tree=True) for each in n.evidence["modules"]],
@@ -234,13 +254,15 @@ def test_an_e810_loses_rdma_in_a_bond() -> None:
 def test_what_is_unknown_is_skipped_and_not_passed() -> None:
     node = bonded_node()
     gpu_behind_switch(node, None)
-    assert {"id": "pcie.acs", "reason": "only root can read a bridge's access controls"} in doctor(node)["skipped"]
+    assert {"id": "pcie.acs",
+            "reason": "only root can read a bridge's access controls"} in doctor(node)["skipped"]
 
     del node.data["evidence"]
     node.data["modules"] = []
     report = doctor(node)
     assert report["findings"] == []
-    assert {"stack.module", "stack.mixed", "memlock.process", "device.self-test", "pcie.degraded"} <= {
+    assert {"stack.module", "stack.mixed", "memlock.process", "device.self-test", "pcie.degraded",
+            "limit.files", "limit.cgroup", "process.variable"} <= {
         each["id"] for each in report["skipped"]}
 
 
@@ -251,7 +273,8 @@ def test_rails_with_no_route_between_them() -> None:
     assert faults(node) == []
     assert [each["id"] for each in faults(node, "--profile", "nccl")] == ["route.missing"]
 
-    node.data["routes"] = [{"destination": "0.0.0.0/0", "netdev": name, "table": 254} for name in ("eth0", "eth1")]
+    node.data["routes"] = [{"destination": "0.0.0.0/0", "netdev": name, "table": 254}
+                           for name in ("eth0", "eth1")]
     assert faults(node, "--profile", "nccl") == []
 
 
@@ -275,14 +298,17 @@ def test_krcore_runs_where_it_was_built_to() -> None:
     node.fact("/usr/src/ofa_kernel/default/include/rdma/*.h has ib_dc_wr", "y")
     assert faults(node, "--profile", "krcore") == []
 
-    node.evidence["trials"][5].update(works="no", detail="mlx5dv_create_qp: Operation not supported")
+    node.evidence["trials"][5].update(works="no",
+                                      detail="mlx5dv_create_qp: Operation not supported")
     [finding] = faults(node, "--profile", "krcore")
     assert re.match("device.capability error unfit.*DC transport", text_of(finding))
 
 
 @pytest.mark.parametrize("profile, patterns", {
-    "krcore": ["port.link-layer error reboot.*LINK_TYPE_P1=IB", "kernel.version", "stack.mixed.*OFED 4.9"],
-    "erpc": ["gid.index warning source.*link-local.*right index is 3", "hugepages.short error apply"],
+    "krcore": ["port.link-layer error reboot.*LINK_TYPE_P1=IB", "kernel.version",
+               "stack.mixed.*OFED 4.9"],
+    "erpc": ["gid.index warning source.*link-local.*right index is 3",
+             "hugepages.short error apply"],
     "linefs": ["memory.dax", "device.capability error unfit.*BlueField.*is a ConnectX-5"],
     "redn": ["device.capability.*ibv_exp", "device.capability.*locked down"],
     "lite": ["kernel.version error reboot", "kernel.config.*VMAP_STACK"],
@@ -313,7 +339,8 @@ def test_init_writes_what_profiles_need(tmp_path: Path) -> None:
     path = infiniband_node().save(tmp_path / "snapshot")
     config = tmp_path / "config"
     config.write_text(rdmactl("init", "--from", path, "--profile", ",".join(PROFILES)).out)
-    written = rdmactl("snapshot", "--from", path, "--config", config).json["evidence"]["configuration"]
+    written = rdmactl("snapshot", "--from", path, "--config",
+                      config).json["evidence"]["configuration"]
     assert written["profiles"] == PROFILES
     assert written["hugepages"] == [{"size": "2M", "count": 1024, "numa": "each"}]
     assert written["memlock"]["limit"] == "unlimited"
@@ -322,7 +349,8 @@ def test_init_writes_what_profiles_need(tmp_path: Path) -> None:
     assert faults(infiniband_node(), "--config", config, "--profile", "ucx")[0]["profile"] is None
 
 
-@pytest.mark.parametrize("example", sorted((ROOT / "etc/examples").glob("*.conf")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("example", sorted((ROOT / "etc/examples").glob("*.conf")),
+                         ids=lambda path: path.stem)
 def test_a_snapshot_carries_the_configuration(example: Path) -> None:
     node = bonded_node()
     text = json.dumps(node.data)
@@ -341,7 +369,8 @@ def test_a_snapshot_carries_the_configuration(example: Path) -> None:
         each["id"] for each in expected["findings"]]
 
 
-@pytest.mark.parametrize("name", ["index on an overlay", "ofed for another kernel", "acs", "two cards"])
+@pytest.mark.parametrize("name",
+                         ["index on an overlay", "ofed for another kernel", "acs", "two cards"])
 def test_redaction_keeps_the_findings(name: str) -> None:
     node, redacted = bonded_node(), Snapshot()
     FAULTS[name][0](node)
@@ -381,7 +410,8 @@ def test_bad_options(options: str, status: int, message: str) -> None:
 @pytest.mark.parametrize("text, message", [
     ("title = \"x\";", 'lacks "version"'),
     ("version = 2;", "needs a newer rdmad"),
-    ("version = 1;\nhugpages = ();", 'own.conf:2: unknown key "hugpages"; did you mean "hugepages"?'),
+    ("version = 1;\nhugpages = ();",
+     'own.conf:2: unknown key "hugpages"; did you mean "hugepages"?'),
     ("version = 1; mtu = { roce = 1500; };", "256, 512, 1024, 2048 or 4096"),
     ("version = 1; needs = [\"dtc\"];", '"dct"'),
     ("version = 1; gid = { index = 1; };", 'lacks "source"'),

@@ -99,7 +99,8 @@ class Examined(Snapshot):
     def passes_trials(self, device: Object, gid_index: int) -> None:
         self.evidence.setdefault("verbs_order", []).append(device["name"])
         self.evidence["trials"] += [
-            {"device": device["name"], "port": 1, "gid_index": gid_index, "step": step, "works": "yes"}
+            {"device": device["name"], "port": 1, "gid_index": gid_index, "step": step,
+             "works": "yes"}
             for step in ("open", "resources", "address-handle", "rtr", "loopback", "dct")]
 
     def target(self, name: str = "python3", **fields: Any) -> Object:

@@ -76,6 +76,14 @@ const char *amount(Case *c, int64_t bytes) {
         return TEXT(c, "%.*f %s", bytes % factor != 0, (double) bytes / (double) factor, units[unit]);
 }
 
+const char *range_text(Case *c, const VersionRange *range) {
+        if (!range->min && !range->max)
+                return "of any version";
+        if (!range->min || !range->max)
+                return TEXT(c, "%s or %s", range->min ?: range->max, range->min ? "later" : "earlier");
+        return streq(range->min, range->max) ? range->min : TEXT(c, "%s to %s", range->min, range->max);
+}
+
 bool is_subject(const Case *c, const Process *process) {
         bool has_target = c->evidence->target_pid > 0 || c->evidence->target_unit;
 
@@ -90,6 +98,12 @@ const char *process_title(Case *c, const Process *process) {
         if (process->role == ROLE_CALLER)
                 return "a program started from this shell";
         return c->evidence->target_unit ?: process->name;
+}
+
+const char *process_service(const Case *c, const Process *process) {
+        if (process->role == ROLE_CALLER)
+                return NULL;
+        return process->leads_unit || c->evidence->target_unit ? process->unit : NULL;
 }
 
 static const char *variable_place(Case *c, const Process *process, const Variable *variable) {

@@ -41,12 +41,16 @@ bool have_variables(Case *c, const Process *process);
 /* As one word for a shell. Names come from snapshots, and commands are pasted as root. */
 const char *quoted(Case *c, const char *word);
 const char *amount(Case *c, int64_t bytes); /* "8 MiB", "unlimited" */
+const char *range_text(Case *c, const VersionRange *range);
 
 /* Whether the user asks about it: it is a target, or the caller where there is none. */
 bool is_subject(const Case *c, const Process *process);
 /* That, or it holds a device. */
 bool is_examined(const Case *c, const Process *process);
 const char *process_title(Case *c, const Process *process);
+/* The service whose settings would mend it, or NULL. A job that cron or slurmd has started is no reason to
+ * restart those. */
+const char *process_service(const Case *c, const Process *process);
 const char *variable_text(Case *c, const Process *process, const Variable *variable);
 /* "set NAME=VALUE in ...". With `value` NULL, "remove NAME from ...". */
 const char *variable_fix(Case *c, const Process *process, const Variable *variable, const char *value);

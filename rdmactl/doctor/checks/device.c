@@ -334,14 +334,13 @@ static void report_trial(Case *c, const Trial *trial) {
                                      "let UDP port 4791 through the firewall, and see that lo is up; `journalctl -k` shows faults of the IOMMU" },
         };
 
-        found(c, (Finding){
-                         .severity = SEVERITY_ERROR,
-                         .summary = TEXT(c, "%s/%u cannot %s", trial->device, trial->port,
-                                         steps[trial->step].what),
-                         .evidence = TEXT(c, "with GID index %u, %s", trial->gid_index,
-                                          trial->detail ?: "it failed"),
-                         .fix = steps[trial->step].fix,
-                 });
+        Finding finding = {
+                .severity = SEVERITY_ERROR,
+                .summary = TEXT(c, "%s/%u cannot %s", trial->device, trial->port, steps[trial->step].what),
+                .evidence = TEXT(c, "with GID index %u, %s", trial->gid_index, trial->detail ?: "it failed"),
+                .fix = steps[trial->step].fix,
+        };
+        found(c, finding);
 }
 
 static void judge_trials(Case *c, const Lane *lane) {

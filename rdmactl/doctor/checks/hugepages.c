@@ -34,16 +34,17 @@ static void examine_configured(Case *c, const Item *item) {
         if (have && text_number(have) >= text_number(setting->value))
                 return;
 
-        found(c, (Finding){
-                         .severity = SEVERITY_WARNING,
-                         .summary = TEXT(c, "hugepages %s: %s of the %s that are configured",
-                                         setting->target, have ?: "none", setting->value),
-                         .evidence = have ? "the kernel reserves only what it finds free and in one piece"
-                                          : setting->reading.why,
-                         .remedy = REMEDY_REBOOT,
-                         .fix = "free memory and run " APPLY_COMMAND
-                                "; else reboot, as memory is still whole then, or lower `count`",
-                 });
+        Finding finding = {
+                .severity = SEVERITY_WARNING,
+                .summary = TEXT(c, "hugepages %s: %s of the %s that are configured", setting->target,
+                                have ?: "none", setting->value),
+                .evidence = have ? "the kernel reserves only what it finds free and in one piece"
+                                 : setting->reading.why,
+                .remedy = REMEDY_REBOOT,
+                .fix = "free memory and run " APPLY_COMMAND
+                       "; else reboot, as memory is still whole then, or lower `count`",
+        };
+        found(c, finding);
 }
 
 static void require_pages(Case *c, const Profile *profile, const HugepagesSpec *wanted, int64_t numa_node) {
@@ -54,8 +55,10 @@ static void require_pages(Case *c, const Profile *profile, const HugepagesSpec *
                 .severity = SEVERITY_ERROR,
                 .summary = TEXT(c, "%s needs %u hugepages of %s, and %s has %" PRIi64, profile->title,
                                 wanted->count, amount(c, (int64_t) wanted->size), where, have.count),
-                .evidence = have.possible ? TEXT(c, "%" PRIi64 " of them are free", have.free)
-                                          : "this machine has no pages of that size",
+                .evidence = have.possible
+                                    ? TEXT(c, "nr_hugepages is %" PRIi64 ", and free_hugepages %" PRIi64,
+                                           have.count, have.free)
+                                    : "this machine has no pages of that size",
                 .profile = profile->name,
         };
 
@@ -123,20 +126,20 @@ static void examine_placement(Case *c, const Lane *lane) {
         if (!elsewhere)
                 return;
 
-        found(c, (Finding){
-                         .severity = SEVERITY_WARNING,
-                         .summary = TEXT(c, "there are no hugepages on NUMA node %d, where %s is", node,
-                                         lane->at.device->name),
-                         .evidence = TEXT(c, "NUMA node %u has %u of %s", elsewhere->numa_node,
-                                          elsewhere->count, amount(c, elsewhere->size)),
-                         .remedy = c->spec->n_hugepages > 0 ? REMEDY_APPLY : REMEDY_COMMAND,
-                         .fix = c->spec->n_hugepages > 0
-                                        ? "give `hugepages` numa = \"nic\", and run " APPLY_COMMAND
-                                        : NULL,
-                         .command = c->spec->n_hugepages > 0
-                                            ? NULL
-                                            : reserve_command(c, elsewhere->size, node, elsewhere->count),
-                 });
+        Finding finding = {
+                .severity = SEVERITY_WARNING,
+                .summary = TEXT(c, "there are no hugepages on NUMA node %d, where %s is", node,
+                                lane->at.device->name),
+                .evidence = TEXT(c, "NUMA node %u has %u of %s", elsewhere->numa_node, elsewhere->count,
+                                 amount(c, elsewhere->size)),
+                .remedy = c->spec->n_hugepages > 0 ? REMEDY_APPLY : REMEDY_COMMAND,
+                .fix = c->spec->n_hugepages > 0 ? "give `hugepages` numa = \"nic\", and run " APPLY_COMMAND
+                                                : NULL,
+                .command = c->spec->n_hugepages > 0
+                                   ? NULL
+                                   : reserve_command(c, elsewhere->size, node, elsewhere->count),
+        };
+        found(c, finding);
 }
 
 static void examine_transparent(Case *c, const Profile *profile) {

@@ -85,7 +85,7 @@ static void examine_files(Case *c, const Process *process) {
 
         if (process->role == ROLE_CALLER)
                 finding.fix = "run `ulimit -n hard` in this shell, or raise nofile in limits.conf";
-        else if (process->unit)
+        else if (process_service(c, process))
                 finding.command = drop_in_command(c, process->unit, "rdma-files", "LimitNOFILE=524288");
         else
                 finding.command = TEXT(c, "prlimit --pid %d --nofile=524288", process->pid);
@@ -93,7 +93,10 @@ static void examine_files(Case *c, const Process *process) {
 }
 
 void check_limit_files(Case *c) {
-        FOREACH(process, c->evidence->processes, have_evidence(c) ? c->evidence->n_processes : 0)
+        if (!have_evidence(c))
+                return;
+
+        FOREACH(process, c->evidence->processes, c->evidence->n_processes)
                 if (is_examined(c, process))
                         examine_files(c, process);
 }
@@ -162,7 +165,8 @@ void check_limit_shm(Case *c) {
         FOREACH(process, c->evidence->processes, c->evidence->n_processes) {
                 if (!is_subject(c, process))
                         continue;
-                if (profile)
+                /* The caller would start what needs root through sudo. */
+                if (profile && (process->role != ROLE_CALLER || !profile_needs(profile, NEED_ROOT)))
                         examine_shm_group(c, process, profile);
                 if (process->shm_size >= 0 && process->shm_size <= SHM_LOW)
                         found(c,
@@ -180,7 +184,10 @@ void check_limit_shm(Case *c) {
 }
 
 void check_limit_cgroup(Case *c) {
-        FOREACH(process, c->evidence->processes, have_evidence(c) ? c->evidence->n_processes : 0)
+        if (!have_evidence(c))
+                return;
+
+        FOREACH(process, c->evidence->processes, c->evidence->n_processes)
                 if (is_examined(c, process) && process->rdma_cgroup)
                         found(c, (Finding){
                                          .severity = SEVERITY_ERROR,

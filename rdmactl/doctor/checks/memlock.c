@@ -56,7 +56,7 @@ static Demand find_demand(Case *c, const Process *process) {
 }
 
 static void describe_memlock_fix(Case *c, const Process *process, int64_t wanted, Finding *finding) {
-        if (process->unit && process->role != ROLE_CALLER) {
+        if (process_service(c, process)) {
                 finding->evidence = TEXT(c, "%s; limits.conf does not apply to services", finding->evidence);
                 finding->command = drop_in_command(c, process->unit, "rdma-memlock",
                                                    "LimitMEMLOCK=infinity");
@@ -128,18 +128,16 @@ static void examine_unit(Case *c, const UnitLimit *limit) {
         if (limit->memlock < 0 || limit->memlock >= wanted)
                 return;
 
-        found(c, (Finding){
-                         .severity = SEVERITY_WARNING,
-                         .summary = TEXT(c, "%s can lock only %s", limit->unit, amount(c, limit->memlock)),
-                         .evidence =
-                                 named ? "it was started before the configured limit was in force"
-                                       : "its jobs can have no more; limits.conf does not apply to services",
-                         .remedy = named ? REMEDY_APPLY : REMEDY_COMMAND,
-                         .command = named ? TEXT(c, APPLY_COMMAND " && systemctl restart %s",
-                                                 quoted(c, limit->unit))
-                                          : drop_in_command(c, limit->unit, "rdma-memlock",
-                                                            "LimitMEMLOCK=infinity"),
-                 });
+        Finding finding = {
+                .severity = SEVERITY_WARNING,
+                .summary = TEXT(c, "%s can lock only %s", limit->unit, amount(c, limit->memlock)),
+                .evidence = named ? "it was started before the configured limit was in force"
+                                  : "its jobs can have no more; limits.conf does not apply to services",
+                .remedy = named ? REMEDY_APPLY : REMEDY_COMMAND,
+                .command = named ? TEXT(c, APPLY_COMMAND " && systemctl restart %s", quoted(c, limit->unit))
+                                 : drop_in_command(c, limit->unit, "rdma-memlock", "LimitMEMLOCK=infinity"),
+        };
+        found(c, finding);
 }
 
 void check_memlock_process(Case *c) {

@@ -48,19 +48,18 @@ static void examine_link(Case *c, const PciDevice *nic) {
         if (nic->speed >= nic->max_speed && nic->width >= nic->max_width)
                 return;
 
-        found(c,
-              (Finding){
-                      /* An older slot that still carries all that the port can is no fault. */
-                      .severity = slot_limits && needed > 0 && have >= needed ? SEVERITY_INFO
-                                                                              : SEVERITY_WARNING,
-                      .summary = TEXT(c, "the PCIe link of %s runs below what the card can do", nic->pci),
-                      .evidence = TEXT(c, "it is x%d at %g GT/s, or %.0f Gb/s; the card has x%d at %g GT/s",
-                                       nic->width, nic->speed / 1000.0, have / 1000, nic->max_width,
-                                       nic->max_speed / 1000.0),
-                      .fix = slot_limits
-                                     ? "the slot has no more; move the card to one that has"
-                                     : "reseat the card and its riser, and look at the slot's speed and bifurcation in the BIOS",
-              });
+        Finding finding = {
+                /* An older slot that still carries all that the port can is no fault. */
+                .severity = slot_limits && needed > 0 && have >= needed ? SEVERITY_INFO : SEVERITY_WARNING,
+                .summary = TEXT(c, "the PCIe link of %s runs below what the card can do", nic->pci),
+                .evidence = TEXT(c, "it is x%d at %g GT/s, or %.0f Gb/s; the card has x%d at %g GT/s",
+                                 nic->width, nic->speed / 1000.0, have / 1000, nic->max_width,
+                                 nic->max_speed / 1000.0),
+                .fix = slot_limits
+                               ? "the slot has no more; move the card to one that has"
+                               : "reseat the card and its riser, and look at the slot's speed and bifurcation in the BIOS",
+        };
+        found(c, finding);
 }
 
 void check_pcie_degraded(Case *c) {
@@ -141,16 +140,17 @@ static void examine_gpu(Case *c, const PciDevice *gpu) {
         if (has_peer_memory(c) || (kernel_can && driver_can))
                 return;
 
-        found(c, (Finding){
-                         .severity = SEVERITY_WARNING,
-                         .summary = "the NIC cannot reach the GPU's memory",
-                         .evidence = TEXT(c, "no peer memory module is loaded, and DMA-BUF needs %s",
-                                          kernel_can ? "NVIDIA's open kernel modules" : "Linux 5.12"),
-                         .remedy = nvidia ? REMEDY_COMMAND : REMEDY_REBOOT,
-                         .fix = nvidia ? "use the open kernel modules on Linux 5.12 or later, or with OFED"
-                                       : "boot Linux 5.12 or later",
-                         .command = nvidia ? "modprobe nvidia_peermem" : NULL,
-                 });
+        Finding finding = {
+                .severity = SEVERITY_WARNING,
+                .summary = "the NIC cannot reach the GPU's memory",
+                .evidence = TEXT(c, "no peer memory module is loaded, and DMA-BUF needs %s",
+                                 kernel_can ? "NVIDIA's open kernel modules" : "Linux 5.12"),
+                .remedy = nvidia ? REMEDY_COMMAND : REMEDY_REBOOT,
+                .fix = nvidia ? "use the open kernel modules on Linux 5.12 or later, or with OFED"
+                              : "boot Linux 5.12 or later",
+                .command = nvidia ? "modprobe nvidia_peermem" : NULL,
+        };
+        found(c, finding);
 }
 
 void check_gpu_peermem(Case *c) {

@@ -124,7 +124,10 @@ static void examine_variables(Case *c, const Process *process) {
 }
 
 void check_process_variable(Case *c) {
-        FOREACH(process, c->evidence->processes, have_evidence(c) ? c->evidence->n_processes : 0)
+        if (!have_evidence(c))
+                return;
+
+        FOREACH(process, c->evidence->processes, c->evidence->n_processes)
                 if (is_subject(c, process))
                         examine_variables(c, process);
 }
@@ -132,7 +135,10 @@ void check_process_variable(Case *c) {
 void check_process_privilege(Case *c) {
         const Profile *profile = find_profile_needing(c, NEED_ROOT);
 
-        FOREACH(process, c->evidence->processes, profile && have_evidence(c) ? c->evidence->n_processes : 0)
+        if (!profile || !have_evidence(c))
+                return;
+
+        FOREACH(process, c->evidence->processes, c->evidence->n_processes)
                 if (is_subject(c, process) && (process->uid != 0 || process->user_namespace))
                         found(c, (Finding){
                                          /* The caller may well start the job through sudo. */

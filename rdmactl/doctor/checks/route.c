@@ -140,16 +140,16 @@ static void report_unreachable(Case *c, const Lane *lane, const Peer *peer) {
         const NetworkSpec *network = lane->at.network;
         bool applies = lane_is_managed(lane) && address_is_set(&network->gateway);
 
-        found(c, (Finding){
-                         .severity = lane->stake,
-                         .summary = TEXT(c, "%s has no route to peers on network %s", lane->name,
-                                         network->name),
-                         .evidence = TEXT(c, "node %u has %s, and no route through %s covers it", peer->id,
-                                          ADDRESS_TEXT(&peer->address), lane->at.netdev),
-                         .remedy = REMEDY_APPLY,
-                         .fix = applies ? NULL : "give the network a `gateway`, and let rdmad manage it",
-                         .command = applies ? APPLY_COMMAND : NULL,
-                 });
+        Finding finding = {
+                .severity = lane->stake,
+                .summary = TEXT(c, "%s has no route to peers on network %s", lane->name, network->name),
+                .evidence = TEXT(c, "node %u has %s, and no route through %s covers it", peer->id,
+                                 ADDRESS_TEXT(&peer->address), lane->at.netdev),
+                .remedy = REMEDY_APPLY,
+                .fix = applies ? NULL : "give the network a `gateway`, and let rdmad manage it",
+                .command = applies ? APPLY_COMMAND : NULL,
+        };
+        found(c, finding);
 }
 
 static bool peer_is_in_reach(const Case *c, uint32_t id) {

@@ -80,18 +80,18 @@ static void examine_link_manager(Case *c, const Attachment *at, const char *name
         if (!link || !link->manager)
                 return;
 
-        found(c,
-              (Finding){
-                      .severity = SEVERITY_ERROR,
-                      .summary = TEXT(c, "%s manages %s, and so does rdmad", link->manager, link->name),
-                      .evidence = TEXT(c, "network %s sets its MTU and addresses, which %s would set back",
-                                       at->network->name, link->manager),
-                      .remedy = REMEDY_APPLY,
-                      .fix = at->network->takeover
-                                     ? NULL
-                                     : "give the network takeover = true, or manage = \"rdma\" to leave the link alone, and run " APPLY_COMMAND,
-                      .command = at->network->takeover ? APPLY_COMMAND : NULL,
-              });
+        Finding finding = {
+                .severity = SEVERITY_ERROR,
+                .summary = TEXT(c, "%s manages %s, and so does rdmad", link->manager, link->name),
+                .evidence = TEXT(c, "network %s sets its MTU and addresses, which %s would set back",
+                                 at->network->name, link->manager),
+                .remedy = REMEDY_APPLY,
+                .fix = at->network->takeover
+                               ? NULL
+                               : "give the network takeover = true, or manage = \"rdma\" to leave the link alone, and run " APPLY_COMMAND,
+                .command = at->network->takeover ? APPLY_COMMAND : NULL,
+        };
+        found(c, finding);
 }
 
 static const char *find_own_value(Case *c, const Variable *rival) {

@@ -22,14 +22,15 @@ static void report_module(Case *c, const char *module, Severity severity, const 
                           const Profile *profile) {
         bool configured = strings_contain(&c->spec->modules, module);
 
-        found(c, (Finding){
-                         .severity = severity,
-                         .summary = TEXT(c, "the module %s is not loaded", module),
-                         .evidence = effect,
-                         .remedy = configured ? REMEDY_APPLY : REMEDY_COMMAND,
-                         .command = configured ? APPLY_COMMAND : TEXT(c, "modprobe %s", quoted(c, module)),
-                         .profile = profile ? profile->name : NULL,
-                 });
+        Finding finding = {
+                .severity = severity,
+                .summary = TEXT(c, "the module %s is not loaded", module),
+                .evidence = effect,
+                .remedy = configured ? REMEDY_APPLY : REMEDY_COMMAND,
+                .command = configured ? APPLY_COMMAND : TEXT(c, "modprobe %s", quoted(c, module)),
+                .profile = profile ? profile->name : NULL,
+        };
+        found(c, finding);
 }
 
 static void require_modules(Case *c, const Strings *modules, const Profile *profile) {
@@ -69,9 +70,9 @@ static const char *provider_of(const Case *c, const Device *device) {
         };
         const Function *function = host_function(c->host, device->pci);
 
-        return device->soft
-                       ?: function ? knob_value(providers, ELEMENTSOF(providers), function->driver)
-                                   : NULL;
+        if (device->soft || !function)
+                return device->soft;
+        return knob_value(providers, ELEMENTSOF(providers), function->driver);
 }
 
 /* libibverbs also leaves out a device whose node it cannot see. */
@@ -85,28 +86,26 @@ static bool node_is_out_of_reach(const Case *c, const Device *device) {
         return c->evidence->collected && !has_interface(c, "ib_uverbs");
 }
 
-static void report_provider(Case *c, const Device *device) {
+static const char *explain_provider(Case *c, const Device *device) {
         const char *provider = provider_of(c, device);
-        bool listed = strings_contain(&c->evidence->verbs_order, device->name);
-        const char *evidence = device->no_verbs;
 
-        if (provider && c->evidence->collected && !listed)
-                evidence =
-                        strings_contain(&c->evidence->providers, provider)
-                                ? TEXT(c,
-                                       "/etc/libibverbs.d names %s, but its library is missing or for another libibverbs",
-                                       provider)
-                                : TEXT(c, "/etc/libibverbs.d does not name the provider %s", provider);
+        if (!provider || !c->evidence->collected || strings_contain(&c->evidence->verbs_order, device->name))
+                return device->no_verbs;
+        if (!strings_contain(&c->evidence->providers, provider))
+                return TEXT(c, "/etc/libibverbs.d does not name the provider %s", provider);
+        return TEXT(c, "%s is a provider, but its library is missing or for another libibverbs", provider);
+}
 
-        found(c,
-              (Finding){
-                      .severity = SEVERITY_ERROR,
-                      .summary = TEXT(c, "the kernel has %s, and libibverbs cannot use it", device->name),
-                      .evidence = evidence,
-                      .fix = "install the providers that go with libibverbs (on Red Hat, they are in libibverbs itself)",
-                      .command =
-                              "apt-get install --reinstall -o Dpkg::Options::=--force-confmiss ibverbs-providers",
-              });
+static void report_provider(Case *c, const Device *device) {
+        Finding finding = {
+                .severity = SEVERITY_ERROR,
+                .summary = TEXT(c, "the kernel has %s, and libibverbs cannot use it", device->name),
+                .evidence = explain_provider(c, device),
+                .fix = "install the providers that go with libibverbs (on Red Hat, they are in libibverbs itself)",
+                .command =
+                        "apt-get install --reinstall -o Dpkg::Options::=--force-confmiss ibverbs-providers",
+        };
+        found(c, finding);
 }
 
 void check_stack_provider(Case *c) {
@@ -219,11 +218,7 @@ static void examine_wanted_stack(Case *c, const Profile *profile, const Origins 
                 finding.fix = "remove OFED, install the distribution's rdma-core, and reboot";
         } else if (profile->stack == STACK_OFED &&
                    (!ofed || (e->ofed && !version_in_range(e->ofed, range)))) {
-                finding.summary = TEXT(c, "%s needs MLNX_OFED%s%s", profile->title,
-                                       range->min ? TEXT(c, " %s", range->min) : "",
-                                       range->max && !streq(range->min, range->max)
-                                               ? TEXT(c, " up to %s", range->max)
-                                               : "");
+                finding.summary = TEXT(c, "%s needs MLNX_OFED %s", profile->title, range_text(c, range));
                 finding.fix = "install it, on a kernel that it supports, and reboot";
         } else
                 return;

@@ -101,7 +101,8 @@ static void examine_wanted_mtus(Case *c, const Lane *lane) {
 /* Ports in one subnet talk to the same peers. */
 static void compare_mtus(Case *c, const Lane *lane) {
         FOREACH(other, c->lanes.items, c->lanes.n) {
-                bool mates = prefix_overlaps(&other->at.address, &lane->at.address);
+                bool mates = lane->at.gid && other->at.gid &&
+                             prefix_overlaps(&other->at.address, &lane->at.address);
 
                 if (lane_is_used(other) && lane_is_roce(other) && (mates || !lane->configured))
                         require_mtu(c, lane, other->at.port->mtu, "another port has",

@@ -6,12 +6,6 @@
 
 #define VENDOR_MELLANOX 0x15b3
 
-static const char *range_text(Case *c, const VersionRange *range) {
-        if (!range->min || !range->max)
-                return TEXT(c, "%s or %s", range->min ?: range->max, range->min ? "later" : "earlier");
-        return streq(range->min, range->max) ? range->min : TEXT(c, "%s to %s", range->min, range->max);
-}
-
 void check_kernel_version(Case *c) {
         FOREACH(profile, c->profiles.items, c->profiles.n) {
                 if (!profile->kernel.min && !profile->kernel.max)

@@ -56,6 +56,7 @@ static uint64_t read_credentials(Arena *arena, const char *directory, Process *p
         const char *map = attribute_read(arena, directory, "uid_map");
         uint64_t capabilities = strtoull(lines_find(&status, "CapEff:") ?: "0", NULL, 16);
 
+        process->leads_unit = streq(lines_find(&status, "PPid:"), "1");
         process->uid = uid ? strtoll(uid, NULL, 10) : -1;
         process->groups = strings_split(arena, lines_find(&status, "Groups:") ?: "", " ");
         strings_add(arena, &process->groups, find_id(arena, &status, "Gid:") ?: "");
