@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "bringup/peers-file.h"
 #include "bringup/store.h"
 #include "model/host-json.h"
 #include "rdmactl/view.h"
@@ -55,6 +56,11 @@ static void view_judge(View *view, Plan *plan) {
         plan_free(view->plan);
         view->plan = plan;
         view->report = report_build(view->spec, view->host, view->plan, view->ledger, &view->notes);
+
+        /* With no daemon, what it once learned may be of any age. */
+        if (view->daemon_runs && view->notes.pid > 0 && view->spec->etcd.n_endpoints > 0)
+                view->report = report_with_peers(view->report, peers_load(&view->spec->roster, plan->arena),
+                                                 plan->arena);
 }
 
 int view_refresh(View *view, const Args *args, unsigned extras, Error *error) {

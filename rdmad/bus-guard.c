@@ -99,7 +99,8 @@ static int on_message(sd_bus_message *message, void *userdata, sd_bus_error *err
         if (sd_bus_message_get_expect_reply(message) <= 0)
                 return !is_job(message);
 
-        bool is_page = streq(member, "ListNodes") || streq(member, "ListPorts");
+        bool is_page = streq(member, "ListNodes") || streq(member, "ListPorts") ||
+                       streq(member, "ListSummaries");
         bool is_snapshot = streq(member, "OpenSnapshot");
 
         if (is_page || is_snapshot || ++guard->calls >= CALLS_PER_READING)

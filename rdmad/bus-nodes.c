@@ -117,6 +117,37 @@ static int method_list_nodes(sd_bus_message *call, void *userdata, sd_bus_error 
         return r < 0 ? r : sd_bus_send(NULL, reply, NULL);
 }
 
+static json_t *build_summary_page(const Facts *facts, const json_t *options) {
+        const json_t *after = json_object_get(options, "after");
+        size_t limit = (size_t) json_integer_value(json_object_get(options, "limit")) ?: PAGE_NODES_MAX,
+               bytes = 0;
+        const Roster *roster = &facts->spec->roster;
+        json_t *page = json_array();
+
+        for (uint32_t i = after ? first_row_after(roster, json_integer_value(after)) : 0;
+             i < roster->n_nodes && json_array_size(page) < MIN(limit, PAGE_NODES_MAX) &&
+             bytes < PAGE_BYTES_MAX;
+             i++) {
+                json_t *summary = facts_summary_to_json(facts, &roster->nodes[i]);
+
+                if (summary) {
+                        bytes += json_dumpb(summary, NULL, 0, JSON_COMPACT);
+                        json_push(page, summary);
+                }
+        }
+        return page;
+}
+
+static int method_list_summaries(sd_bus_message *call, void *userdata, sd_bus_error *error) {
+        static const BusOption known[] = { { "after", JSON_INTEGER }, { "limit", JSON_INTEGER }, {} };
+        _cleanup_json_ json_t *options = NULL;
+        const Manager *m = userdata;
+        int r;
+
+        r = bus_read_options(call, known, &options, error);
+        return r < 0 ? r : bus_reply_objects(call, build_summary_page(&m->exchange.facts, options));
+}
+
 static const char *resolve_error_name(int r) {
         switch (r) {
         case -ENOENT:
@@ -168,6 +199,9 @@ const sd_bus_vtable bus_nodes_vtable[] = {
                                 method_get_node, SD_BUS_VTABLE_UNPRIVILEGED),
         SD_BUS_METHOD_WITH_ARGS("ListNodes", SD_BUS_ARGS("a{sv}", options),
                                 SD_BUS_RESULT("t", generation, "aa{sv}", nodes), method_list_nodes,
+                                SD_BUS_VTABLE_UNPRIVILEGED),
+        SD_BUS_METHOD_WITH_ARGS("ListSummaries", SD_BUS_ARGS("a{sv}", options),
+                                SD_BUS_RESULT("aa{sv}", summaries), method_list_summaries,
                                 SD_BUS_VTABLE_UNPRIVILEGED),
         SD_BUS_METHOD_WITH_ARGS("Resolve", SD_BUS_ARGS("s", peer, "a{sv}", options),
                                 SD_BUS_RESULT("aa{sv}", paths), method_resolve, SD_BUS_VTABLE_UNPRIVILEGED),

@@ -12,6 +12,8 @@ int bus_connect(Manager *m, Error *error) {
         if (r >= 0)
                 r = sd_bus_add_object_vtable(m->bus, NULL, BUS_PATH, BUS_MANAGER, bus_manager_vtable, m);
         if (r >= 0)
+                r = sd_bus_add_object_vtable(m->bus, NULL, BUS_PATH, BUS_ETCD, bus_etcd_vtable, m);
+        if (r >= 0)
                 r = guard_attach(&m->guard, m->bus);
         if (r >= 0)
                 r = sd_bus_attach_event(m->bus, m->event, SD_EVENT_PRIORITY_NORMAL);

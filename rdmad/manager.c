@@ -110,6 +110,8 @@ int manager_new(Manager **ret, Error *error) {
         if (r >= 0)
                 r = publish_init(m, error);
         if (r >= 0)
+                r = exchange_init(m, error);
+        if (r >= 0)
                 r = engine_new(m->event, &hooks, m, &m->engine, error);
         if (r < 0)
                 return r;
@@ -142,6 +144,7 @@ void manager_free(Manager *m) {
         if (!m)
                 return;
 
+        exchange_done(m);
         sd_bus_flush_close_unref(m->bus);
         guard_done(&m->guard);
         events_free(m->events);

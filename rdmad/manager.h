@@ -7,6 +7,7 @@
 #include "bringup/report.h"
 #include "bus-guard.h"
 #include "events.h"
+#include "exchange.h"
 #include "job.h"
 #include "origin.h"
 #include "share.h"
@@ -20,6 +21,7 @@ typedef struct Manager {
         Config config; /* the committed one */
         char *skipped; /* why that is not the one in /etc */
         Job job;
+        Exchange exchange;
 
         /* What is published. The report and the resolver are the engine's, and last until its next
          * observation. */

@@ -41,7 +41,9 @@
       One row, by name in any case, or by an address that the file gives it.
 
         id x, name s, roles as, labels a{sv}, host s, state s (up, down or unknown),
-        endpoints aa{sv}: network s, address s, gid s
+        endpoints aa{sv}: network s, address s, gid s, lid x
+
+      A peer's state, its LIDs, and an address or GID that the file does not give, are known only through etcd.
 
       Errors: NoSuchNode.
     -->
@@ -66,6 +68,26 @@
       <arg name="options" type="a{sv}" direction="in"/>
       <arg name="generation" type="t" direction="out"/>
       <arg name="nodes" type="aa{sv}" direction="out"/>
+    </method>
+
+    <!--
+      One page of the summaries that etcd has brought: one for each node that is up, this one too, in the order of
+      their ids. The list has ended when a page is empty. It is empty without etcd, and while etcd is away. Options:
+
+        after x       only ids above this one: pass the last id of the page before
+        limit x       at most this many
+
+      A summary:
+
+        id x, node s, state s (ready, waiting, degraded or failed), version x, configuration s, table s, kernel s,
+        rdma_core s, memlock x, hugepages x,
+        networks aa{sv}: name s, mtu x, link_mtu x, roce s, gid_types s, traffic_class x, firmware s
+
+      Errors: InvalidArgs.
+    -->
+    <method name="ListSummaries">
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg name="summaries" type="aa{sv}" direction="out"/>
     </method>
 
     <!--
@@ -190,6 +212,67 @@
     <signal name="JobFinished">
       <arg name="job" type="t"/>
       <arg name="outcome" type="a{sv}"/>
+    </signal>
+  </interface>
+
+  <!--
+    Between the daemon and rdmad-etcd; applications have no need of the methods. Anyone may read the properties.
+    Only root and the user rdmad-etcd may call.
+  -->
+  <interface name="org.rdmad1.Etcd">
+
+    <!-- Whether the states of the watched nodes are being kept current. -->
+    <property name="Synced" type="b" access="read">
+      <annotation name="org.freedesktop.DBus.Property.EmitsChangedSignal" value="false"/>
+    </property>
+
+    <!-- How many records have been dropped as invalid since the last Attach. -->
+    <property name="Dropped" type="t" access="read">
+      <annotation name="org.freedesktop.DBus.Property.EmitsChangedSignal" value="false"/>
+    </property>
+
+    <!--
+      Makes the caller the one source of facts, until it leaves the bus, another attaches, or the configuration
+      changes. Gives the digest of the configuration in force, this node's name, and the record to keep in etcd.
+
+      Errors: AccessDenied; NotReady, if the configuration has no etcd or no row for this node.
+    -->
+    <method name="Attach">
+      <arg name="configuration" type="s" direction="out"/>
+      <arg name="node" type="s" direction="out"/>
+      <arg name="record" type="s" direction="out"/>
+    </method>
+
+    <!--
+      Replaces what is known of some nodes. Each is its name; unknown, up or down (0 to 2); ready, degraded, waiting
+      or failed (0 to 3); an index into the summaries, or -1; and its endpoints. Each of those is a network, an
+      address and a GID (16 bytes each, all zero for none), and a LID or -1. A node that does not fit the
+      configuration is dropped and counted.
+
+      Errors: AccessDenied; Stale, unless the caller is attached; InvalidArgs.
+    -->
+    <method name="Learn">
+      <arg name="summaries" type="aa{sv}" direction="in"/>
+      <arg name="nodes" type="a(syyia(sayayi))" direction="in"/>
+      <arg name="dropped" type="t" direction="in"/>
+    </method>
+
+    <!--
+      Sets Synced. With false, every peer's state becomes unknown.
+
+      Errors: AccessDenied; Stale, unless the caller is attached.
+    -->
+    <method name="SetSynced">
+      <arg name="synced" type="b" direction="in"/>
+    </method>
+
+    <signal name="RecordChanged">
+      <arg name="record" type="s"/>
+    </signal>
+
+    <!-- The connection with this unique name is no longer attached. -->
+    <signal name="Detached">
+      <arg name="name" type="s"/>
     </signal>
   </interface>
 </node>

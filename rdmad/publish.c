@@ -5,12 +5,10 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/timer.h"
+#include "bringup/peers-file.h"
 #include "bus.h"
 #include "model/host-json.h"
 #include "publish.h"
-
-/* The first change is told at once. Those that follow within this time are told as one. */
-#define COALESCE_TIME (50 * USEC_PER_MSEC)
 
 static Notes take_notes(const Manager *m, Arena *arena) {
         const Spec *spec = m->engine->goal.spec;
@@ -98,11 +96,33 @@ static bool update_summary(Manager *m) {
         return true;
 }
 
+/* From the clock, so that it does not repeat after a restart either. */
+void publish_next_generation(Manager *m) {
+        m->generation = MAX(m->generation + 1, now());
+}
+
+static void publish_table(Manager *m, bool changed) {
+        changed |= share_prepare(&m->share, &m->report->table, &m->resolver.outlets);
+        if (changed)
+                publish_next_generation(m);
+
+        changed |= share_commit(&m->share, &m->report->table, &m->resolver.outlets, m->generation);
+        if (changed)
+                timer_advance(m->changed_timer, m->changed_not_before);
+}
+
+void publish_peers(Manager *m) {
+        share_forget_peers(&m->share);
+        publish_table(m, true);
+}
+
 void publish(Manager *m) {
         Engine *e = m->engine;
         Notes notes = take_notes(m, e->plan->arena);
 
-        m->report = report_build(e->goal.spec, e->host, e->plan, e->ledger, &notes);
+        exchange_follow_goal(m);
+        m->report = report_with_peers(report_build(e->goal.spec, e->host, e->plan, e->ledger, &notes),
+                                      &m->exchange.facts.peers, e->plan->arena);
         m->resolver = table_resolver(&m->report->table, e->host, e->plan->arena);
         e->impatient = m->report->verdict.state == STATE_WAITING;
 
@@ -110,16 +130,8 @@ void publish(Manager *m) {
         if (save_if_changed(HOST_FILE, host_to_json(e->host), &m->host_hash) && m->snapshot >= 0)
                 (void) close(TAKE_FD(m->snapshot));
 
-        bool changed = update_summary(m);
-        changed |= share_prepare(&m->share, &m->report->table, &m->resolver.outlets);
-
-        /* From the clock, so that it does not repeat after a restart either. */
-        if (changed)
-                m->generation = MAX(m->generation + 1, now());
-
-        changed |= share_commit(&m->share, &m->report->table, &m->resolver.outlets, m->generation);
-        if (changed)
-                timer_advance(m->changed_timer, m->changed_not_before);
+        publish_table(m, update_summary(m));
+        exchange_update_record(m);
 }
 
 static int on_changed_due(sd_event_source *source, uint64_t usec, void *userdata) {

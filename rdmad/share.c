@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/paths.h"
+#include "bringup/peers-file.h"
 #include "host/namespace.h"
 
 #define TABLE_FILE RUN_DIRECTORY "/" TABLE_NAME
@@ -11,6 +12,7 @@
 /* A table with what it points to. */
 typedef struct Draft {
         TableInfo info;
+        uint64_t peers;
         Learned learned[NETWORKS_MAX];
         FileImage image;
 } Draft;
@@ -40,6 +42,7 @@ static void draft_encode(Draft *draft, const Table *table, const Outlets *outlet
         TableFile file = {
                 .info = &draft->info,
                 .outlets = *outlets,
+                .peers = draft->peers,
                 .learned = draft->learned,
                 .n_learned = list_own_endpoints(table, draft->learned),
         };
@@ -72,6 +75,23 @@ static void save_roster(Share *share) {
                 share->roster_checksum = image.header.checksum;
 }
 
+static void save_peers(Share *share, const Peers *peers) {
+        FileImage image;
+
+        share->peers_checksum = 0;
+        if (!peers || peers->n_presence == 0) {
+                share->peers_saved = file_remove(PEERS_FILE) >= 0;
+                return;
+        }
+
+        peers_file_encode(peers, &share->roster_checksum, &image);
+        share->peers_saved = save(share, PEERS_FILE, &image);
+        if (share->peers_saved)
+                share->peers_checksum = image.header.checksum;
+        else
+                (void) file_remove(PEERS_FILE);
+}
+
 /* Whoever has one mapped keeps it. Whoever is about to open one reads the table again. */
 static void remove_old_rosters(const Share *share) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
@@ -90,8 +110,10 @@ bool share_prepare(Share *share, const Table *table, const Outlets *outlets) {
         }
         if (share->roster_checksum == 0)
                 save_roster(share);
+        if (share->roster_checksum != 0 && !share->peers_saved)
+                save_peers(share, table->peers);
 
-        Draft draft = { .info.roster = share->roster_checksum };
+        Draft draft = { .info.roster = share->roster_checksum, .peers = share->peers_checksum };
         draft_encode(&draft, table, outlets);
         return TAKE(share->contents, draft.image.header.checksum) != draft.image.header.checksum;
 }
@@ -104,6 +126,7 @@ bool share_commit(Share *share, const Table *table, const Outlets *outlets, uint
                 .info.generation = generation,
                 .info.roster = share->roster_checksum,
                 .info.network_namespace = namespace_identify(),
+                .peers = share->peers_checksum,
         };
         draft_encode(&draft, table, outlets);
         if (!save(share, TABLE_FILE, &draft.image))

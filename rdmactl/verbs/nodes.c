@@ -5,7 +5,7 @@
 #include "rdmactl/format/grid.h"
 #include "rdmactl/view.h"
 
-#define FORMAT_FIELDS "id, name, roles, host, state, network, address, gid or label.KEY"
+#define FORMAT_FIELDS "id, name, roles, host, state, network, address, gid, lid or label.KEY"
 
 /* The endpoint's fields are those of the first one listed. */
 static int format_field(const char *field, const json_t *node, Arena *arena, const char **ret) {
@@ -13,7 +13,8 @@ static int format_field(const char *field, const json_t *node, Arena *arena, con
 
         if (startswith(field, "label."))
                 value = json_object_get(json_object_get(node, "labels"), startswith(field, "label."));
-        else if (streq(field, "network") || streq(field, "address") || streq(field, "gid"))
+        else if (streq(field, "network") || streq(field, "address") || streq(field, "gid") ||
+                 streq(field, "lid"))
                 value = json_object_get(endpoint, field);
         else if (streq(field, "id") || streq(field, "name") || streq(field, "roles") ||
                  streq(field, "host") || streq(field, "state"))

@@ -6,7 +6,7 @@
 
 /* An empty list has to have the type that a full one would. */
 static bool key_lists_objects(const char *key) {
-        static const char *const keys[] = { "endpoints", "gids", "pkeys", "steps" };
+        static const char *const keys[] = { "endpoints", "gids", "networks", "pkeys", "steps" };
 
         FOREACH(known, keys, ELEMENTSOF(keys))
                 if (streq(*known, key))

@@ -57,19 +57,21 @@ static void put_labels(Writer *w, const char *packed) {
         end(w, 3);
 }
 
-static void put_endpoints(Writer *w, const Roster *roster, const Node *node) {
+static void put_endpoints(Writer *w, const Roster *roster, const Peers *peers, const Node *node) {
         begin_member(w, "endpoints", "aa{sv}");
         begin(w, 'a', "a{sv}");
         FOREACH(endpoint, roster->endpoints + node->first_endpoint, node->n_endpoints) {
-                Address gid = endpoint_gid(roster, endpoint);
+                Learned known = peers_endpoint(peers, roster, endpoint);
 
                 begin(w, 'a', "{sv}");
                 put_member(w, "network", "s",
                            roster_string(roster, roster->networks[endpoint->network].name));
-                if (address_is_set(&endpoint->address))
-                        put_member(w, "address", "s", ADDRESS_TEXT(&endpoint->address));
-                if (address_is_set(&gid))
-                        put_member(w, "gid", "s", GID_TEXT(&gid));
+                if (address_is_set(&known.address))
+                        put_member(w, "address", "s", ADDRESS_TEXT(&known.address));
+                if (address_is_set(&known.gid))
+                        put_member(w, "gid", "s", GID_TEXT(&known.gid));
+                if (known.lid >= 0)
+                        put_member(w, "lid", "x", &(int64_t){ known.lid });
                 end(w, 1);
         }
         end(w, 3);
@@ -92,8 +94,8 @@ int bus_append_node(sd_bus_message *message, const Table *table, const Node *nod
         put_labels(&w, roster_string(roster, node->labels));
         if (node->host)
                 put_member(&w, "host", "s", roster_string(roster, node->host));
-        put_member(&w, "state", "s", "unknown");
-        put_endpoints(&w, roster, node);
+        put_member(&w, "state", "s", table_node_state(table, node));
+        put_endpoints(&w, roster, table->peers, node);
         end(&w, 1);
         return w.r;
 }

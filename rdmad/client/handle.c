@@ -75,6 +75,28 @@ static int load_roster(const char *directory, uint64_t checksum, Mapping *mappin
         return r < 0 ? r : roster_file_decode(mapping->data, mapping->size, checksum, ret);
 }
 
+/* It may be newer than the table already. If it is gone or about another roster, the table is about to be
+ * replaced, and until then nothing is known of the peers. */
+static void load_peers(rdmad *handle) {
+        const FileHeader *mapped = handle->peers_file.data;
+        _cleanup_(mapping_done) Mapping file = {};
+        Peers peers;
+
+        if (mapped && mapped->checksum == handle->table.peers)
+                return;
+
+        mapping_done(&handle->peers_file);
+        handle->peers_file = (Mapping){};
+        handle->peers = (Peers){};
+
+        if (handle->table.peers == 0 || mapping_open(handle->directory, PEERS_NAME, &file) < 0 ||
+            peers_file_decode(file.data, file.size, handle->table.info->roster, &peers) < 0)
+                return;
+
+        SWAP(handle->peers_file, file);
+        handle->peers = peers;
+}
+
 static int load_once(rdmad *handle) {
         _cleanup_(mapping_done) Mapping table_file = {}, roster_file = {};
         const TableInfo *old = handle->table.info;
@@ -103,6 +125,7 @@ static int load_once(rdmad *handle) {
                 SWAP(handle->roster_file, roster_file);
         handle->table = table;
         handle->roster = roster;
+        load_peers(handle);
         return 1;
 }
 
@@ -147,6 +170,7 @@ void rdmad_close(rdmad *handle) {
         waker_close(&handle->waker);
         mapping_done(&handle->table_file);
         mapping_done(&handle->roster_file);
+        mapping_done(&handle->peers_file);
         free(handle->directory);
         free(handle);
 }

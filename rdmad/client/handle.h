@@ -20,9 +20,10 @@ typedef struct Waker {
 
 struct rdmad {
         char *directory;
-        Mapping table_file, roster_file;
+        Mapping table_file, roster_file, peers_file;
         TableFile table;
         Roster roster;
+        Peers peers;
         bool foreign; /* the caller is in another network namespace than the daemon */
         Waker waker;
 };

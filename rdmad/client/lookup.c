@@ -8,6 +8,9 @@
 static_assert((int) RDMAD_LINK_ROCE == LINK_ROCE && (int) RDMAD_LINK_INFINIBAND == LINK_INFINIBAND &&
                       (int) RDMAD_LINK_IWARP == LINK_IWARP && (int) RDMAD_LINK_IP == LINK_IP,
               "links are copied as they are");
+static_assert((int) RDMAD_STATE_UNKNOWN == PRESENCE_UNKNOWN && (int) RDMAD_STATE_UP == PRESENCE_UP &&
+                      (int) RDMAD_STATE_DOWN == PRESENCE_DOWN,
+              "so are states");
 static_assert(ROCE_UNSET == 0 && ROCE_V1 == 1 && ROCE_V2 == 2, "so are versions");
 static_assert(sizeof(struct rdmad_endpoint) == 392 && sizeof(struct rdmad_path) == 824,
               "callers allocate these: a new member takes its room from `reserved`");
@@ -56,7 +59,9 @@ const char *rdmad_node_name(const rdmad *handle, const rdmad_node *node) {
 }
 
 enum rdmad_state rdmad_node_state(const rdmad *handle, const rdmad_node *node) {
-        return node == rdmad_self(handle) ? RDMAD_STATE_UP : RDMAD_STATE_UNKNOWN;
+        if (node == rdmad_self(handle))
+                return RDMAD_STATE_UP;
+        return (enum rdmad_state) peers_presence(&handle->peers, &handle->roster, row(node));
 }
 
 const char *rdmad_node_host(const rdmad *handle, const rdmad_node *node) {
@@ -85,23 +90,11 @@ const char *rdmad_node_label(const rdmad *handle, const rdmad_node *node, const 
         return NULL;
 }
 
-static int compare_learned(const void *key, const void *item) {
-        uint32_t wanted = *(const uint32_t *) key, found = ((const Learned *) item)->endpoint;
-
-        return wanted < found ? -1 : wanted > found;
-}
-
 static Learned endpoint_facts(const rdmad *handle, uint32_t index) {
-        const Endpoint *endpoint = &handle->roster.endpoints[index];
-        const TableFile *table = &handle->table;
-        const Learned *learned = NULL;
+        const Learned *own = learned_find(handle->table.learned, handle->table.n_learned, index);
 
-        if (table->n_learned > 0)
-                learned = bsearch(&index, table->learned, table->n_learned, sizeof(Learned),
-                                  compare_learned);
-        if (learned)
-                return *learned;
-        return (Learned){ index, -1, endpoint->address, endpoint_gid(&handle->roster, endpoint) };
+        return own ? *own
+                   : peers_endpoint(&handle->peers, &handle->roster, &handle->roster.endpoints[index]);
 }
 
 int rdmad_node_endpoint(const rdmad *handle, const rdmad_node *node, size_t index,
@@ -148,7 +141,8 @@ static void copy_path(const Path *path, struct rdmad_path *ret) {
 
 int rdmad_resolve(const rdmad *handle, const char *peer, const char *network, struct rdmad_path *paths,
                   size_t max) {
-        Resolver resolver = { &handle->roster, row(rdmad_self(handle)), handle->table.outlets };
+        Resolver resolver = { &handle->roster, row(rdmad_self(handle)), handle->table.outlets,
+                              &handle->peers };
         Paths found;
         int r;
 

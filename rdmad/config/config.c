@@ -7,13 +7,6 @@
 #include "config/etcd.h"
 #include "config/rows.h"
 
-/* A key that is known but does nothing would let a file promise what the node does not do. */
-static void refuse_unsupported(Reader *reader, const Value *value, const char *name) {
-        if (value)
-                reader_fail(reader, value, "\"%s\" is not supported by this version of rdmad; remove it",
-                            name);
-}
-
 static bool read_cluster_wide(Reader *reader, const Value *document, Spec *spec) {
         const Value *cluster = value_member(document, "cluster");
 
@@ -22,7 +15,6 @@ static bool read_cluster_wide(Reader *reader, const Value *document, Spec *spec)
         spec->probe = read_boolean(reader, value_member(cluster, "probe"), true);
 
         read_etcd(reader, value_member(document, "etcd"), spec);
-        refuse_unsupported(reader, value_member(document, "etcd"), "etcd");
         return !reader->failed;
 }
 

@@ -60,14 +60,15 @@ static void paths_insert(Paths *paths, size_t position, const Path *path) {
 static Path path_to_endpoint(const Search *s, const Outlet *outlet, const Node *peer,
                              const Endpoint *endpoint) {
         bool is_self = peer == s->resolver->self;
+        Learned far = peers_endpoint(s->resolver->peers, s->resolver->roster, endpoint);
 
         return (Path){
                 .outlet = outlet,
                 .network = network_name(s, outlet),
                 .peer = peer,
-                .peer_address = is_self ? outlet->address.address : endpoint->address,
-                .peer_gid = is_self ? outlet->gid : endpoint_gid(s->resolver->roster, endpoint),
-                .peer_lid = is_self ? outlet->lid : -1,
+                .peer_address = is_self ? outlet->address.address : far.address,
+                .peer_gid = is_self ? outlet->gid : far.gid,
+                .peer_lid = is_self ? outlet->lid : far.lid,
         };
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "model/outlet.h"
+#include "model/peers.h"
 
 #define PATHS_MAX NETWORKS_MAX
 
@@ -13,6 +14,7 @@ typedef struct Resolver {
         const Roster *roster;
         const Node *self; /* may be NULL */
         Outlets outlets;
+        const Peers *peers; /* may be NULL */
 } Resolver;
 
 /* It points into the Resolver's arrays. */

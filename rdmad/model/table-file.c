@@ -5,6 +5,7 @@
 
 #define TABLE_MAGIC "rdmadTBL"
 #define ROSTER_MAGIC "rdmadROS"
+#define PEERS_MAGIC "rdmadPRS"
 
 /* A program keeps the library that it started with, so none of these may change within a version. */
 static_assert(sizeof(FileHeader) == 24 && sizeof(FileSection) == 16, "the format has changed");
@@ -21,6 +22,7 @@ enum {
         TABLE_ROUTES,
         TABLE_RULES,
         TABLE_LEARNED,
+        TABLE_PEERS,
         TABLE_SECTIONS
 };
 enum {
@@ -33,6 +35,12 @@ enum {
         ROSTER_BY_NAME,
         ROSTER_BY_ADDRESS,
         ROSTER_SECTIONS,
+};
+enum {
+        PEERS_ROSTER,
+        PEERS_PRESENCE,
+        PEERS_LEARNED,
+        PEERS_SECTIONS,
 };
 
 typedef struct Array {
@@ -48,6 +56,13 @@ static void table_to_arrays(const TableFile *table, Array *arrays) {
         arrays[TABLE_ROUTES] = ARRAY(table->outlets.routes, table->outlets.n_routes);
         arrays[TABLE_RULES] = ARRAY(table->outlets.rules, table->outlets.n_rules);
         arrays[TABLE_LEARNED] = ARRAY(table->learned, table->n_learned);
+        arrays[TABLE_PEERS] = ARRAY(&table->peers, table->peers != 0);
+}
+
+static void peers_to_arrays(const Peers *peers, const uint64_t *roster_checksum, Array *arrays) {
+        arrays[PEERS_ROSTER] = ARRAY(roster_checksum, 1);
+        arrays[PEERS_PRESENCE] = ARRAY(peers->presence, peers->n_presence);
+        arrays[PEERS_LEARNED] = ARRAY(peers->learned, peers->n_learned);
 }
 
 static void roster_to_arrays(const Roster *roster, Array *arrays) {
@@ -126,6 +141,13 @@ void roster_file_encode(const Roster *roster, FileImage *ret) {
         encode(ROSTER_MAGIC, arrays, ROSTER_SECTIONS, ret);
 }
 
+void peers_file_encode(const Peers *peers, const uint64_t *roster_checksum, FileImage *ret) {
+        Array arrays[PEERS_SECTIONS];
+
+        peers_to_arrays(peers, roster_checksum, arrays);
+        encode(PEERS_MAGIC, arrays, PEERS_SECTIONS, ret);
+}
+
 static int check_header(const char *magic, const FileHeader *header, size_t size) {
         if (size < sizeof(FileHeader) || memcmp(header->magic, magic, sizeof(header->magic)) != 0)
                 return -EBADMSG;
@@ -201,6 +223,29 @@ int table_file_decode(const void *data, size_t size, TableFile *ret) {
                 .outlets.n_rules = a[TABLE_RULES].count,
                 .learned = a[TABLE_LEARNED].items,
                 .n_learned = a[TABLE_LEARNED].count,
+                .peers = a[TABLE_PEERS].count > 0 ? *(const uint64_t *) a[TABLE_PEERS].items : 0,
+        };
+        return 0;
+}
+
+int peers_file_decode(const void *data, size_t size, uint64_t roster_checksum, Peers *ret) {
+        Array a[PEERS_SECTIONS];
+        int r;
+
+        peers_to_arrays(&(Peers){}, &roster_checksum, a);
+        r = decode(PEERS_MAGIC, data, size, a, PEERS_SECTIONS);
+        if (r < 0)
+                return r;
+        if (a[PEERS_ROSTER].count != 1)
+                return -EBADMSG;
+        if (*(const uint64_t *) a[PEERS_ROSTER].items != roster_checksum)
+                return -ESTALE;
+
+        *ret = (Peers){
+                .presence = a[PEERS_PRESENCE].items,
+                .n_presence = a[PEERS_PRESENCE].count,
+                .learned = a[PEERS_LEARNED].items,
+                .n_learned = a[PEERS_LEARNED].count,
         };
         return 0;
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The format of /run/rdmad/table and of the roster file beside it. The table is small and is replaced at
- * every change. It names the roster, which can be large and never changes.
+/* The format of /run/rdmad/table and of the two files beside it. The table is small and is replaced at
+ * every change. It names the roster, which can be large and never changes, and the peers' file, which has
+ * what etcd has brought and is replaced when that changes.
  *
  * Each is a header, a list of sections, and the sections' arrays, in the machine's byte order. A reader
  * passes over sections that it does not know, so a new kind of fact is a new section, and needs no new
@@ -16,6 +17,7 @@
 #define TABLE_FILE_VERSION 1
 
 #define TABLE_NAME "table"
+#define PEERS_NAME "peers"
 #define EVENTS_NAME "events"
 #define ROSTER_PREFIX "roster-"
 #define ROSTER_NAME_FORMAT ROSTER_PREFIX "%016" PRIx64 /* its checksum */
@@ -32,18 +34,12 @@ typedef struct TableInfo {
         int64_t self; /* an index into Roster.nodes, or -1 */
 } TableInfo;
 
-/* What has been observed of an endpoint, and takes the place of what the roster says. */
-typedef struct Learned {
-        uint32_t endpoint; /* an index into Roster.endpoints; they are in its order */
-        int32_t lid;
-        Address address, gid;
-} Learned;
-
 typedef struct TableFile {
         const TableInfo *info;
         Outlets outlets;
-        const Learned *learned;
+        const Learned *learned; /* this node's own */
         uint32_t n_learned;
+        uint64_t peers; /* the checksum of that file, or 0 if there is none */
 } TableFile;
 
 typedef struct FileHeader {
@@ -69,11 +65,14 @@ typedef struct FileImage {
 
 void table_file_encode(const TableFile *table, FileImage *ret);
 void roster_file_encode(const Roster *roster, FileImage *ret);
+void peers_file_encode(const Peers *peers, const uint64_t *roster_checksum, FileImage *ret);
 
 /* The results point into `data`, which is aligned to 8 bytes. -EBADMSG if the file is damaged,
  * -EPROTONOSUPPORT if it is of another version. No look-up in a roster that has passed leaves its arrays. */
 int table_file_decode(const void *data, size_t size, TableFile *ret);
 int roster_file_decode(const void *data, size_t size, uint64_t checksum, Roster *ret);
+/* -ESTALE if it is about another roster. */
+int peers_file_decode(const void *data, size_t size, uint64_t roster_checksum, Peers *ret);
 
 /* Whether all that the table refers to is in the roster. */
 bool table_file_fits(const TableFile *table, const Roster *roster);

@@ -14,14 +14,23 @@ const Rail *table_rail(const Table *table, const char *network) {
         return NULL;
 }
 
+const char *table_node_state(const Table *table, const Node *node) {
+        static const char *const words[] = {
+                [PRESENCE_UNKNOWN] = "unknown", [PRESENCE_UP] = "up", [PRESENCE_DOWN] = "down"
+        };
+
+        return words[node == table->self ? PRESENCE_UP : peers_presence(table->peers, table->roster, node)];
+}
+
 static json_t *endpoint_to_json(const Table *table, const Node *node, const Endpoint *endpoint) {
         const char *network = roster_string(table->roster, table->roster->networks[endpoint->network].name);
         const Rail *rail = node == table->self ? table_rail(table, network) : NULL;
-        Address gid = rail && rail->at.gid ? rail->at.gid->gid : endpoint_gid(table->roster, endpoint);
+        Learned known = peers_endpoint(table->peers, table->roster, endpoint);
+        Address gid = rail && rail->at.gid ? rail->at.gid->gid : known.gid;
         json_t *json = json_object();
 
         json_put(json, "network", json_text(network));
-        json_put(json, "address", json_address(rail ? &rail->at.address.address : &endpoint->address));
+        json_put(json, "address", json_address(rail ? &rail->at.address.address : &known.address));
         json_put(json, "gid", json_gid(&gid));
 
         /* The node's own endpoints also say where they are: device, port, GID index. */
@@ -30,7 +39,8 @@ static json_t *endpoint_to_json(const Table *table, const Node *node, const Endp
 
                 json_object_del(local, "name");
                 json_object_update_missing(json, local);
-        }
+        } else
+                json_put(json, "lid", json_number_or_null(known.lid >= 0, known.lid));
         return json;
 }
 
@@ -61,7 +71,7 @@ json_t *table_node_to_json(const Table *table, const Node *node, const NodeFilte
         json_put(json, "roles", roles);
         json_put(json, "labels", labels_to_json(roster_string(roster, node->labels)));
         json_put(json, "host", json_text(node->host ? roster_string(roster, node->host) : NULL));
-        json_put(json, "state", json_text(node == table->self ? "up" : "unknown"));
+        json_put(json, "state", json_text(table_node_state(table, node)));
         json_put(json, "endpoints", endpoints);
         return json;
 }
@@ -71,6 +81,7 @@ Resolver table_resolver(const Table *table, const Host *host, Arena *arena) {
                 .roster = table->roster,
                 .self = table->self,
                 .outlets = outlets_build(table->roster, table->rails, table->n_rails, host, arena),
+                .peers = table->peers,
         };
 }
 

@@ -12,6 +12,7 @@ typedef struct Table {
         const Node *self;
         const Rail *rails;
         size_t n_rails;
+        const Peers *peers; /* may be NULL */
 } Table;
 
 typedef struct NodeFilter {
@@ -22,6 +23,9 @@ typedef struct NodeFilter {
 bool node_filter_passes(const NodeFilter *filter, const Roster *roster, const Node *node);
 
 const Rail *table_rail(const Table *table, const char *network);
+
+/* "up", "down" or "unknown". */
+const char *table_node_state(const Table *table, const Node *node);
 
 /* With a filter on a network, only that endpoint. `filter` may be NULL. */
 json_t *table_node_to_json(const Table *table, const Node *node, const NodeFilter *filter);

@@ -10,7 +10,7 @@ from pathlib import Path
 from . import host
 
 INSTALL = ("tar -xm -C / --keep-directory-symlink --no-overwrite-dir"
-           " && systemctl --quiet enable rdmad.service")
+           " && systemd-sysusers rdmad-etcd.conf && systemctl --quiet enable rdmad.service")
 """Installs what pack() returns, from standard input."""
 
 

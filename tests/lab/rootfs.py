@@ -12,9 +12,10 @@ DEMO_PACKAGES = (
     "perftest",
     # What the product links to.
     "libibverbs1", "librdmacm1", "libnl-3-200", "libnl-route-3-200", "libnl-genl-3-200",
-    "libsystemd0", "libconfig9", "libjansson4",
+    "libsystemd0", "libconfig9", "libjansson4", "libcurl4",
 )
-TEST_PACKAGES = DEMO_PACKAGES + ("network-manager", "ucx-utils", "nftables", "iputils-ping")
+TEST_PACKAGES = DEMO_PACKAGES + ("network-manager", "ucx-utils", "nftables", "iputils-ping",
+                                 "etcd-server")
 
 _GUEST = host.LAB / "guest"
 _OPTIONS = (
@@ -23,6 +24,7 @@ _OPTIONS = (
     "--dpkgopt=force-unsafe-io",
     *(f"--dpkgopt=path-exclude=/usr/share/{name}/*" for name in ("doc", "info", "locale")),
     '--customize-hook=chroot "$1" useradd --create-home --shell /bin/bash tester',
+    '--customize-hook=rm -f "$1"/etc/systemd/system/multi-user.target.wants/etcd.service',
 )
 
 

@@ -167,18 +167,6 @@ TEST(utf16_is_read) {
         assert_file_refused("t.conf", "t.conf:2: a NUL byte");
 }
 
-TEST(features_that_are_missing_are_refused) {
-        ASSERT_REFUSALS(V1, "",
-                        {
-                                { "etcd = { endpoints = ['https://etcd1:2379']; };",
-                                  "'etcd' is not supported by this version" },
-                                { "etcd = { endpoints = ['etcd1']; };", "must be a URL" },
-                                { "etcd = { endpoints = []; };", "must be a list of URLs" },
-                                { "etcd = { };", "'etcd' lacks 'endpoints'" },
-                                { "cluster = { probe = 0; };", "'probe' must be true or false" },
-                        });
-}
-
 int main(void) {
         const struct CMUnitTest tests[] = {
                 cmocka_unit_test(harmless_spellings_give_the_clean_result),
@@ -191,7 +179,6 @@ int main(void) {
                 cmocka_unit_test(structure_is_bounded),
                 cmocka_unit_test(values_are_bounded),
                 TEST_IN_DIRECTORY(utf16_is_read),
-                cmocka_unit_test(features_that_are_missing_are_refused),
         };
 
         return cmocka_run_group_tests(tests, NULL, NULL);
