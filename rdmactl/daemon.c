@@ -89,6 +89,27 @@ int daemon_call(Daemon *daemon, const char *method, const json_t *options, json_
         return submit(daemon, call, r, ret, error);
 }
 
+int daemon_list_summaries(Daemon *daemon, int64_t after, json_t **ret, Error *error) {
+        _cleanup_(sd_bus_message_unrefp) sd_bus_message *call = NULL;
+        int r;
+
+        r = sd_bus_message_new_method_call(daemon->bus, &call, BUS_NAME, BUS_PATH, BUS_NODES,
+                                           "ListSummaries");
+        if (r >= 0)
+                r = sd_bus_message_append(call, "a{sv}", after < 0 ? 0 : 1, "after", "x", after);
+        return submit(daemon, call, r, ret, error);
+}
+
+int daemon_get_node(Daemon *daemon, const char *name, json_t **ret, Error *error) {
+        _cleanup_(sd_bus_message_unrefp) sd_bus_message *call = NULL;
+        int r;
+
+        r = sd_bus_message_new_method_call(daemon->bus, &call, BUS_NAME, BUS_PATH, BUS_NODES, "GetNode");
+        if (r >= 0)
+                r = sd_bus_message_append(call, "s", name);
+        return submit(daemon, call, r, ret, error);
+}
+
 void json_fill_nulls(json_t *object, const char *const *keys) {
         for (; *keys; keys++)
                 if (!json_object_get(object, *keys))

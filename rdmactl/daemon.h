@@ -23,6 +23,12 @@ void daemon_done(Daemon *daemon);
  * is not running. */
 int daemon_call(Daemon *daemon, const char *method, const json_t *options, json_t **ret, Error *error);
 
+/* The page of what etcd has brought that follows the node with the id `after`; -1 for the first. */
+int daemon_list_summaries(Daemon *daemon, int64_t after, json_t **ret, Error *error);
+
+/* One row of the table. */
+int daemon_get_node(Daemon *daemon, const char *name, json_t **ret, Error *error);
+
 /* {"state", "reason", "networks"} */
 int daemon_get_status(Daemon *daemon, json_t **ret, Error *error);
 

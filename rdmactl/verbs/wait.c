@@ -5,7 +5,7 @@
 #include "model/rail.h"
 #include "rdmactl/daemon.h"
 #include "rdmactl/format/output.h"
-#include "rdmactl/verb.h"
+#include "rdmactl/probe/barrier.h"
 
 #define DEFAULT_TIMEOUT_SEC 120
 
@@ -49,34 +49,56 @@ static int judge(const json_t *status, const Strings *names, Error *error) {
         return state_is_usable(worst.state);
 }
 
+static int wait_for_node(Daemon *daemon, const Strings *names, uint64_t deadline, json_t **ret,
+                         Error *error) {
+        for (;;) {
+                _cleanup_json_ json_t *status = NULL;
+                int r;
+
+                daemon->changed = false;
+                json_array_clear(daemon->jobs);
+
+                /* A daemon that is not there yet is one more thing to wait for. */
+                r = daemon_get_status(daemon, &status, error);
+                r = r >= 0 ? judge(status, names, error) : r == -ESRCH ? 0 : r;
+                if (r > 0) {
+                        *ret = TAKE_PTR(status);
+                        return 0;
+                }
+                if (r == 0)
+                        r = daemon_wait(daemon, deadline, error);
+                if (r < 0)
+                        return r;
+        }
+}
+
 static int wait_run(const Args *args, Error *error) {
         _cleanup_(daemon_done) Daemon daemon = {};
-        Strings names = args_list(args, "network");
+        _cleanup_json_ json_t *status = NULL;
+        Selection selection = { .role = args_text(args, "role"), .networks = args_list(args, "network") };
         bool forever = streq(args_text(args, "timeout"), "infinity");
         uint64_t seconds = DEFAULT_TIMEOUT_SEC;
         int r;
 
+        if (selection.role && !args_flag(args, "peers"))
+                return usage_error(error, "--role needs --peers");
+
         r = forever ? 0 : args_seconds(args, "timeout", &seconds, error);
         if (r >= 0)
                 r = daemon_connect(&daemon, error);
+        if (r < 0)
+                return r;
 
-        for (uint64_t deadline = forever ? USEC_INFINITY : now() + seconds * USEC_PER_SEC; r >= 0;) {
-                _cleanup_json_ json_t *status = NULL;
+        uint64_t deadline = forever ? USEC_INFINITY : now() + seconds * USEC_PER_SEC;
+        r = wait_for_node(&daemon, &selection.networks, deadline, &status, error);
+        if (r >= 0 && args_flag(args, "peers"))
+                r = barrier_wait(args, &daemon, &selection, deadline, error);
+        if (r < 0)
+                return r == -ETIME ? error_set(error, r, "timed out: %s", error->message) : r;
 
-                daemon.changed = false;
-                json_array_clear(daemon.jobs);
-
-                /* A daemon that is not there yet is one more thing to wait for. */
-                r = daemon_get_status(&daemon, &status, error);
-                r = r >= 0 ? judge(status, &names, error) : r == -ESRCH ? 0 : r;
-                if (r > 0 && args->json)
-                        print_json(TAKE_PTR(status));
-                if (r > 0)
-                        return EXIT_SUCCESS;
-                if (r == 0)
-                        r = daemon_wait(&daemon, deadline, error);
-        }
-        return r == -ETIME ? error_set(error, r, "timed out: %s", error->message) : r;
+        if (args->json)
+                print_json(TAKE_PTR(status));
+        return EXIT_SUCCESS;
 }
 
 DEFINE_VERB(wait) = {
@@ -85,10 +107,13 @@ DEFINE_VERB(wait) = {
         .summary = "Block until RDMA is usable",
         .description =
                 "Waits until every required network has an active port, its address and a GID, and the limits\n"
-                "and hugepages are set. A degraded node is usable: that gives a warning, and exit status 0.",
+                "and hugepages are set. A degraded node is usable: that gives a warning, and exit status 0.\n"
+                "With --peers it then waits until each peer has answered a probe on each shared network.",
         .options =
                 (const Option[]){
                         { "network", "NAME", "Wait only for this network; may be repeated" },
+                        { "peers", NULL, "Also wait until every other node can be reached by RDMA" },
+                        { "role", "ROLE", "With --peers, only the nodes with this role" },
                         { "timeout", "SECONDS", "Give up after this time (default 120; or infinity)" },
                         {},
                 },

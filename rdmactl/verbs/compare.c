@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <limits.h>
+#include <stdio.h>
+
+#include "rdmactl/format/grid.h"
+#include "rdmactl/probe/census.h"
+#include "rdmactl/probe/fold.h"
+
+static size_t count_differing(const Facts *facts) {
+        size_t n = 0;
+
+        FOREACH(fact, facts->items, facts->n)
+                n += fact->differs;
+        return n;
+}
+
+static size_t count_present(const Census *census) {
+        size_t n = 0;
+
+        FOREACH(member, census->members, census->n_members)
+                n += !member->why_missing;
+        return n;
+}
+
+static void add_rows(Grid *grid, const Fact *fact) {
+        FOREACH(group, fact->groups, fact->n_groups) {
+                bool is_first = group == fact->groups;
+                Colour colour = group->odd ? COLOUR_BAD : COLOUR_NONE;
+
+                grid_add(grid, is_first ? fact->name : "");
+                grid_add(grid, is_first ? fact->network : "");
+                grid_add_coloured(grid, colour, group->value ?: "unknown");
+                grid_add_coloured(grid, colour, names_fold(grid->arena, &group->nodes));
+                grid_add_coloured(grid, colour, group->odd ? "odd" : "");
+        }
+}
+
+static void print_text(const Census *census, const Facts *facts, bool all) {
+        Grid grid = grid_new(census->arena, "FACT NETWORK VALUE NODES NOTE");
+        size_t n_present = count_present(census), n_differing = count_differing(facts);
+        Fact missing = census_missing(census);
+
+        if (n_present < 2)
+                print_line("There is nothing to compare: fewer than 2 nodes are known (from %s).",
+                           census->source);
+        else if (n_differing == 0)
+                print_line("%zu nodes agree on all that is known of them (from %s).", n_present,
+                           census->source);
+        else
+                print_line("%zu nodes differ in %zu of %zu facts (from %s).", n_present, n_differing,
+                           facts->n, census->source);
+
+        FOREACH(group, missing.groups, missing.n_groups)
+                print_line("Missing %s: %s", names_fold(census->arena, &group->nodes), group->value);
+
+        FOREACH(fact, facts->items, facts->n)
+                if (fact->differs || all)
+                        add_rows(&grid, fact);
+        if (n_differing > 0 || all)
+                putchar('\n');
+        grid_print(&grid);
+}
+
+static json_t *fact_to_json(const Fact *fact) {
+        json_t *groups = json_array();
+
+        FOREACH(group, fact->groups, fact->n_groups)
+                json_push(groups, json_pack("{sososb}", "value", json_text(group->value), "nodes",
+                                            json_strings(&group->nodes), "odd", group->odd));
+
+        return json_pack("{sososbso}", "fact", json_text(fact->name), "network", json_text(fact->network),
+                         "differs", fact->differs, "groups", groups);
+}
+
+static json_t *comparison_to_json(const Census *census, const Facts *facts) {
+        json_t *nodes = json_array(), *list = json_array(), *missing = json_array();
+
+        FOREACH(member, census->members, census->n_members)
+                if (member->why_missing)
+                        json_push(missing, json_pack("{soso}", "node", json_text(member->name), "reason",
+                                                     json_text(member->why_missing)));
+                else
+                        json_push(nodes, json_text(member->name));
+        FOREACH(fact, facts->items, facts->n)
+                json_push(list, fact_to_json(fact));
+
+        return json_pack("{sssososo}", "source", census->source, "nodes", nodes, "facts", list, "missing",
+                         missing);
+}
+
+static int take_census(const Args *args, View *view, Census *ret, Error *error) {
+        Selection selection = { .role = args_text(args, "role") };
+        int r;
+
+        if (args->from)
+                return usage_error(error, "give snapshots as operands, not with --from");
+        if (args->n_operands == 1)
+                return usage_error(error, "it takes two snapshots or more to compare");
+        if (args->n_operands > 0 && selection.role)
+                return usage_error(error, "--role does not apply to snapshots");
+        if (args->n_operands > 0)
+                return census_of_snapshots(args, ret, error);
+
+        r = view_load(view, args, &(ViewOptions){ .extras = EXTRA_PKEYS }, error);
+        return r < 0 ? r : census_of_cluster(view, &selection, args->arena, ret, error);
+}
+
+static int compare_run(const Args *args, Error *error) {
+        _cleanup_(view_done) View view = {};
+        Census census = {};
+        int r;
+
+        r = take_census(args, &view, &census, error);
+        if (r < 0)
+                return r;
+
+        Facts facts = census_compare(&census);
+        if (args->json)
+                print_json(comparison_to_json(&census, &facts));
+        else
+                print_text(&census, &facts, args_flag(args, "all"));
+
+        bool is_whole = count_present(&census) == census.n_members;
+        return is_whole && count_differing(&facts) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+DEFINE_VERB(compare) = {
+        .name = "compare",
+        .group = GROUP_DIAGNOSE,
+        .operands = "[SNAPSHOT...]",
+        .summary = "Find the nodes that differ from the rest",
+        .description =
+                "Groups the nodes by configuration, kernel, rdma-core and limits, and on each network by MTU,\n"
+                "GID types, traffic class and firmware. The facts come from etcd, else from probes; or from the\n"
+                "snapshots given. The exit status is 1 if a node differs or is missing.",
+        .options =
+                (const Option[]){
+                        { "role", "ROLE", "Only the nodes with this role" },
+                        { "all", NULL, "Also show what all agree on" },
+                        {},
+                },
+        .max_operands = UINT_MAX,
+        .reads_node = true,
+        .run = compare_run,
+};

@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "rdmactl/format/grid.h"
+#include "rdmactl/probe/faults.h"
+#include "rdmactl/probe/fold.h"
+
+static void add_cell(Grid *grid, const Probe *probe) {
+        if (!probe)
+                grid_add(grid, NULL);
+        else if (probe->state == PROBE_PASSED)
+                grid_add_coloured(grid, COLOUR_GOOD,
+                                  arena_printf(grid->arena, "%" PRId64 " us", probe->latency));
+        else if (probe->state == PROBE_FAILED)
+                grid_add_coloured(grid, COLOUR_BAD,
+                                  arena_printf(grid->arena, "failed: %s",
+                                               word_of(&probe_step_words, (int) probe->step)));
+        else
+                grid_add_coloured(grid, COLOUR_WARN, "not probed");
+}
+
+static void print_grid(const Probes *probes, const Roster *roster, Arena *arena) {
+        Strings networks = {};
+
+        FOREACH(network, roster->networks, roster->n_networks)
+                strings_add(arena, &networks, roster_string(roster, network->name));
+
+        Grid grid = grid_new(arena, arena_printf(arena, "PEER %s", strings_join(arena, &networks, " ")));
+        for (const Probe *next = probes->items, *end = next + probes->n; next < end;) {
+                const Node *peer = next->path.peer;
+
+                grid_add(&grid, next->peer);
+                FOREACH(network, networks.items, networks.n) {
+                        bool is_here = next < end && next->path.peer == peer &&
+                                       streq(next->network, *network);
+
+                        add_cell(&grid, is_here ? next++ : NULL);
+                }
+        }
+        grid_print(&grid);
+}
+
+static void print_faults(const Probes *probes, Arena *arena) {
+        Faults faults = faults_gather(probes, arena);
+
+        FOREACH(fault, faults.items, faults.n) {
+                putchar('\n');
+                print_line("%s on %s: %s", names_fold(arena, &fault->peers), fault->example->network,
+                           probe_outcome(fault->example, arena));
+                print_line("  %s", fault->reason);
+        }
+}
+
+static void print_results(const Probes *probes, Arena *arena) {
+        json_t *results = json_array();
+
+        FOREACH(probe, probes->items, probes->n)
+                json_push(results, probe_to_json(probe, arena));
+        print_json(json_pack("{so}", "results", results));
+}
+
+/* Where nothing could be probed, nothing has been shown to work. */
+static int exit_status(const Probes *probes) {
+        bool passed = false;
+
+        FOREACH(probe, probes->items, probes->n) {
+                if (probe->state == PROBE_FAILED)
+                        return EXIT_FAILURE;
+                passed = passed || probe->state == PROBE_PASSED;
+        }
+        return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int parse_options(const Args *args, ProbeOptions *options, Error *error) {
+        const char *text = args_text(args, "parallel");
+        uint64_t seconds = PROBE_TIMEOUT_SEC, parallel = PROBE_PARALLEL;
+        int r;
+
+        if (args->from)
+                return usage_error(error, "a snapshot cannot send anything, so --from does not apply");
+        if (args->n_operands > 0 && args_text(args, "role"))
+                return usage_error(error, "give a peer or --role, not both");
+        if (text && (parse_unsigned(text, PROBE_PARALLEL_MAX, &parallel) < 0 || parallel == 0))
+                return usage_error(error, "--parallel takes a number from 1 to %u, not \"%s\"",
+                                   PROBE_PARALLEL_MAX, text);
+
+        r = args_seconds(args, "timeout", &seconds, error);
+        if (r < 0)
+                return r;
+        if (seconds == 0)
+                return usage_error(error, "--timeout must be at least 1 second");
+
+        *options = (ProbeOptions){ .timeout = seconds * USEC_PER_SEC, .parallel = parallel };
+        return 0;
+}
+
+static int ping_run(const Args *args, Error *error) {
+        _cleanup_(view_done) View view = {};
+        Selection selection = {
+                .peer = args->n_operands > 0 ? args->operands[0] : NULL,
+                .role = args_text(args, "role"),
+                .networks = args_list(args, "network"),
+        };
+        ProbeOptions options;
+        Probes probes;
+        int r;
+
+        r = parse_options(args, &options, error);
+        if (r >= 0)
+                r = view_load(&view, args, &(ViewOptions){ .extras = EXTRA_PKEYS }, error);
+        if (r >= 0)
+                r = probes_select(&view, &selection, args->arena, &probes, error);
+        if (r < 0)
+                return r;
+        if (probes.n == 0)
+                return error_set(error, -EHOSTUNREACH, "this node shares no %sRDMA network with %s",
+                                 selection.networks.n > 0 ? "such " : "",
+                                 selection.peer
+                                         ?: selection.role ? "another node of that role"
+                                                           : "another node");
+
+        probes_run(&probes, &options);
+
+        if (args->json)
+                print_results(&probes, args->arena);
+        else {
+                print_grid(&probes, &view.spec->roster, args->arena);
+                print_faults(&probes, args->arena);
+        }
+        return exit_status(&probes);
+}
+
+DEFINE_VERB(ping) = {
+        .name = "ping",
+        .group = GROUP_DIAGNOSE,
+        .operands = "[PEER]",
+        .summary = "Send real RDMA traffic to peers, and name the step that fails",
+        .description =
+                "Probes PEER, or every other node, on each network that it shares with this one: link, route,\n"
+                "address, connect, a small message and one of a full MTU; by rdma_cm, and again by plain verbs\n"
+                "with the path that `resolve` gives. The time shown is that of the fastest round trip.",
+        .options =
+                (const Option[]){
+                        { "role", "ROLE", "Only the nodes with this role" },
+                        { "network", "NAME", "Only on this network; may be repeated" },
+                        { "timeout", "SECONDS", "Give each probe this long (default 8)" },
+                        { "parallel", "N", "Run this many probes at a time (default 64)" },
+                        {},
+                },
+        .max_operands = 1,
+        .reads_node = true,
+        .run = ping_run,
+};
