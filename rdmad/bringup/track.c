@@ -15,14 +15,9 @@ static bool is_tried_once(const Kind *kind) {
         return kind->flags & (KIND_FLASH | KIND_MAY_FALL_SHORT);
 }
 
-static void track_done(Track *track) {
-        free(track->target);
-        free(track->failure);
-}
-
 void tracker_clear(Tracker *tracker) {
         FOREACH(track, tracker->tracks, tracker->n_tracks)
-                track_done(track);
+                free(track->target);
         free(tracker->tracks);
         *tracker = (Tracker){};
 }
@@ -32,13 +27,11 @@ Track *tracker_get(Tracker *tracker, const Kind *kind, const char *target, int64
                 if (track->kind != kind || !streq(track->target, target))
                         continue;
 
-                if (track->instance != instance) {
-                        free(TAKE_PTR(track->failure));
+                if (track->instance != instance)
                         *track = (Track){ .kind = kind,
                                           .target = track->target,
                                           .instance = instance,
                                           .tries = track->tries };
-                }
                 return track;
         }
 
@@ -49,14 +42,14 @@ Track *tracker_get(Tracker *tracker, const Kind *kind, const char *target, int64
 }
 
 bool track_is_stopped(const Track *track, uint64_t now) {
-        return track->conflict || (track->failure && now < track->retry_at);
+        return track->conflict || (track->failed && now < track->retry_at);
 }
 
 bool track_fail(Track *track, const char *reason, uint64_t now) {
-        bool is_new = !streq(track->failure, reason);
+        bool is_new = !track->failed || !streq(track->failure.message, reason);
 
-        free(track->failure);
-        track->failure = xstrdup(reason);
+        track->failed = true;
+        error_format(&track->failure, 0, "%s", reason);
         track->backoff = MIN(MAX(2 * track->backoff, BACKOFF_MIN), BACKOFF_MAX);
         track->retry_at = is_tried_once(track->kind) ? USEC_INFINITY : now + track->backoff;
         return is_new;
@@ -74,7 +67,7 @@ bool track_begin(Track *track, const Step *step, uint64_t now, Error *error) {
         if (step->unread)
                 return true;
 
-        if (track->reached && !track->failure && count_revert(track, now)) {
+        if (track->reached && !track->failed && count_revert(track, now)) {
                 track->conflict = true;
                 error_format(
                         error, 0,
@@ -102,7 +95,7 @@ static void track_reach(Track *track, uint64_t now) {
                 return;
 
         track->conflict = false;
-        free(TAKE_PTR(track->failure));
+        track->failed = false;
 }
 
 void tracker_settle(Tracker *tracker, const Plan *plan, uint64_t now) {
@@ -120,15 +113,15 @@ void tracker_settle(Tracker *tracker, const Plan *plan, uint64_t now) {
                     plan_find_step(plan, track->kind, track->target))
                         tracker->tracks[n++] = *track;
                 else
-                        track_done(track);
+                        free(track->target);
         }
         tracker->n_tracks = n;
 }
 
 void tracker_list_troubles(const Tracker *tracker, Arena *arena, Notes *notes) {
         FOREACH(track, tracker->tracks, tracker->n_tracks)
-                if (track->failure)
+                if (track->failed)
                         *ARENA_APPEND(arena, notes->troubles, notes->n_troubles) =
                                 (Trouble){ track->kind->name, arena_strdup(arena, track->target),
-                                           arena_strdup(arena, track->failure) };
+                                           arena_strdup(arena, track->failure.message) };
 }

@@ -17,7 +17,8 @@ typedef struct Track {
         bool reached;   /* this instance has had the wanted value, so a difference is drift */
         unsigned tries; /* since the engine last came to rest */
 
-        char *failure;
+        bool failed;
+        Error failure;
         uint64_t retry_at, backoff;
 
         uint64_t reverts[CONFLICT_REVERTS]; /* newest first */
