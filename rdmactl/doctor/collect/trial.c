@@ -124,7 +124,7 @@ static Answer move_to_rtr(Bench *b, struct ibv_qp *qp, int further_fields) {
         };
         int r;
 
-        /* A DCT takes only a path with a global header. */
+        /* A DCT takes its GID index and hop limit from the global header. */
         attributes.ah_attr.is_global |= qp != b->qp;
 
         r = move_to_init(b, qp);
