@@ -64,33 +64,41 @@ json_t *facts_summary_to_json(const Facts *f, const Node *node) {
         return json;
 }
 
+/* Every endpoint that could need a place gets one now, so that the arrays stay in order. Pages of them that
+ * are never touched take no memory. */
 static void allocate(Facts *f) {
         const Roster *roster = &f->spec->roster;
-        uint32_t n = 0;
+        Peers *peers = &f->peers;
 
-        FOREACH(endpoint, roster->endpoints, roster->n_endpoints)
-                n += endpoint_is_open(roster, endpoint);
-
-        f->presence = xcalloc(roster->n_nodes, sizeof(uint8_t));
         f->states = xcalloc(roster->n_nodes, sizeof(uint8_t));
         f->summaries = xcalloc(roster->n_nodes, sizeof(SharedSummary *));
-        f->learned = xcalloc(n, sizeof(Learned));
-        f->peers = (Peers){ .presence = f->presence, .n_presence = roster->n_nodes, .learned = f->learned };
+        peers->presence = f->presence = xcalloc(roster->n_nodes, sizeof(uint8_t));
+        peers->addresses = f->addresses = xreallocarray(NULL, roster->n_endpoints + 1, sizeof(PeerAddress));
+        peers->ports = f->ports = xreallocarray(NULL, roster->n_endpoints + 1, sizeof(PeerPort));
+        peers->n_presence = roster->n_nodes;
 
-        FOREACH(endpoint, roster->endpoints, roster->n_endpoints)
-                if (endpoint_is_open(roster, endpoint))
-                        f->learned[f->peers.n_learned++] = peers_endpoint(NULL, roster, endpoint);
+        for (uint32_t i = 0; i < roster->n_endpoints; i++) {
+                const Endpoint *endpoint = &roster->endpoints[i];
+
+                if (endpoint->addressing == ADDRESSING_AUTO)
+                        f->addresses[peers->n_addresses++] = (PeerAddress){ .endpoint = i };
+                if (roster->networks[endpoint->network].link == LINK_INFINIBAND)
+                        f->ports[peers->n_ports++] = (PeerPort){ i, -1, endpoint_gid(roster, endpoint) };
+        }
 }
 
-static void learn_endpoint(Facts *f, const Learned *next) {
-        const Learned *old = learned_find(f->learned, f->peers.n_learned, next->endpoint);
+static void learn_endpoint(Facts *f, Learned next) {
+        PeerAddress *address = FIND_BY_ENDPOINT(f->addresses, f->peers.n_addresses, next.endpoint);
+        PeerPort *port = FIND_BY_ENDPOINT(f->ports, f->peers.n_ports, next.endpoint);
 
-        if (!old || (old->lid == next->lid && address_equal(&old->address, &next->address) &&
-                     address_equal(&old->gid, &next->gid)))
-                return;
-
-        f->learned[old - f->learned] = *next;
-        f->changed = true;
+        if (address && !address_equal(&address->address, &next.address)) {
+                address->address = next.address;
+                f->changed = true;
+        }
+        if (port && (port->lid != next.lid || !address_equal(&port->gid, &next.gid))) {
+                *port = (PeerPort){ next.endpoint, next.lid, next.gid };
+                f->changed = true;
+        }
 }
 
 void facts_learn(Facts *f, const Node *node, const Claim *claim, SharedSummary *summary) {
@@ -113,11 +121,8 @@ void facts_learn(Facts *f, const Node *node, const Claim *claim, SharedSummary *
 
         f->changed |= TAKE(f->presence[index], (uint8_t) claim->presence) != claim->presence;
         FOREACH(endpoint, roster->endpoints + node->first_endpoint, node->n_endpoints)
-                if (endpoint_is_open(roster, endpoint)) {
-                        Learned next = claim_apply(claim, roster, endpoint);
-
-                        learn_endpoint(f, &next);
-                }
+                if (endpoint_is_open(roster, endpoint))
+                        learn_endpoint(f, claim_apply(claim, roster, endpoint));
 }
 
 void facts_doubt(Facts *f) {
@@ -129,20 +134,22 @@ void facts_doubt(Facts *f) {
 
 void facts_restore(Facts *f) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
-        const Peers *old = peers_load(&f->spec->roster, arena);
+        const Roster *roster = &f->spec->roster;
+        const Peers *old = peers_load(roster, arena);
 
         if (!old)
                 return;
 
         allocate(f);
-        FOREACH(learned, old->learned, old->n_learned)
-                learn_endpoint(f, learned);
+        FOREACH(endpoint, roster->endpoints, roster->n_endpoints)
+                learn_endpoint(f, peers_endpoint(old, roster, endpoint));
 }
 
 void facts_reset(Facts *f, const Spec *spec) {
         facts_doubt(f);
         free(f->presence);
-        free(f->learned);
+        free(f->addresses);
+        free(f->ports);
         free(f->states);
         free(f->summaries);
         *f = (Facts){ .spec = spec, .changed = true };

@@ -10,10 +10,11 @@ typedef struct SharedSummary SharedSummary;
 
 typedef struct Facts {
         const Spec *spec;
-        Peers peers; /* a view of the next two */
+        Peers peers; /* a view of the next three */
         uint8_t *presence;
-        Learned *learned; /* one for each open endpoint */
-        uint8_t *states;  /* State */
+        PeerAddress *addresses;
+        PeerPort *ports;
+        uint8_t *states; /* State */
         SharedSummary **summaries;
 
         void *summary_tree;

@@ -91,7 +91,7 @@ const char *rdmad_node_label(const rdmad *handle, const rdmad_node *node, const 
 }
 
 static Learned endpoint_facts(const rdmad *handle, uint32_t index) {
-        const Learned *own = learned_find(handle->table.learned, handle->table.n_learned, index);
+        const Learned *own = FIND_BY_ENDPOINT(handle->table.learned, handle->table.n_learned, index);
 
         return own ? *own
                    : peers_endpoint(&handle->peers, &handle->roster, &handle->roster.endpoints[index]);

@@ -90,10 +90,16 @@ static void add_presence(Courier *c, const Node *node, Presence presence) {
 }
 
 static int read_summary(Batch *batch, const char *line, int32_t *ret, Error *error) {
-        int32_t *index = map_get(&batch->summary_by_line, line);
         Summary summary;
         int r;
 
+        /* Neighbours are mostly alike, and comparing is much faster than hashing. */
+        if (streq(line, batch->last_line)) {
+                *ret = batch->last_summary;
+                return 0;
+        }
+
+        int32_t *index = map_get(&batch->summary_by_line, line);
         if (!index) {
                 _cleanup_json_ json_t *json = json_loads(line, JSON_REJECT_DUPLICATES, NULL);
 
@@ -107,7 +113,8 @@ static int read_summary(Batch *batch, const char *line, int32_t *ret, Error *err
                 (void) map_add(&batch->summary_by_line, arena_strdup(batch->arena, line), index);
         }
 
-        *ret = *index;
+        batch->last_line = arena_strdup(batch->arena, line);
+        *ret = batch->last_summary = *index;
         return 0;
 }
 

@@ -19,7 +19,9 @@ typedef struct Batch {
         size_t n_parcels;
         json_t *summaries;
         Map summary_by_line; /* to the index */
-        size_t size;         /* of the records that it was made from */
+        const char *last_line;
+        int32_t last_summary;
+        size_t size; /* of the records that it was made from */
         uint64_t dropped;
 } Batch;
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 
-#include <inttypes.h>
 #include <sys/random.h>
 
 #include "base/ascii.h"
@@ -44,16 +43,6 @@ static uint64_t random_below(uint64_t bound) {
 
 uint64_t jitter(uint64_t usec) {
         return usec - random_below(usec / 2 + 1);
-}
-
-uint64_t reply_number(const json_t *object, const char *key) {
-        uint64_t number;
-
-        return parse_unsigned(json_get_text(object, key) ?: "", UINT64_MAX, &number) < 0 ? 0 : number;
-}
-
-json_t *request_number(uint64_t number) {
-        return json_sprintf("%" PRIu64, number);
 }
 
 const char *gateway_endpoint(const Gateway *g) {
@@ -132,7 +121,7 @@ static bool is_success(const HttpReply *reply, const json_t *json) {
 }
 
 static void on_reply(const HttpReply *reply, void *userdata) {
-        _cleanup_json_ json_t *json = json_loadb(reply->body, reply->size, 0, NULL);
+        _cleanup_json_ json_t *json = reply_parse(reply->body, reply->size);
         const json_t *result = json_object_get(json, "result") ?: json;
         Call *call = userdata;
 
@@ -190,7 +179,7 @@ void gateway_push(Gateway *g) {
 }
 
 static void on_login(const HttpReply *reply, void *userdata) {
-        _cleanup_json_ json_t *json = json_loadb(reply->body, reply->size, 0, NULL);
+        _cleanup_json_ json_t *json = reply_parse(reply->body, reply->size);
         const char *token = json_get_text(json, "token");
         Gateway *g = userdata;
 

@@ -5,7 +5,7 @@
  * after a pause the users start again on the next member. */
 
 #include "etcd/http.h"
-#include "model/json.h"
+#include "etcd/reply.h"
 #include "model/spec.h"
 
 typedef struct Gateway Gateway;
@@ -43,10 +43,6 @@ void gateway_fail(Gateway *gateway, const char *what, const char *detail);
 void gateway_note_health(Gateway *gateway);
 
 const char *gateway_endpoint(const Gateway *gateway);
-
-/* The gateway sends 64-bit numbers as strings, and leaves out zero. What is no such number is 0 too. */
-uint64_t reply_number(const json_t *object, const char *key);
-json_t *request_number(uint64_t number);
 
 /* From half of `usec` up to all of it. */
 uint64_t jitter(uint64_t usec);

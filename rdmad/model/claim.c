@@ -94,8 +94,7 @@ Learned claim_apply(const Claim *claim, const Roster *roster, const Endpoint *en
         if (endpoint->addressing == ADDRESSING_AUTO)
                 learned.address = item->address;
         if (!address_is_set(&learned.gid))
-                learned.gid = roster->networks[endpoint->network].link == LINK_ROCE ? learned.address
-                                                                                    : item->gid;
+                learned.gid = item->gid;
         return learned;
 }
 

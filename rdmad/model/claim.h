@@ -28,7 +28,8 @@ bool endpoint_is_open(const Roster *roster, const Endpoint *endpoint);
 /* -EBADMSG if it is impossible, or contradicts the configuration. */
 int claim_check(const Claim *claim, const Spec *spec, const Node *node, Error *error);
 
-/* The endpoint as a claim that has passed leaves it. What the file gives stands. */
+/* The address, and the InfiniBand GID and LID, as a claim that has passed leaves them. What the file gives
+ * stands. */
 Learned claim_apply(const Claim *claim, const Roster *roster, const Endpoint *endpoint);
 
 /* A record is two lines of JSON: the claim, and the summary without the node's name. Most nodes then have

@@ -2,14 +2,14 @@
 
 #include "model/peers.h"
 
-static int compare_learned(const void *key, const void *item) {
-        uint32_t wanted = *(const uint32_t *) key, found = ((const Learned *) item)->endpoint;
+static int compare_endpoints(const void *key, const void *item) {
+        uint32_t wanted = *(const uint32_t *) key, found = *(const uint32_t *) item;
 
         return wanted < found ? -1 : wanted > found;
 }
 
-const Learned *learned_find(const Learned *learned, uint32_t n, uint32_t endpoint) {
-        return n > 0 ? bsearch(&endpoint, learned, n, sizeof(Learned), compare_learned) : NULL;
+const void *find_by_endpoint(const void *items, uint32_t n, size_t size, uint32_t endpoint) {
+        return n > 0 ? bsearch(&endpoint, items, n, size, compare_endpoints) : NULL;
 }
 
 Presence peers_presence(const Peers *peers, const Roster *roster, const Node *node) {
@@ -22,8 +22,22 @@ Presence peers_presence(const Peers *peers, const Roster *roster, const Node *no
 
 Learned peers_endpoint(const Peers *peers, const Roster *roster, const Endpoint *endpoint) {
         uint32_t index = (uint32_t) (endpoint - roster->endpoints);
-        const Learned *learned = peers ? learned_find(peers->learned, peers->n_learned, index) : NULL;
+        Learned known = { index, -1, endpoint->address, endpoint_gid(roster, endpoint) };
 
-        return learned ? *learned
-                       : (Learned){ index, -1, endpoint->address, endpoint_gid(roster, endpoint) };
+        if (!peers)
+                return known;
+
+        const PeerAddress *address = FIND_BY_ENDPOINT(peers->addresses, peers->n_addresses, index);
+        if (address) {
+                known.address = address->address;
+                if (roster->networks[endpoint->network].link == LINK_ROCE)
+                        known.gid = address->address;
+        }
+
+        const PeerPort *port = FIND_BY_ENDPOINT(peers->ports, peers->n_ports, index);
+        if (port) {
+                known.lid = port->lid;
+                known.gid = port->gid;
+        }
+        return known;
 }

@@ -19,13 +19,29 @@ typedef struct Learned {
         Address address, gid;
 } Learned;
 
+/* Of a peer, only what the file leaves open is kept: there may be a million of these. */
+typedef struct PeerAddress { /* for an "auto" endpoint */
+        uint32_t endpoint;
+        Address address;
+} PeerAddress;
+
+typedef struct PeerPort { /* for an InfiniBand one */
+        uint32_t endpoint;
+        int32_t lid;
+        Address gid;
+} PeerPort;
+
 typedef struct Peers {
         const uint8_t *presence; /* a Presence for each node of the roster, or for none */
-        const Learned *learned;
-        uint32_t n_presence, n_learned;
+        const PeerAddress *addresses;
+        const PeerPort *ports;
+        uint32_t n_presence, n_addresses, n_ports;
 } Peers;
 
-const Learned *learned_find(const Learned *learned, uint32_t n, uint32_t endpoint);
+/* In an array of any of the three that start with `endpoint`. NULL if it is not there. */
+const void *find_by_endpoint(const void *items, uint32_t n, size_t size, uint32_t endpoint);
+#define FIND_BY_ENDPOINT(items, n, endpoint) \
+        ((__typeof__(items)) find_by_endpoint((items), (n), sizeof(*(items)), (endpoint)))
 
 /* `peers` may be NULL. Where nothing has been learned, these give what the roster says. */
 Presence peers_presence(const Peers *peers, const Roster *roster, const Node *node);

@@ -10,6 +10,7 @@
 /* A program keeps the library that it started with, so none of these may change within a version. */
 static_assert(sizeof(FileHeader) == 24 && sizeof(FileSection) == 16, "the format has changed");
 static_assert(sizeof(TableInfo) == 40 && sizeof(Learned) == 40, "the format has changed");
+static_assert(sizeof(PeerAddress) == 20 && sizeof(PeerPort) == 24, "the format has changed");
 static_assert(sizeof(Outlet) == 344 && sizeof(OutletRoute) == 64 && sizeof(OutletRule) == 28,
               "the format has changed");
 static_assert(sizeof(Node) == 28 && sizeof(Endpoint) == 24 && sizeof(RosterNetwork) == 8,
@@ -39,7 +40,8 @@ enum {
 enum {
         PEERS_ROSTER,
         PEERS_PRESENCE,
-        PEERS_LEARNED,
+        PEERS_ADDRESSES,
+        PEERS_PORTS,
         PEERS_SECTIONS,
 };
 
@@ -62,7 +64,8 @@ static void table_to_arrays(const TableFile *table, Array *arrays) {
 static void peers_to_arrays(const Peers *peers, const uint64_t *roster_checksum, Array *arrays) {
         arrays[PEERS_ROSTER] = ARRAY(roster_checksum, 1);
         arrays[PEERS_PRESENCE] = ARRAY(peers->presence, peers->n_presence);
-        arrays[PEERS_LEARNED] = ARRAY(peers->learned, peers->n_learned);
+        arrays[PEERS_ADDRESSES] = ARRAY(peers->addresses, peers->n_addresses);
+        arrays[PEERS_PORTS] = ARRAY(peers->ports, peers->n_ports);
 }
 
 static void roster_to_arrays(const Roster *roster, Array *arrays) {
@@ -244,8 +247,10 @@ int peers_file_decode(const void *data, size_t size, uint64_t roster_checksum, P
         *ret = (Peers){
                 .presence = a[PEERS_PRESENCE].items,
                 .n_presence = a[PEERS_PRESENCE].count,
-                .learned = a[PEERS_LEARNED].items,
-                .n_learned = a[PEERS_LEARNED].count,
+                .addresses = a[PEERS_ADDRESSES].items,
+                .n_addresses = a[PEERS_ADDRESSES].count,
+                .ports = a[PEERS_PORTS].items,
+                .n_ports = a[PEERS_PORTS].count,
         };
         return 0;
 }

@@ -99,8 +99,14 @@ def test_the_own_record_follows_the_node(box: Sandbox, etcd: Etcd) -> None:
         return [json.loads(line) for line in value.splitlines()]
 
     assert own()[1]["table"] == box.get("Nodes.Digest")
+    wait_for(lambda: "spare2500 down" in box.rdmactl("nodes", "--format", "{name} {state}").out,
+             "the peers' file", 30)
+    written = (box.root / "run/rdmad/peers").stat().st_mtime_ns
     box.run("sh", "-c", "ip link set eth0 up && ip address add 203.0.113.5/24 dev eth0")
     wait_for(lambda: own()[0]["endpoints"][0]["address"] == "203.0.113.5", "the new address", 30)
+
+    # A local change must not cost more in a large cluster.
+    assert (box.root / "run/rdmad/peers").stat().st_mtime_ns == written
 
 
 def test_bad_records_are_dropped_and_counted(box: Sandbox, etcd: Etcd, service: Service) -> None:
