@@ -143,9 +143,10 @@ static bool deliver_next(Http *http) {
                         t->code = message->data.result;
                 }
 
-        LIST_FOREACH(t, &http->transfers, siblings)
-        if (deliver_line(t) || deliver_end(t))
-                return true;
+        for (t = LIST_FIRST(&http->transfers); t; t = LIST_NEXT(t, siblings))
+                // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see LIST_REMOVE() change the head
+                if (deliver_line(t) || deliver_end(t))
+                        return true;
         return false;
 }
 

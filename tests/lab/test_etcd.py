@@ -94,4 +94,5 @@ def test_addresses_gids_and_lids_are_learned(node1: Node, node2: Node) -> None:
 
     drivers[1][0].set("lid", 99)
     wait_for(lambda: seen() == [roce, (None, gid, 99)], "the new LID", 120)
+    assert node1.json("rdmactl compare --json", check=False)["source"] == "etcd"
     assert "hunter2" not in node1.journal()
