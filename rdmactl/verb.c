@@ -6,7 +6,7 @@
 #include "rdmactl/verb.h"
 
 #define SECONDS_MAX (UINT64_C(365) * 24 * 3600)
-#define HELP_COLUMN 22
+#define HELP_COLUMN 25
 
 extern const Verb *const __start_rdmactl_verbs[], *const __stop_rdmactl_verbs[];
 
@@ -188,16 +188,21 @@ static void print_options(const Option *options) {
 }
 
 void help_print_overview(void) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        Strings names = {};
+
+        FOREACH(verb, ALL_VERBS, N_VERBS)
+                strings_add(arena, &names, (*verb)->name);
+        strings_sort(&names);
+
         puts("Usage: rdmactl [OPTIONS] VERB ...\n\nShows, applies and diagnoses this node's RDMA configuration.");
         for (size_t group = 0; group < ELEMENTSOF(group_titles); group++) {
-                const char *title = group_titles[group];
+                printf("\n%s:\n", group_titles[group]);
+                FOREACH(name, names.items, names.n) {
+                        const Verb *verb = verb_find(*name);
 
-                FOREACH(verb, ALL_VERBS, N_VERBS) {
-                        if ((*verb)->group != group)
-                                continue;
-                        if (title)
-                                printf("\n%s:\n", TAKE_PTR(title));
-                        print_row("", (*verb)->name, (*verb)->operands, (*verb)->summary);
+                        if (verb->group == group)
+                                print_row("", verb->name, verb->operands, verb->summary);
                 }
         }
 
