@@ -54,18 +54,41 @@ static int load_table(Published *p) {
         return table_file_fits(&p->table, &p->roster) ? 0 : -EBADMSG;
 }
 
+static bool is_own_address(const Published *p, size_t network, const Address *address) {
+        FOREACH(own, p->table.learned, p->table.n_learned)
+                if (p->roster.endpoints[own->endpoint].network == network &&
+                    address_equal(&own->address, address))
+                        return true;
+        return false;
+}
+
+static bool etcd_has_address(const Published *p, size_t network, const Address *address) {
+        _cleanup_free_ char *data = NULL;
+        Peers peers;
+        size_t size;
+
+        if (file_read(RUN_DIRECTORY "/" PEERS_NAME, FILE_SIZE_MAX, &data, &size) < 0 ||
+            peers_file_decode(data, size, p->roster_checksum, &peers) < 0)
+                return false;
+
+        FOREACH(endpoint, p->roster.endpoints, p->roster.n_endpoints) {
+                if (endpoint->network != network)
+                        continue;
+
+                Learned learned = peers_endpoint(&peers, &p->roster, endpoint);
+                if (address_equal(&learned.address, address))
+                        return true;
+        }
+        return false;
+}
+
 static bool table_has_address(const Published *p, size_t network, const Address *address) {
         const Node *node = roster_find_address(&p->roster, address);
         const Endpoint *endpoint = node ? node_endpoint(&p->roster, node, network) : NULL;
 
         if (endpoint && address_equal(&endpoint->address, address))
                 return true;
-
-        FOREACH(learned, p->table.learned, p->table.n_learned)
-                if (p->roster.endpoints[learned->endpoint].network == network &&
-                    address_equal(&learned->address, address))
-                        return true;
-        return false;
+        return is_own_address(p, network, address) || etcd_has_address(p, network, address);
 }
 
 const Outlet *published_find_outlet(Published *p, const Address *local, const Address *remote) {

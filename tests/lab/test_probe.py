@@ -7,6 +7,7 @@ import pytest
 from .labnic import Driver
 from .node import Node
 from .scenario import RAIL, apply, bring_up, cluster
+from .test_etcd import ADMIN, ETCD, start_etcd
 from .wait import together
 
 JUMBO = cluster(RAIL % "mtu = 4200;")
@@ -188,6 +189,22 @@ def test_the_responder_holds_up_neither_a_bond_nor_a_shutdown(node1: Node) -> No
     assert node1.run("systemctl show -P Result rdmad-probe").out == "success\n"
     node1.reboot()
     node1.wait_until("rdmactl ping node1")
+
+
+@pytest.mark.long
+def test_addresses_from_etcd_are_probed_and_answered(node1: Node, node2: Node) -> None:
+    start_etcd(node1)
+    for number, node in enumerate((node1, node2), 11):
+        node.run(f"ip link set eth0 up && ip address add 192.0.2.{number}/24 dev eth0")
+    bring_up(cluster(RAIL % 'manage = "rdma";' + "," + ADMIN,
+                     'rail0 = "auto"; admin = "203.0.113.[1-2]";', ETCD % ""), node1, node2)
+
+    node2.wait_until("rdmactl nodes; systemctl show -P StatusText rdmad-etcd;"
+                     " rdmactl nodes | grep -F 192.0.2.11")
+    node1.wait_until("rdmactl ping")
+
+    assert ping(node1)["peer_address"] == "192.0.2.12"
+    node1.wait_until("rdmactl compare | grep '2 nodes agree.*from etcd'")
 
 
 @pytest.mark.long
