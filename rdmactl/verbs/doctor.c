@@ -4,6 +4,7 @@
 
 #include "rdmactl/doctor/doctor.h"
 #include "rdmactl/format/output.h"
+#include "rdmactl/probe/findings.h"
 
 #define INDENT "         "
 
@@ -117,6 +118,10 @@ static int doctor_run(const Args *args, Error *error) {
         Diagnosis diagnosis;
         int r;
 
+        if (args->from && args_flag(args, "peers"))
+                return usage_error(error,
+                                   "a snapshot cannot send anything, so --peers does not go with --from");
+
         r = doctor_options_parse(args, &options, error);
         if (r >= 0)
                 r = doctor_view_load(&view, args, error);
@@ -124,6 +129,9 @@ static int doctor_run(const Args *args, Error *error) {
                 r = doctor_examine(&view, args, &options, &diagnosis, error);
         if (r < 0)
                 return r;
+
+        if (args_flag(args, "peers"))
+                diagnose_peers(&view, args->arena, &diagnosis);
 
         if (args->json)
                 print_json(diagnosis_to_json(&diagnosis));
@@ -141,7 +149,13 @@ DEFINE_VERB(doctor) = {
                 "changes nothing. Run it as the job's user, or name the job. It fails if it finds an error.\n"
                 "Profiles: erpc, krcore, linefs, lite, nccl, redn, spdk, ucx, and those in /etc/rdmad/profiles.\n"
                 "Without --profile it checks those that the configuration names.",
-        .options = (const Option[]){ DOCTOR_PROFILE_OPTION, DOCTOR_TARGET_OPTIONS, {} },
+        .options =
+                (const Option[]){
+                        DOCTOR_PROFILE_OPTION,
+                        DOCTOR_TARGET_OPTIONS,
+                        { "peers", NULL, "Also probe the other nodes, and compare them with this one" },
+                        {},
+                },
         .reads_node = true,
         .run = doctor_run,
 };

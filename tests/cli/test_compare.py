@@ -57,6 +57,7 @@ def test_a_file_that_is_no_snapshot_is_named(tmp_path: Path) -> None:
     ("ping node1 --role x", "not both"),
     ("ping --parallel 0", "from 1 to 512"),
     ("ping --timeout 0", "at least 1 second"),
+    ("doctor --peers --from a.json", "a snapshot cannot send"),
     ("wait --role x", "--role needs --peers")])
 def test_wrong_usage_is_explained(line: str, message: str) -> None:
     assert message in rdmactl(*line.split(), status=2).err

@@ -108,6 +108,26 @@ def test_ping_and_compare_find_an_mtu_mismatch(node1: Node, node2: Node) -> None
 
 
 @pytest.mark.long
+def test_doctor_has_findings_about_peers(node1: Node, node2: Node) -> None:
+    def about_peers(key: str) -> list[Any]:
+        result = node1.json("rdmactl doctor --peers --json", user="tester", check=False)
+        return [each for each in result[key] if each["id"].startswith("peer.")]
+
+    answering(JUMBO, node1, node2)
+    assert about_peers("findings") == []
+
+    apply(node2, cluster(RAIL % "mtu = 1500;"))
+    unreachable, *differs = about_peers("findings")
+    assert (unreachable["id"], unreachable["severity"]) == ("peer.unreachable", "error")
+    assert "node2 on rail0" in unreachable["summary"] and "full-mtu" in unreachable["evidence"]
+    assert ("peer.differs", "4096 on node1; 1024 on node2") in [
+        (each["id"], each["evidence"]) for each in differs]
+
+    node2.run("systemctl stop rdmad-probe")
+    assert [each["id"] for each in about_peers("skipped")] == ["peer.unreachable", "peer.differs"]
+
+
+@pytest.mark.long
 def test_compare_finds_the_odd_one_of_three(node1: Node, node2: Node) -> None:
     """The second machine answers for two rows: node2 by its first cable, node3 by its second."""
     rails = RAIL % "" + "," + (RAIL % "").replace("rail0", "rail1").replace("eth0", "eth1").replace(
