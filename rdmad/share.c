@@ -14,6 +14,7 @@ typedef struct Draft {
         TableInfo info;
         uint64_t peers;
         Learned learned[NETWORKS_MAX];
+        TableFile file;
         FileImage image;
 } Draft;
 
@@ -39,7 +40,7 @@ static uint32_t list_own_endpoints(const Table *table, Learned *ret) {
 }
 
 static void draft_encode(Draft *draft, const Table *table, const Outlets *outlets) {
-        TableFile file = {
+        draft->file = (TableFile){
                 .info = &draft->info,
                 .outlets = *outlets,
                 .peers = draft->peers,
@@ -48,7 +49,7 @@ static void draft_encode(Draft *draft, const Table *table, const Outlets *outlet
         };
 
         draft->info.self = table->self ? table->self - table->roster->nodes : -1;
-        table_file_encode(&file, &draft->image);
+        table_file_encode(&draft->file, &draft->image);
 }
 
 /* Each observation tries again, so only the first failure is logged. Until then there is no table: an old
