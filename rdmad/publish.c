@@ -38,16 +38,6 @@ static bool save_if_changed(const char *path, json_t *json, uint64_t *hash) {
         return TAKE(*hash, next) != next;
 }
 
-static const json_t *find_network(const json_t *published, const char *name) {
-        const json_t *network;
-        size_t i;
-
-        json_array_foreach(json_object_get(published, "networks"), i, network)
-                if (streq(json_get_text(network, "name"), name))
-                        return network;
-        return NULL;
-}
-
 static void log_if_changed(const char *subject, const json_t *old, const json_t *new) {
         const char *state = json_get_text(new, "state"), *reason = json_get_text(new, "reason");
 
@@ -65,8 +55,10 @@ void publish_log(Manager *m) {
         size_t i;
 
         json_array_foreach(json_object_get(m->logged, "networks"), i, network)
-                log_if_changed(json_get_text(network, "name"),
-                               find_network(old, json_get_text(network, "name")), network);
+                log_if_changed(
+                        json_get_text(network, "name"),
+                        json_find_named(json_object_get(old, "networks"), json_get_text(network, "name")),
+                        network);
         log_if_changed("The node", old, m->logged);
 }
 

@@ -15,23 +15,14 @@ static Verdict verdict_from_json(const json_t *json) {
         return (Verdict){ state < 0 ? STATE_WAITING : (State) state, json_get_text(json, "reason") };
 }
 
-static const json_t *find_network(const json_t *status, const char *name) {
-        const json_t *network;
-        size_t i;
-
-        json_array_foreach(json_object_get(status, "networks"), i, network)
-                if (strcaseeq(json_get_text(network, "name"), name))
-                        return network;
-        return NULL;
-}
-
 /* Gives 1 if what is awaited is usable, and 0 if not. Either way `error` says how it stands. */
 static int judge(const json_t *status, const Strings *names, Error *error) {
         Verdict worst = verdict_from_json(status);
         const char *subject = "the node";
 
         for (size_t i = 0; i < names->n; i++) {
-                const json_t *network = find_network(status, names->items[i]);
+                const json_t *network = json_find_named(json_object_get(status, "networks"),
+                                                        names->items[i]);
 
                 if (!network)
                         return error_set(error, -ENOENT, "this node is on no network called \"%s\"",

@@ -58,6 +58,16 @@ const char *json_get_text(const json_t *object, const char *key) {
         return json_string_value(json_object_get(object, key));
 }
 
+const json_t *json_find_named(const json_t *array, const char *name) {
+        const json_t *item;
+        size_t i;
+
+        json_array_foreach(array, i, item)
+                if (strcaseeq(json_get_text(item, "name"), name))
+                        return item;
+        return NULL;
+}
+
 static int hash_chunk(const char *chunk, size_t size, void *hash) {
         *(uint64_t *) hash = hash_bytes(*(uint64_t *) hash, chunk, size);
         return 0;

@@ -25,6 +25,9 @@ void json_push(json_t *array, json_t *value);
 /* NULL if the member is missing or is no string. */
 const char *json_get_text(const json_t *object, const char *key);
 
+/* The object in a list whose "name" this is, in any case; or NULL. */
+const json_t *json_find_named(const json_t *array, const char *name);
+
 /* To tell whether a value has changed without keeping the old one. Never 0. */
 uint64_t json_hash(const json_t *json);
 
