@@ -106,6 +106,8 @@ class Sandbox:
         with self.log.open("ab") as log:
             self.daemon = self.spawn("/run/bin/rdmad", stderr=log)
         self.wait_for_name(True)
+        # It takes the name first, and answers only once it has read its files.
+        self.call("org.freedesktop.DBus.Peer.Ping")
 
     def wait_for_name(self, owned: bool) -> None:
         query = message_bus.NameHasOwner(NAME)
