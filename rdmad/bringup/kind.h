@@ -86,6 +86,7 @@ struct Kind {
         void (*want_for)(Wants *w, const Attachment *at);
 
         Reading (*get)(const Host *host, const char *target, Arena *arena);
+        /* -EAGAIN asks for another try after the next observation. */
         int (*set)(const Host *host, const char *target, const char *value, Error *error);
 
         /* The rest are optional. */

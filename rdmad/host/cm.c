@@ -52,6 +52,9 @@ static int cm_set(const Device *device, const Port *port, const char *name, cons
         int r;
 
         r = attribute_write(path, name, value);
+        /* configfs goes by name, and udev renames a device just after it appears. */
+        if (r == -ENOENT || r == -ENODEV)
+                return error_set(error, -EAGAIN, "%s has been renamed or has gone", device->name);
         if (r == -EINVAL)
                 return error_set(error, r, "%s does not support \"%s\"", device->name, value);
         return r < 0 ? error_set(error, r, "cannot write %s/%s: %m", path, name) : 0;
