@@ -25,7 +25,7 @@ def main() -> int:
         ("tidy-driver", kbuild.tidy, "run clang-tidy on the test driver"),
     ):
         verbs.add_parser(name, help=summary).set_defaults(action=action)
-    verbs.choices["attach"].add_argument("node", choices=topology.NODES)
+    verbs.choices["attach"].add_argument("node", choices=topology.PAIR)
 
     arguments = vars(parser.parse_args())
     try:

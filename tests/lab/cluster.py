@@ -31,7 +31,7 @@ class Cluster:
                       for name, vm in self._vms.items()}
 
     def boot(self, archive: bytes, kernel_arguments: tuple[str, ...] = ()) -> None:
-        """Boot every node from power-on, with the product installed beforehand."""
+        """Boot the pair from power-on, with the product installed beforehand."""
         ram_disk = RUN / "initrd"
         ram_disk.write_bytes(self._image.initrd.read_bytes() + initrd.archive(
             {"install.sh": product.INSTALL.encode(), "install.tar": archive}))
@@ -43,7 +43,7 @@ class Cluster:
             node.vm.resume()
             node.wait_for_boot(settle=False)
 
-        self._each(topology.NODES, boot_one)
+        self._each(topology.PAIR, boot_one)
 
     def fill_cache(self) -> None:
         self._each(topology.NODES, self._booted_disk)

@@ -68,6 +68,11 @@ def node2(_restored: dict[str, Node]) -> Node:
     return _restored["node2"]
 
 
+@pytest.fixture
+def node3(_restored: dict[str, Node]) -> Node:
+    return _restored["node3"]
+
+
 @pytest.fixture(scope="session")
 def _driver_built(request: pytest.FixtureRequest) -> None:
     with _preparing(request.config):

@@ -1,4 +1,4 @@
-"""Membership through etcd, which runs on node1 and is reached over eth3."""
+"""Membership through etcd, which runs on node1 and is reached over eth2."""
 
 import re
 from typing import Any
@@ -12,7 +12,7 @@ from .wait import together, wait_for
 
 LEASE = 10
 URL = "http://203.0.113.1:2379"
-ADMIN = '{ name = "admin"; link = "ip"; subnet = "203.0.113.0/24"; port = { netdev = "eth3"; }; }'
+ADMIN = '{ name = "admin"; link = "ip"; subnet = "203.0.113.0/24"; port = { netdev = "eth2"; }; }'
 ETCD = f'etcd = {{ endpoints = ["{URL}"]; lease = {LEASE}; %s }};'
 FILE = cluster(f"{RAIL % ''}, {ADMIN}", 'rail0 = "192.0.2.[1-2]"; admin = "203.0.113.[1-2]";',
                ETCD % "")

@@ -128,24 +128,41 @@ def test_doctor_has_findings_about_peers(node1: Node, node2: Node) -> None:
 
 
 @pytest.mark.long
-def test_compare_finds_the_odd_one_of_three(node1: Node, node2: Node) -> None:
-    """The second machine answers for two rows: node2 by its first cable, node3 by its second."""
-    rails = RAIL % "" + "," + (RAIL % "").replace("rail0", "rail1").replace("eth0", "eth1").replace(
-        "192.0.2", "198.51.100")
-    both = cluster(rails, 'rail0 = "192.0.2.[1-2]"; rail1 = "198.51.100.[1-2]";')
-    three = (f"version = 1; networks = ( {rails} ); nodes = ("
-             '{ name = "node1"; addresses = { rail0 = "192.0.2.1"; rail1 = "198.51.100.1"; }; },'
-             '{ name = "node2"; addresses = { rail0 = "192.0.2.2"; }; },'
-             '{ name = "node3"; addresses = { rail1 = "198.51.100.2"; }; } );')
-    together(lambda: answering(three, node1), lambda: answering(both, node2))
+def test_compare_finds_the_odd_one_of_three(node1: Node, node2: Node, node3: Node) -> None:
+    # node3 is the switch as well, and its own port is the bridge.
+    node3.run("set -e; ip link add switch type bridge; for port in eth0 eth1; do"
+              " ip link set $port mtu 4200 up master switch; done")
+    override = '{ match = { name = "%s"; }; networks = { rail0 = { %s }; }; }'
+    on_switch = override % ("node3", 'port = { netdev = "switch"; };')
+    text = cluster(RAIL.replace("eth0", "eth3") % "mtu = 4200;", 'rail0 = "192.0.2.[1-3]";',
+                   "overrides = ( %s );").replace("node[1-2]", "node[1-3]")
+    answering(text % on_switch, node1, node2, node3)
+    node1.wait_until("rdmactl wait --peers --timeout 20")
+    assert "3 nodes agree" in node1.run("rdmactl compare", user="tester").out
+    on_a_terminal = node1.run("TERM=xterm script -qec 'rdmactl ping' /dev/null").out
+    assert "\x1b[K" in on_a_terminal and on_a_terminal.count(" us") == 2
 
-    result = node1.run("rdmactl compare", user="tester", check=False)
+    answering(text % f"{on_switch}, {override % ('node2', 'mtu = 1500;')}", node1, node2, node3)
 
-    assert result.status == 1 and result.out.startswith("3 nodes differ in 2 of"), result.out
-    rows = [line.split() for line in result.out.splitlines()[3:]]
-    assert [(row[0], row[-1]) for row in rows[::2]] == [
-        ("configuration", "node[2-3]"), ("table", "node[2-3]")]
-    assert [row[1:] for row in rows[1::2]] == [["node1", "odd"]] * 2
+    compared = node1.json("rdmactl compare --json", user="tester", check=False)
+    assert {fact["fact"]: [(group["nodes"], group["value"]) for group in fact["groups"]
+                           if group["odd"]]
+            for fact in compared["facts"] if fact["differs"]} == {
+        "mtu": [(["node2"], "1024")], "link-mtu": [(["node2"], "1500")]}
+    assert "node[1,3]" in node1.run("rdmactl compare", check=False).out
+
+
+@pytest.mark.long
+def test_the_responder_caps_connections_and_their_lifetime(node1: Node, node2: Node) -> None:
+    answering(cluster(), node1, node2)
+    # With the requests to disconnect lost, each probe leaves its connection behind.
+    node2.run(DROP % "@th,104,24 1 @th,352,16 0x15")
+
+    out = node1.run("for i in $(seq 10); do rdmactl ping --timeout 14 --json & done; wait").out
+
+    assert out.count('"ok": true') <= 8 and '"cause": "busy"' in out
+    node2.wait_until(f"! {HOLDING}")
+    assert ping(node1)["ok"]
 
 
 @pytest.mark.long

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-NODES = ("node1", "node2")
+NODES = ("node1", "node2", "node3")
+PAIR = NODES[:2]
+"""Those of the demo, and of nearly all tests."""
 NICS = ("eth0", "eth1", "eth2", "eth3")
 
 
@@ -11,7 +13,12 @@ class End(NamedTuple):
     nic: str
 
 
-CABLES = tuple((End("node1", nic), End("node2", nic)) for nic in NICS)
+CABLES = (
+    *((End("node1", nic), End("node2", nic)) for nic in NICS[:3]),
+    (End("node1", "eth3"), End("node3", "eth0")),
+    (End("node2", "eth3"), End("node3", "eth1")),
+    (End("node3", "eth2"), End("node3", "eth3")),
+)
 
 
 def far_end(end: End) -> End:
