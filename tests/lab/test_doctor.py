@@ -57,7 +57,9 @@ def service(node: Node, settings: str, command: str = "sleep infinity") -> None:
 
 def test_a_healthy_node_passes_every_trial(node1: Node) -> None:
     bring_up(cluster(RAIL % "mtu = 4200;", rest='memlock = { limit = "unlimited"; };'), node1)
-    node1.wait_until("test -e /dev/infiniband/rdma_cm")
+    # All that still moves after the apply has to come to rest first.
+    node1.wait_until("udevadm settle && rdma resource show cm_id | grep rdmad-probe"
+                     " && ! ip address | grep tentative && ! systemctl list-jobs | grep service")
     state = "ip -o address; ip -o link; rdma link; rdma resource; ls /sys/module /run/rdmad"
     before = node1.run(state).out
 
