@@ -20,9 +20,9 @@ def pack(test_programs: bool = False, configuration: Path | None = None) -> byte
         host.run(*make, "install", "PREFIX=/usr", umask=0o022)
         if test_programs:
             host.run(*make, "lab-programs", umask=0o022)
+        target = Path(stage, "etc/rdmad/rdmad.conf")
+        target.unlink(missing_ok=True)
         if configuration:
-            target = Path(stage, "etc/rdmad/rdmad.conf")
-            target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(configuration, target)
             target.chmod(0o644)
 
