@@ -3,11 +3,18 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "rdmactl/completion/complete.h"
 #include "rdmactl/format/output.h"
 #include "rdmactl/verb.h"
 
 static int run(Args *args, int argc, char *argv[], Error *error) {
         int r;
+
+        /* What follows is a command line that is still being typed. */
+        if (argc > 1 && streq(argv[1], "--complete")) {
+                completion_print(args->arena, argv + 2, (size_t) argc - 2);
+                return EXIT_SUCCESS;
+        }
 
         r = args_parse(args, argc, argv, error);
         if (r < 0)
@@ -16,9 +23,9 @@ static int run(Args *args, int argc, char *argv[], Error *error) {
         if (args->version)
                 puts("rdmactl " VERSION);
         else if (args->help && args->verb)
-                help_print_verb(args->verb);
+                help_print_verb(args->verb, args->arena);
         else if (args->help)
-                help_print_overview();
+                help_print_overview(args->arena);
         else
                 r = (args->verb ?: verb_find("status"))->run(args, error);
 

@@ -13,6 +13,9 @@ extern const Verb *const __start_rdmactl_verbs[], *const __stop_rdmactl_verbs[];
 #define ALL_VERBS (&__start_rdmactl_verbs[0])
 #define N_VERBS (__stop_rdmactl_verbs - __start_rdmactl_verbs)
 
+static const char purpose[] = "shows, applies and diagnoses this node's RDMA configuration";
+static const char exit_status[] = "0 fine, 1 not fine, 2 wrong usage.";
+
 static const char *const group_titles[] = {
         [GROUP_LOOK] = "Look",
         [GROUP_CONFIGURE] = "Write a configuration",
@@ -33,7 +36,7 @@ static const Option reading_options[] = {
         {},
 };
 
-static const Option version_option[] = {
+static const Option program_options[] = {
         { "version", NULL, "Show the version" },
         {},
 };
@@ -50,6 +53,27 @@ const Verb *verb_find(const char *name) {
         return NULL;
 }
 
+Strings verb_names(Arena *arena) {
+        Strings names = {};
+
+        FOREACH(verb, ALL_VERBS, N_VERBS)
+                strings_add(arena, &names, (*verb)->name);
+        strings_sort(&names);
+        return names;
+}
+
+Options verb_options(const Verb *verb, Arena *arena) {
+        const Option *tables[] = { verb ? verb->options : NULL,
+                                   !verb || verb->reads_node ? reading_options : NULL, common_options,
+                                   verb ? NULL : program_options };
+        Options all = {};
+
+        FOREACH(table, tables, ELEMENTSOF(tables))
+                for (const Option *option = *table; option && option->name; option++)
+                        *ARENA_APPEND(arena, all.items, all.n) = *option;
+        return all;
+}
+
 static void add_options(Arena *arena, LongOptions *all, const Option *options) {
         for (; options && options->name; options++)
                 *ARENA_APPEND(arena, all->items, all->n) = (struct option){
@@ -64,7 +88,7 @@ static int parse_options(Args *args, int argc, char *argv[], Error *error) {
 
         add_options(args->arena, &all, common_options);
         add_options(args->arena, &all, reading_options);
-        add_options(args->arena, &all, args->verb ? args->verb->options : version_option);
+        add_options(args->arena, &all, args->verb ? args->verb->options : program_options);
         *ARENA_APPEND(args->arena, all.items, all.n) = (struct option){};
 
         optind = 0;
@@ -182,20 +206,18 @@ static void print_row(const char *prefix, const char *name, const char *argument
         printf("%*s%s\n", MAX(HELP_COLUMN - width, 2), "", help);
 }
 
-static void print_options(const Option *options) {
-        for (; options && options->name; options++)
-                print_row("--", options->name, options->argument, options->help);
+static void print_options(const Verb *verb, Arena *arena) {
+        Options options = verb_options(verb, arena);
+
+        puts("\nOptions:");
+        FOREACH(option, options.items, options.n)
+                print_row("--", option->name, option->argument, option->help);
 }
 
-void help_print_overview(void) {
-        _cleanup_(arena_freep) Arena *arena = arena_new();
-        Strings names = {};
+void help_print_overview(Arena *arena) {
+        Strings names = verb_names(arena);
 
-        FOREACH(verb, ALL_VERBS, N_VERBS)
-                strings_add(arena, &names, (*verb)->name);
-        strings_sort(&names);
-
-        puts("Usage: rdmactl [OPTIONS] VERB ...\n\nShows, applies and diagnoses this node's RDMA configuration.");
+        printf("Usage: rdmactl [OPTIONS] VERB ...\n\nIt %s.\n", purpose);
         for (size_t group = 0; group < ELEMENTSOF(group_titles); group++) {
                 printf("\n%s:\n", group_titles[group]);
                 FOREACH(name, names.items, names.n) {
@@ -206,17 +228,12 @@ void help_print_overview(void) {
                 }
         }
 
-        puts("\nOptions:");
-        print_options(reading_options);
-        print_options(common_options);
-        print_options(version_option);
-        puts("\n`rdmactl VERB --help` says more. Exit status: 0 fine, 1 not fine, 2 wrong usage.");
+        print_options(NULL, arena);
+        printf("\n`rdmactl VERB --help` says more. Exit status: %s\n", exit_status);
 }
 
-void help_print_verb(const Verb *verb) {
-        printf("Usage: rdmactl %s [OPTIONS]%s%s\n\n%s\n\nOptions:\n", verb->name, verb->operands ? " " : "",
+void help_print_verb(const Verb *verb, Arena *arena) {
+        printf("Usage: rdmactl %s [OPTIONS]%s%s\n\n%s\n", verb->name, verb->operands ? " " : "",
                verb->operands ?: "", verb->description);
-        print_options(verb->options);
-        print_options(verb->reads_node ? reading_options : NULL);
-        print_options(common_options);
+        print_options(verb, arena);
 }

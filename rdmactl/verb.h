@@ -14,6 +14,11 @@ typedef struct Option {
         const char *help;
 } Option;
 
+typedef struct Options {
+        Option *items;
+        size_t n;
+} Options;
+
 typedef struct Args Args;
 
 /* The sections of the help. */
@@ -34,12 +39,15 @@ typedef struct Verb {
         const Option *options; /* ends with an empty one */
         unsigned min_operands, max_operands;
         bool reads_node; /* it takes --config and --from */
+        /* For completion: the words that its FORMAT or --format takes, and NULL past the last. */
+        const char *(*format_at)(size_t index);
 
         /* Gives an exit status, or a negative errno with `error` set. -EDOM means wrong usage. */
         int (*run)(const Args *args, Error *error);
 } Verb;
 
-/* The linker gathers the verbs, so that each is wholly in its own file. */
+/* The linker gathers the verbs, so that each is wholly in its own file. man/from_verbs.py makes rdmactl(1)
+ * of these definitions. */
 #define DEFINE_VERB(name)                                                       \
         static const Verb name##_verb;                                          \
         static const Verb *const name##_entry                                   \
@@ -47,6 +55,9 @@ typedef struct Verb {
         static const Verb name##_verb
 
 const Verb *verb_find(const char *name);
+Strings verb_names(Arena *arena); /* sorted */
+/* All that it takes, as its help lists them. With NULL, those that go before a verb. */
+Options verb_options(const Verb *verb, Arena *arena);
 
 typedef struct GivenOption {
         const char *name, *value;
@@ -77,5 +88,5 @@ Strings args_list(const Args *args, const char *name);
 /* "90", "90s", "2m" or "1h". Leaves `seconds` alone if the option is not given. */
 int args_seconds(const Args *args, const char *name, uint64_t *seconds, Error *error);
 
-void help_print_overview(void);
-void help_print_verb(const Verb *verb);
+void help_print_overview(Arena *arena);
+void help_print_verb(const Verb *verb, Arena *arena);

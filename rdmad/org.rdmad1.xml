@@ -1,7 +1,7 @@
 <!DOCTYPE node PUBLIC "-//freedesktop//DTD D-BUS Object Introspection 1.0//EN"
   "http://www.freedesktop.org/standards/dbus/1.0/introspect.dtd">
 <!--
-  rdmad, on the system bus as org.rdmad1.
+  org.rdmad1: the service of rdmad on the system bus.
 
   Dictionaries have the keys of rdmactl's JSON. A value that is unknown is left out. Every integer in a
   dictionary is sent as x; in options, any integer type is taken. Keys are only ever added.
@@ -126,6 +126,7 @@
     <!-- Why, in words; empty if there is nothing to say. -->
     <property name="Reason" type="s" access="read"/>
 
+    <!-- Of the daemon, such as 0.1.0. -->
     <property name="Version" type="s" access="read">
       <annotation name="org.freedesktop.DBus.Property.EmitsChangedSignal" value="const"/>
     </property>
@@ -266,6 +267,7 @@
       <arg name="synced" type="b" direction="in"/>
     </method>
 
+    <!-- The record to keep in etcd is no longer the one that Attach gave. -->
     <signal name="RecordChanged">
       <arg name="record" type="s"/>
     </signal>

@@ -13,6 +13,11 @@ typedef enum Form {
 } Form;
 
 static const char *const form_names[] = { "sh", "systemd", "docker" };
+static const Words forms = { form_names, ELEMENTSOF(form_names) };
+
+static const char *form_at(size_t index) {
+        return index < forms.n ? forms.words[index] : NULL;
+}
 
 /* Docker takes a line as it stands, and has no way to quote. */
 static int check_lines(const Environment *env, Error *error) {
@@ -50,7 +55,7 @@ static json_t *environment_to_json(const Environment *env) {
 
 static int env_run(const Args *args, Error *error) {
         const char *format = args_text(args, "format");
-        int form = word_find(&(Words){ form_names, ELEMENTSOF(form_names) }, format ?: "sh");
+        int form = word_find(&forms, format ?: "sh");
         Environment env;
         int r;
 
@@ -95,5 +100,6 @@ DEFINE_VERB(env) = {
                         {},
                 },
         .reads_node = true,
+        .format_at = form_at,
         .run = env_run,
 };

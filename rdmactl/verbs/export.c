@@ -24,6 +24,10 @@ static const Format formats[] = {
         { "lite", export_lite, "role" },
 };
 
+static const char *format_at(size_t index) {
+        return index < ELEMENTSOF(formats) ? formats[index].name : NULL;
+}
+
 static int find_format(const Args *args, const Format **ret, Error *error) {
         static const char *const options[] = { "role", "slots", "numa" };
 
@@ -44,7 +48,7 @@ static int choose_nodes(Export *e, Error *error) {
         const char *network = args_text(e->args, "network");
 
         if (!e->view->spec->configured)
-                return error_set(error, -ENOENT, "there is no " CONFIG_FILE "; name a file with --config");
+                return error_set(error, -ENOENT, NOT_CONFIGURED "; name a file with --config");
 
         e->filter = (NodeFilter){ .role = args_text(e->args, "role"), .network = -1 };
         if (network && (e->filter.network = roster_find_network(e->roster, network)) < 0)
@@ -140,5 +144,6 @@ DEFINE_VERB(export) = {
         .min_operands = 1,
         .max_operands = 1,
         .reads_node = true,
+        .format_at = format_at,
         .run = export_run,
 };

@@ -78,7 +78,7 @@ struct rdmad_path {
  *      -EPROTONOSUPPORT   it is in a format that this library does not know */
 int rdmad_open(const char *directory, rdmad **ret);
 
-/* Takes NULL. */
+/* Frees the handle, and closes its descriptor. Takes NULL. */
 void rdmad_close(rdmad *handle);
 
 /* A descriptor that becomes readable when the table may have changed; call rdmad_refresh() then. Do not read
@@ -90,10 +90,10 @@ int rdmad_get_fd(rdmad *handle);
  * and the handle then keeps the table that it had. */
 int rdmad_refresh(rdmad *handle);
 
-/* Grows with every change, and never repeats within a boot. */
+/* A number that grows with every change, and never repeats within a boot. */
 uint64_t rdmad_generation(const rdmad *handle);
 
-/* The same on all nodes that agree on the rows. */
+/* A hash that is the same on all nodes that agree on the rows. */
 uint64_t rdmad_digest(const rdmad *handle);
 
 /* This node, or NULL if the configuration has no row for it. */
@@ -106,6 +106,7 @@ const rdmad_node *rdmad_node_at(const rdmad *handle, size_t index);
 /* By name in any case, or by an address that the configuration gives. NULL if there is none. */
 const rdmad_node *rdmad_node_find(const rdmad *handle, const char *name_or_address);
 
+/* What the table says of a node. A peer's state is known only through etcd. */
 uint32_t rdmad_node_id(const rdmad *handle, const rdmad_node *node);
 const char *rdmad_node_name(const rdmad *handle, const rdmad_node *node);
 enum rdmad_state rdmad_node_state(const rdmad *handle, const rdmad_node *node);
@@ -113,14 +114,14 @@ enum rdmad_state rdmad_node_state(const rdmad *handle, const rdmad_node *node);
 /* The name of the node that this SmartNIC sits in, or NULL. */
 const char *rdmad_node_host(const rdmad *handle, const rdmad_node *node);
 
-/* NULL past the last role. */
+/* The roles of a node, by index or by name. NULL past the last. */
 const char *rdmad_node_role(const rdmad *handle, const rdmad_node *node, size_t index);
 int rdmad_node_has_role(const rdmad *handle, const rdmad_node *node, const char *role);
 
 /* The label's value, or NULL. */
 const char *rdmad_node_label(const rdmad *handle, const rdmad_node *node, const char *key);
 
-/* In the order of the networks. -ENXIO past the last. */
+/* The node's endpoints, in the order of the networks. -ENXIO past the last. */
 int rdmad_node_endpoint(const rdmad *handle, const rdmad_node *node, size_t index,
                         struct rdmad_endpoint *ret);
 
@@ -133,8 +134,8 @@ int rdmad_node_endpoint(const rdmad *handle, const rdmad_node *node, size_t inde
  *      -ENODEV         no network has that name
  *      -EHOSTUNREACH   no RDMA network is shared, or no route leaves by an RDMA port
  *      -ENETDOWN       there would be a path, but this node's end of it is not ready
- *      -EXDEV          the handle was opened or last refreshed in another network namespace than rdmad's,
- * where rdmad's GID indexes would be wrong */
+ *      -EXDEV          the handle was opened or last refreshed in another network namespace
+ *                      than rdmad's, where rdmad's GID indexes would be wrong */
 int rdmad_resolve(const rdmad *handle, const char *peer, const char *network, struct rdmad_path *paths,
                   size_t max);
 
