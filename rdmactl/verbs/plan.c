@@ -82,7 +82,7 @@ static int plan_run(const Args *args, Error *error) {
 
         if (!spec_is_active(view.spec))
                 strings_add(view.plan->arena, &view.plan->warnings,
-                            view.spec->why_no_self ?: "there is no " CONFIG_FILE);
+                            view.spec->why_no_self ?: NOT_CONFIGURED);
         if (!args->from)
                 warn_of_moved_ids(&view);
 

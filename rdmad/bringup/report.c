@@ -163,8 +163,7 @@ static void weigh_leftover(const Reporter *r, const Step *step, Verdict *verdict
 
         if (!spec_is_active(r->spec))
                 verdict_lower(verdict,
-                              (Verdict){ STATE_DEGRADED,
-                                         "there is no " CONFIG_FILE
+                              (Verdict){ STATE_DEGRADED, NOT_CONFIGURED
                                          ", but earlier settings remain; rdmactl apply removes them" });
         else if (find_obstacle(r, step, &reason) != OBSTACLE_NONE)
                 verdict_lower(verdict, verdict_about(r, STATE_DEGRADED, step->kind, step->target, reason));
@@ -176,7 +175,7 @@ static Verdict judge_configuration(const Reporter *r) {
         if (!r->spec->self)
                 return (Verdict){ STATE_FAILED, r->spec->why_no_self };
         if (!r->spec->configured)
-                return (Verdict){ STATE_READY, "there is no " CONFIG_FILE ", so nothing is managed" };
+                return (Verdict){ STATE_READY, NOT_CONFIGURED };
         return (Verdict){};
 }
 

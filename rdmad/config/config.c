@@ -140,15 +140,15 @@ int config_load(Sources *sources, const Identity *identity, Spec **ret, Error *e
         _cleanup_(spec_freep) Spec *spec = spec_new();
         Reader reader = { .arena = scratch, .error = error };
 
-        spec->configured = !sources_are_empty(sources);
-
         /* No file asks for as little as an empty one. */
-        const Value *document = spec->configured
-                                        ? document_read(&reader, sources)
-                                        : value_add(scratch, NULL, NULL, VALUE_GROUP, (Location){ "", 1 });
+        const Value *document = sources_are_empty(sources)
+                                        ? value_add(scratch, NULL, NULL, VALUE_GROUP, (Location){ "", 1 })
+                                        : document_read(&reader, sources);
         if (!document || !read_spec(&reader, sources, document, identity, spec))
                 return -EINVAL;
 
+        /* The file as it is installed has only its version, and counts as none. */
+        spec->configured = value_length(document) > 1;
         *ret = TAKE_PTR(spec);
         return 0;
 }

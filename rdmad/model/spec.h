@@ -164,7 +164,7 @@ typedef struct EtcdSpec {
 typedef struct Spec {
         Arena *arena; /* owns the Spec and all that it points to */
 
-        bool configured; /* false if there is no file */
+        bool configured; /* false if there is no file, or no key but `version` */
         const char *cluster;
         bool probe; /* whether the probe responder may run */
         EtcdSpec etcd;
