@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, ROOT
-from support.program import rdmactl, run
+from support import ROOT
+from support.program import make, rdmactl
 
 LAB = ROOT / "etc/examples/lab.conf"
 
@@ -54,13 +54,13 @@ def test_check_shows_what_one_node_gets() -> None:
 
 
 def test_uninstall_removes_what_install_has_put(tmp_path: Path) -> None:
-    def make(target: str) -> list[str]:
-        run(["make", "-s", target, f"DESTDIR={tmp_path}", "PREFIX=/opt/x", f"BUILD={BUILD}",
-             "CFLAGS=-fsanitize=address,undefined"], timeout=600)
+    def files_after(target: str) -> list[str]:
+        make(target, tmp_path, "/opt/x")
         return [str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*")
                 if not path.is_dir()]
 
-    assert {"opt/x/bin/rdmactl", "etc/dbus-1/system.d/org.rdmad1.conf"} <= {*make("install")}
+    assert {"opt/x/bin/rdmactl", "etc/dbus-1/system.d/org.rdmad1.conf"} <= {
+        *files_after("install")}
     unit = (tmp_path / "opt/x/lib/systemd/system/rdmad.service").read_text()
     assert "ExecStart=/opt/x/libexec/rdmad/rdmad\n" in unit
-    assert make("uninstall") == []
+    assert files_after("uninstall") == []

@@ -4,9 +4,10 @@ import json
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from . import ENVIRONMENT, RDMACTL, ROOT, SANITIZER_EXIT
+from . import BUILD, ENVIRONMENT, RDMACTL, ROOT, SANITIZER_EXIT
 
 
 @dataclass
@@ -35,3 +36,10 @@ def run(argv: Sequence[object], status: int | None = 0, stdin: str | None = None
 def rdmactl(*arguments: object, status: int | None = 0, stdin: str | None = None) -> Result:
     __tracebackhide__ = True
     return run([RDMACTL, *arguments], status, stdin)
+
+
+def make(target: str, stage: Path, prefix: str = "/usr") -> None:
+    """Install into a folder, or uninstall from it."""
+    __tracebackhide__ = True
+    run(["make", "-s", target, f"DESTDIR={stage}", f"PREFIX={prefix}", f"BUILD={BUILD}",
+         "CFLAGS=-fsanitize=address,undefined"], timeout=600)
