@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/ascii.h"
+#include "model/json.h"
 #include "rdmactl/format/quote.h"
 
 #define ESCAPE_MAX 4 /* bytes for one byte */
@@ -28,6 +29,15 @@ static char *put_for_environment_file(char *out, char c) {
         return out + 1;
 }
 
+static char *put_for_prometheus(char *out, char c) {
+        if (c == '\n')
+                return stpcpy(out, "\\n");
+        if (c == '"' || c == '\\')
+                *out++ = '\\';
+        *out = (char) (ascii_is_control(c) ? '?' : c);
+        return out + 1;
+}
+
 /* A question mark could begin a trigraph. */
 static char *put_for_c(char *out, char c) {
         if (ascii_is_control(c) || (unsigned char) c >= 0x80 || strchr("\"\\?", c))
@@ -42,6 +52,13 @@ const char *quote_for_shell(Arena *arena, const char *text) {
 
 const char *quote_for_environment_file(Arena *arena, const char *text) {
         return enclose(arena, text, '"', put_for_environment_file);
+}
+
+/* One byte that is not UTF-8 would make the collector drop the whole file. */
+const char *quote_for_prometheus(Arena *arena, const char *text) {
+        _cleanup_json_ json_t *valid = json_text(text);
+
+        return enclose(arena, json_string_value(valid), '"', put_for_prometheus);
 }
 
 const char *quote_for_c(Arena *arena, const char *text) {

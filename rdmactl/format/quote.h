@@ -7,4 +7,5 @@
 
 const char *quote_for_shell(Arena *arena, const char *text);
 const char *quote_for_environment_file(Arena *arena, const char *text); /* systemd's */
+const char *quote_for_prometheus(Arena *arena, const char *text);       /* a label's value */
 const char *quote_for_c(Arena *arena, const char *text);                /* NULL gives a null pointer */

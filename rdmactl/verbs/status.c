@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "bringup/kinds/memlock.h"
 #include "rdmactl/format/grid.h"
+#include "rdmactl/format/prometheus.h"
 #include "rdmactl/view.h"
 
 #define STALE_UNITS_SHOWN 3
@@ -158,10 +159,32 @@ static void print_remarks(const View *view, const Args *args) {
                 print_line("%s", *remark);
 }
 
+/* The state is in the metrics, so it does not count for the exit status. */
+static int print_metrics(const Args *args, Error *error) {
+        _cleanup_(view_done) View view = {};
+        Diagnosis diagnosis;
+        int r;
+
+        if (args->json)
+                return usage_error(error, "--prometheus and --json exclude each other");
+
+        r = doctor_view_load(&view, args, error);
+        if (r >= 0)
+                r = doctor_examine(&view, args, &(DoctorOptions){}, &diagnosis, error);
+        if (r < 0)
+                return r;
+
+        prometheus_print(&view, &diagnosis, args);
+        return EXIT_SUCCESS;
+}
+
 static int status_run(const Args *args, Error *error) {
         _cleanup_(view_done) View view = {};
         _cleanup_json_ json_t *status = NULL;
         int r;
+
+        if (args_flag(args, "prometheus"))
+                return print_metrics(args, error);
 
         r = view_load(&view, args, &(ViewOptions){ .extras = EXTRA_LIMITS }, error);
         if (r < 0)
@@ -186,6 +209,9 @@ DEFINE_VERB(status) = {
         .description =
                 "Shows each network and each other setting of this node, as the kernel has it now. GID is the\n"
                 "index to use, and MTU is the RDMA one. It exits with 0 only if the node is ready.",
+        .options = (const Option[]){ { "prometheus", NULL,
+                                       "Print metrics, with doctor's findings; exit with 0 in any state" },
+                                     {} },
         .reads_node = true,
         .run = status_run,
 };
