@@ -9,6 +9,8 @@
 #include <string.h>
 
 #define _cleanup_(f) __attribute__((cleanup(f)))
+/* For a variable that is there only to be cleaned up, which clang takes for unused. */
+#define _unused_ __attribute__((unused))
 #define _printf_(format_arg, first_arg) __attribute__((format(printf, format_arg, first_arg)))
 #define _nonnull_result_ __attribute__((returns_nonnull))
 

@@ -75,7 +75,7 @@ static Network *networks_copy(const Networks *networks) {
 
 static bool check_layer(Reader *reader, const Value *group, const Networks *networks, Network *scratch) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
-        _cleanup_(loan_end) Loan loan = reader_borrow(reader, arena);
+        _cleanup_(loan_end) _unused_ Loan loan = reader_borrow(reader, arena);
         Spec spec = {};
 
         read_bonds(reader, value_member(group, "bonds"), &spec);
@@ -160,7 +160,7 @@ static bool place_endpoint(Reader *reader, const Cluster *cluster, const Node *n
 
 static bool check_variant(Reader *reader, const Cluster *cluster, const Variant *variant) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
-        _cleanup_(loan_end) Loan loan = reader_borrow(reader, arena);
+        _cleanup_(loan_end) _unused_ Loan loan = reader_borrow(reader, arena);
         _cleanup_free_ Network *networks = networks_copy(&cluster->networks);
         const Roster *roster = cluster->roster;
 
@@ -269,7 +269,7 @@ static bool fill_own_settings(Reader *reader, const Cluster *cluster, Network *n
 }
 
 bool cluster_fill_spec(Reader *reader, const Cluster *cluster, Spec *spec) {
-        _cleanup_(loan_end) Loan loan = reader_borrow(reader, spec->arena);
+        _cleanup_(loan_end) _unused_ Loan loan = reader_borrow(reader, spec->arena);
         Networks networks;
 
         /* Once more, so that their strings are in the spec's arena. */
