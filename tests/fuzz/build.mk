@@ -1,17 +1,39 @@
-# libFuzzer targets. fuzz-NAME.c is one, and seeds/NAME holds its first inputs, which are synthetic. It links
-# libcore.a, and whatever else is named for it here. `make fuzz` is a short run that is the same each time;
-# FUZZ_OPTIONS=-max_total_time=600 makes a real one. A failing input is saved in $(BUILD)/fuzz.
+# libFuzzer targets; docs/fuzzing.md lists them. fuzz-NAME.c is one, and seeds/NAME holds its first inputs, which
+# are synthetic. It links libcore.a, and whatever else is named for it here. `make fuzz` is a short run with a
+# fixed seed; FUZZ_OPTIONS=-max_total_time=600 makes a real one. A failing input is saved in $(BUILD)/fuzz.
 
 FUZZ_CC ?= clang
-FUZZ_OPTIONS ?= -seed=1 -runs=200000
+FUZZ_OPTIONS ?= -seed=1 -runs=200000 -max_total_time=5
 FUZZ_NAMES := $(patsubst tests/fuzz/fuzz-%.c,%,$(wildcard tests/fuzz/fuzz-*.c))
-FUZZERS := $(FUZZ_NAMES:%=$(BUILD)/tests/fuzz/fuzz-%)
+FUZZER = $(BUILD)/tests/fuzz/fuzz
+FUZZERS := $(FUZZ_NAMES:%=$(FUZZER)-%)
 
-$(BUILD)/tests/fuzz/fuzz-wire: $(call objects,rdmactl/probe/wire.c)
+$(FUZZER)-config: $(call objects,rdmactl/doctor/profile.c)
+$(FUZZER)-etcd: $(call objects,$(patsubst %,rdmad/etcd/%.c,base64 courier feed gateway keys lease reply secret))
+$(FUZZER)-output: $(call objects,rdmactl/doctor/explain/*.c rdmactl/verbs/explain.c)
+$(FUZZER)-snapshot: $(call objects,rdmactl/verbs/snapshot.c)
+$(FUZZER)-snapshot $(FUZZER)-output: $(BUILD)/tests/fuzz/libdoctor.a
+$(FUZZER)-snapshot $(FUZZER)-summary: $(call objects,tests/fuzz/mutate-json.c)
+$(FUZZER)-table: $(call objects,rdmad/client/lookup.c)
+$(FUZZER)-wire: $(call objects,rdmactl/probe/wire.c)
 
-$(FUZZERS): LDFLAGS += -fsanitize=fuzzer
-$(FUZZERS): %: %.o $(BUILD)/libcore.a
+# It links only with a verb.
+$(BUILD)/tests/fuzz/libdoctor.a: $(call objects,rdmactl/verb.c rdmactl/view.c rdmactl/daemon.c \
+		rdmactl/doctor/*.c rdmactl/doctor/c*/*.c $(patsubst %,rdmactl/format/%.c,disguise grid output quote redact))
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+FUZZ_WRAPPED := arena_alloc arena_grow arena_strdup arena_strndup file_read
+
+$(FUZZER)-output: FUZZ_WRAPPED += recogniser_new
+$(FUZZERS): LDFLAGS += -fsanitize=fuzzer $(FUZZ_WRAPPED:%=-Wl,--wrap=%)
+$(FUZZERS): LDLIBS += $(BUILD)/libcore.a $(OUR_LIBS)
+$(FUZZERS): %: %.o $(call objects,tests/fuzz/*-support.c) | $(BUILD)/libcore.a
 	$(link)
+
+# Seeds that the tree has anyway, put into the folder $(1).
+fuzz_seeds_config = cp etc/examples/*.conf etc/profiles/*.conf $(1)
+fuzz_seeds_output = grep -v '^[\#=]' tests/cli/explain-samples.txt | split -l 3 - $(1)/
 
 .PHONY: fuzz $(FUZZ_NAMES:%=run-fuzz-%)
 
@@ -21,8 +43,9 @@ fuzz:
 	@$(SUBMAKE) BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
 		$(FUZZ_NAMES:%=run-fuzz-%)
 
-$(FUZZ_NAMES:%=run-fuzz-%): run-fuzz-%: $(BUILD)/tests/fuzz/fuzz-%
+$(FUZZ_NAMES:%=run-fuzz-%): run-fuzz-%: $(FUZZER)-%
 	@rm -rf $(BUILD)/corpus/$* && mkdir -p $(BUILD)/corpus/$*
-	@$< $(FUZZ_OPTIONS) -max_len=8192 -artifact_prefix=$(BUILD)/$*- $(BUILD)/corpus/$* tests/fuzz/seeds/$* \
-		2>$(BUILD)/$*.log || { tail -n 60 $(BUILD)/$*.log; exit 1; }
+	@$(call fuzz_seeds_$*,$(BUILD)/corpus/$*)
+	@$< $(FUZZ_OPTIONS) -max_len=8192 -timeout=25 -close_fd_mask=1 -artifact_prefix=$(BUILD)/$*- \
+		$(BUILD)/corpus/$* tests/fuzz/seeds/$* 2>$(BUILD)/$*.log || { tail -n 60 $(BUILD)/$*.log; exit 1; }
 	@echo "  FUZZ  $*: $$(tail -n 1 $(BUILD)/$*.log)"
