@@ -45,6 +45,7 @@ typedef struct Reading {
         const char *why;   /* if so, why */
         bool unread;       /* if so, whether read() would help */
         int64_t instance;  /* differs once the target has been made anew */
+        bool imposed;      /* by another link, and so not the value to go back to */
 
         /* For firmware, whose value is that of the next boot: the one in force, if it is known. */
         const char *current;

@@ -57,7 +57,8 @@ static void record_settings(Engine *e) {
 
                 if (setting->only_checked)
                         continue;
-                if (!entry && setting->reading.value && !held && !(setting->kind->flags & KIND_ONE_WAY))
+                if (!entry && setting->reading.value && !setting->reading.imposed && !held &&
+                    !(setting->kind->flags & KIND_ONE_WAY))
                         entry = ledger_record(e->ledger, setting->kind, setting->target,
                                               setting->reading.value, e->host);
                 if (entry)

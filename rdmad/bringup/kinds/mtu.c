@@ -24,8 +24,14 @@ static const char *mtu_merge(Arena *arena, const char *a, const char *b) {
 static Reading mtu_get(const Host *host, const char *target, Arena *arena) {
         const Link *link = host_link(host, target);
 
-        return link ? reading_on_link(link, number_text(arena, link->mtu))
-                    : reading_without_link(target, arena);
+        if (!link)
+                return reading_without_link(target, arena);
+
+        /* A member gets its own back when it leaves the bond. */
+        const Link *master = host_link(host, link->master);
+        Reading reading = reading_on_link(link, number_text(arena, link->mtu));
+        reading.imposed = master && streq(master->kind, "bond");
+        return reading;
 }
 
 static void mtu_assess(Step *step, const Plan *plan, const Host *host) {
