@@ -11,6 +11,7 @@
 #define NONE "none"
 
 typedef struct Kind Kind;
+typedef struct Ledger Ledger;
 typedef struct Plan Plan;
 typedef struct Step Step;
 
@@ -69,6 +70,7 @@ typedef struct Wants {
         const Kind *kind;
         const Spec *spec;
         const Host *host;
+        const Ledger *ledger;
         Plan *plan;
         Arena *arena;
 } Wants;

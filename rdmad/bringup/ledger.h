@@ -24,13 +24,13 @@ typedef struct LedgerEntry {
         bool claimed;
 } LedgerEntry;
 
-typedef struct Ledger {
+struct Ledger {
         Arena *arena;
         LedgerEntry *entries;
         size_t n_entries;
         const Spec *claimant; /* the Spec that `claimed` speaks of */
         uint64_t saved[2];    /* a hash of each file as it is on disk */
-} Ledger;
+};
 
 Ledger *ledger_new(void);
 void ledger_free(Ledger *ledger);

@@ -168,7 +168,7 @@ Plan *plan_build(const Spec *spec, const Host *host, const Ledger *ledger) {
         Plan *plan = ARENA_NEW(arena, Plan);
 
         plan->arena = arena;
-        plan_collect_wants(plan, spec, host);
+        plan_collect_wants(plan, spec, host, ledger);
 
         FOREACH_REVERSE(kind, kinds, n_kinds)
                 FOREACH_REVERSE(entry, ledger->entries, ledger->n_entries)

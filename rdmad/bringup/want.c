@@ -76,7 +76,7 @@ static Attachment attach_bare_bond(const Spec *spec, const BondSpec *bond, const
         return attachment_find(spec, network, host, arena);
 }
 
-void plan_collect_wants(Plan *plan, const Spec *spec, const Host *host) {
+void plan_collect_wants(Plan *plan, const Spec *spec, const Host *host, const Ledger *ledger) {
         Attachment *linked = NULL;
         size_t n_linked = 0;
 
@@ -102,7 +102,7 @@ void plan_collect_wants(Plan *plan, const Spec *spec, const Host *host) {
         }
 
         FOREACH(kind, kinds, n_kinds) {
-                Wants w = { .kind = *kind, .spec = spec, .host = host, .plan = plan, .arena = plan->arena };
+                Wants w = { *kind, spec, host, ledger, plan, plan->arena };
 
                 if (w.kind->want)
                         w.kind->want(&w);

@@ -28,6 +28,18 @@ static PortRef find_port(const Host *host, const char *target) {
         return (PortRef){};
 }
 
+/* Whether this plan takes the link out of the network's bond. A member that another tool has added stays. */
+static bool leaves_bond(const Wants *w, const Attachment *at, const char *netdev) {
+        const Link *link = host_link(w->host, netdev);
+
+        if (!link || !streq(link->master, at->trunk))
+                return false;
+
+        const Setting *wanted = plan_find_setting(w->plan, &member_kind, netdev);
+        const LedgerEntry *entry = ledger_find(w->ledger, &member_kind, netdev);
+        return wanted ? !streq(wanted->value, link->master) : entry && !streq(entry->found, link->master);
+}
+
 /* On every port that carries the network: a bond that is no hardware LAG has one for each member. */
 static void cm_want(Wants *w, const Attachment *at, const char *value) {
         bool found = false;
@@ -39,7 +51,7 @@ static void cm_want(Wants *w, const Attachment *at, const char *value) {
 
                         FOREACH(member, at->members.items, device->soft ? 0 : at->members.n)
                                 serves = serves || streq(port->netdev, *member);
-                        if (target && serves) {
+                        if (target && serves && !leaves_bond(w, at, port->netdev)) {
                                 want(w, at, target, value);
                                 found = true;
                         }
