@@ -27,28 +27,39 @@ static Reading address_get(const Host *host, const char *target, Arena *arena) {
         return reading_on_link(link, found ? arena_strdup(arena, PREFIX_TEXT(&found->prefix)) : NONE);
 }
 
+/* Whether an attempt before `current` has changed it, so that the Host is out of date. */
+static bool was_changed(const Link *link, const LinkAddress *address, const Attempt *attempts,
+                        const Attempt *current) {
+        FOREACH(earlier, attempts, current - attempts)
+                if (earlier->result >= 0 && streq(target_split(earlier->target).head, link->name) &&
+                    find_address(link, earlier->target) == address)
+                        return true;
+        return false;
+}
+
 /* The first IPv4 address of a subnet takes the later ones with it, and they may not be ours. */
-static int delete_address(const Link *link, const LinkAddress *old, Error *error) {
-        int r = link_delete_address(link->ifindex, &old->prefix, error);
+static int delete_address(const Link *link, const LinkAddress *old, const Attempt *attempts,
+                          Attempt *attempt) {
+        int r = link_delete_address(link->ifindex, &old->prefix, &attempt->error);
 
         FOREACH(other, link->addresses, address_is_ipv4(&old->prefix.address) ? link->n_addresses : 0)
                 if (r >= 0 && other > old && other->prefix.length == old->prefix.length &&
-                    prefix_contains(&old->prefix, &other->prefix.address))
-                        r = link_add_address(link->ifindex, &other->prefix, error);
+                    prefix_contains(&old->prefix, &other->prefix.address) &&
+                    !was_changed(link, other, attempts, attempt))
+                        r = link_add_address(link->ifindex, &other->prefix, &attempt->error);
         return r;
 }
 
-static int address_set(const Host *host, const char *target, const char *value, Error *error) {
-        const Link *link = target_link(host, target);
-        const LinkAddress *old = find_address(link, target);
-        Prefix prefix;
-        int r;
+static void address_finish(const Host *host, Attempt *attempts, size_t n) {
+        FOREACH(attempt, attempts, n) {
+                const Link *link = target_link(host, attempt->target);
+                const LinkAddress *old = find_address(link, attempt->target);
+                Prefix prefix;
 
-        r = old ? delete_address(link, old, error) : 0;
-        if (r < 0 || prefix_parse(value, &prefix) < 0)
-                return r;
-
-        return link_add_address(link->ifindex, &prefix, error);
+                attempt->result = old ? delete_address(link, old, attempts, attempt) : 0;
+                if (attempt->result >= 0 && prefix_parse(attempt->to, &prefix) >= 0)
+                        attempt->result = link_add_address(link->ifindex, &prefix, &attempt->error);
+        }
 }
 
 const Kind address_kind = {
@@ -57,5 +68,5 @@ const Kind address_kind = {
         .want_for = address_want,
         .get = address_get,
         .assess = step_disturb_target_if_set,
-        .set = address_set,
+        .finish = address_finish,
 };
