@@ -24,8 +24,13 @@ static Reading link_get(const Host *host, const char *target, Arena *arena) {
 }
 
 static void link_assess(Step *step, const Plan *plan, const Host *host) {
+        const Link *link = host_link(host, step->target);
+        const Link *parent = link && link->vlan >= 0 ? host_link(host, link->parent) : NULL;
+
         if (streq(step->to, "down"))
                 step_disturb_target(step, plan, host);
+        else if (!step->setting && parent && !parent->up)
+                step_wait(step, plan, "%s is down", parent->name);
 }
 
 static int link_set(const Host *host, const char *target, const char *value, Error *error) {
