@@ -1,0 +1,12 @@
+# The planner's property tests. planner/ takes the place of rdmad/host, which is left out so that a call that it
+# lacks fails the link, and cannot reach this machine.
+
+PLANNER_TEST := $(BUILD)/tests/unit/test-planner
+PLANNER_WRAPPED := batch_start file_read file_remove file_replace log_write
+
+unit-tests: $(PLANNER_TEST)
+
+$(PLANNER_TEST): LDLIBS += -lcmocka $(PLANNER_WRAPPED:%=-Wl,--wrap=%)
+$(PLANNER_TEST): $(call objects,tests/unit/planner/*.c rdmad/host/mstconfig-parse.c) \
+		$(filter-out $(BUILD)/rdmad/host/%,$(CORE_OBJECTS))
+	$(link)
