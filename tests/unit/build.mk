@@ -10,3 +10,10 @@ $(PLANNER_TEST): LDLIBS += -lcmocka $(PLANNER_WRAPPED:%=-Wl,--wrap=%)
 $(PLANNER_TEST): $(call objects,tests/unit/planner/*.c rdmad/host/mstconfig-parse.c) \
 		$(filter-out $(BUILD)/rdmad/host/%,$(CORE_OBJECTS))
 	$(link)
+
+.PHONY: test-planner
+
+test-long: test-planner
+test-planner: deps-check
+	@$(SUBMAKE) $(PLANNER_TEST)
+	@SEEDS=$(or $(SEEDS),1001-1300) $(PLANNER_TEST)

@@ -142,7 +142,7 @@ static void converge_once(Run *run) {
 }
 
 TEST(any_configuration_converges_and_then_changes_nothing) {
-        for_each_seed(state, 1, 15, converge_once);
+        for_each_seed(state, 1, 10, converge_once);
 }
 
 static void move_about(Run *run) {
@@ -158,7 +158,7 @@ static void move_about(Run *run) {
 }
 
 TEST(any_configuration_is_reached_from_any_other) {
-        for_each_seed(state, 101, 120, move_about);
+        for_each_seed(state, 101, 115, move_about);
 }
 
 static void try_and_undo(Run *run) {
@@ -171,7 +171,7 @@ static void try_and_undo(Run *run) {
 }
 
 TEST(an_apply_that_is_undone_leaves_the_node_as_it_was) {
-        for_each_seed(state, 201, 210, try_and_undo);
+        for_each_seed(state, 201, 208, try_and_undo);
 }
 
 static void try_and_crash(Run *run) {
@@ -185,7 +185,7 @@ static void try_and_crash(Run *run) {
 }
 
 TEST(an_apply_that_is_cut_short_leaves_the_node_as_it_was) {
-        for_each_seed(state, 301, 310, try_and_crash);
+        for_each_seed(state, 301, 308, try_and_crash);
 }
 
 /* The rest are moves that few seeds come upon. */
