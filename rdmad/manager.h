@@ -30,6 +30,7 @@ typedef struct Manager {
         json_t *published, *logged;
         uint64_t generation;
         uint64_t notes_hash, host_hash;
+        uint64_t host_saved; /* the observation that `host_hash` is of */
         sd_event_source *changed_timer;
         uint64_t changed_not_before;
         Share share;

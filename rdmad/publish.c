@@ -119,7 +119,8 @@ void publish(Manager *m) {
         e->impatient = m->report->verdict.state == STATE_WAITING;
 
         save_if_changed(NOTES_FILE, notes_to_json(&notes), &m->notes_hash);
-        if (save_if_changed(HOST_FILE, host_to_json(e->host), &m->host_hash) && m->snapshot >= 0)
+        if (TAKE(m->host_saved, e->observations) != e->observations &&
+            save_if_changed(HOST_FILE, host_to_json(e->host), &m->host_hash) && m->snapshot >= 0)
                 (void) close(TAKE_FD(m->snapshot));
 
         publish_table(m, update_summary(m));

@@ -13,6 +13,8 @@
 #define INTERVAL_GROWTH 3
 #define INTERVAL_IMPATIENT (2 * USEC_PER_SEC)
 #define INTERVAL_RESCAN (10 * USEC_PER_SEC)
+/* Most children end within this, and their end brings an observation anyway. */
+#define CHILD_QUIET (250 * USEC_PER_MSEC)
 
 static int observe(Engine *e, const Spec *spec, Host **ret, Error *error) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
@@ -25,6 +27,19 @@ static int observe(Engine *e, const Spec *spec, Host **ret, Error *error) {
         return r;
 }
 
+static uint64_t loop_turn(const Engine *e) {
+        uint64_t turn = 0;
+
+        (void) sd_event_get_iteration(e->event, &turn);
+        return turn;
+}
+
+static void replan(Engine *e) {
+        plan_free(e->plan);
+        e->plan = plan_build_live(e->goal.spec, e->host, e->ledger);
+        e->hooks->observed(e->userdata);
+}
+
 /* After a failure the plan is for the Host that was last seen, and must not be run. */
 static int refresh(Engine *e) {
         _cleanup_(host_freep) Host *host = NULL;
@@ -33,17 +48,17 @@ static int refresh(Engine *e) {
         int r;
 
         r = observe(e, e->goal.spec, &host, &error);
-        if (r >= 0)
+        if (r >= 0) {
                 SWAP(e->host, host);
-        else
+                e->observations++;
+        } else
                 log_warning("Cannot observe the node: %s", error.message);
 
         if (r >= 0 && !e->busy)
                 round_read_back(e);
 
-        plan_free(e->plan);
-        e->plan = plan_build_live(e->goal.spec, e->host, e->ledger);
-        e->hooks->observed(e->userdata);
+        e->observed_in = r >= 0 ? loop_turn(e) : 0;
+        replan(e);
 
         /* A storm of events gets half of the time at most. */
         e->quiet_until = 2 * now() - start;
@@ -84,6 +99,7 @@ static void settle(Engine *e) {
 }
 
 static void wake_at(Engine *e, uint64_t when) {
+        e->host_will_do = false;
         e->interval = INTERVAL_FIRST;
         timer_advance(e->timer, when);
 }
@@ -106,14 +122,22 @@ static bool may_go_on(Engine *e) {
 
 static int on_timer(sd_event_source *source, uint64_t usec, void *userdata) {
         Engine *e = userdata;
+        int r = 0;
 
-        if (refresh(e) >= 0 && !e->busy) {
+        if (TAKE(e->host_will_do, false))
+                replan(e);
+        else
+                r = refresh(e);
+
+        if (r >= 0 && !e->busy) {
                 if (!may_go_on(e) || !round_run(e, on_round_done))
                         settle(e);
                 else if (!e->busy)
                         wake_at(e, now());
-                else
+                else {
                         e->interval = INTERVAL_IMPATIENT; /* the child's end wakes it */
+                        e->quiet_until = now() + CHILD_QUIET;
+                }
         }
 
         e->interval = MIN(e->interval, e->impatient ? INTERVAL_IMPATIENT : INTERVAL_RESCAN);
@@ -198,12 +222,14 @@ void engine_set_goal(Engine *e, const Goal *goal, Phase phase) {
         FOREACH(entry, e->ledger->entries, e->ledger->n_entries)
                 entry->claimed = false;
 
-        engine_set_phase(e, phase);
+        e->phase = phase;
         (void) refresh(e);
+        engine_set_phase(e, phase);
 }
 
 void engine_set_phase(Engine *e, Phase phase) {
         free(TAKE_PTR(e->failure));
         e->phase = phase;
         wake_at(e, now());
+        e->host_will_do = e->observed_in > 0 && e->observed_in == loop_turn(e) && !e->batches;
 }

@@ -24,7 +24,7 @@ typedef struct Goal {
 } Goal;
 
 typedef struct EngineHooks {
-        /* There is a new Host and Plan; the old ones are gone. */
+        /* There is a new Plan, and maybe a new Host; the old ones are gone. */
         void (*observed)(void *userdata);
         void (*changed)(const Attempt *attempt, const char *value, void *userdata);
         /* Nothing more can run. `failure` is the first of this phase, or NULL. */
@@ -41,6 +41,9 @@ typedef struct Engine {
         bool impatient; /* something is awaited that may come without an event */
 
         Host *host;
+        uint64_t observations; /* how many Hosts there have been */
+        uint64_t observed_in;  /* the turn of the event loop that brought this one, or 0 */
+        bool host_will_do;     /* for the next round: since it was observed, only the phase has changed */
         Plan *plan;
         Ledger *ledger;
         Tracker tracker;

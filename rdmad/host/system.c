@@ -102,14 +102,12 @@ static void walk_slice(Host *host, Arena *scratch, const char *slice, int depth)
         Strings names = directory_list(scratch, slice);
 
         FOREACH(name, names.items, names.n) {
-                const char *path = arena_printf(scratch, "%s/%s", slice, *name);
-
                 if (endswith(*name, ".slice") && depth < SLICE_DEPTH_MAX)
-                        walk_slice(host, scratch, path, depth + 1);
+                        walk_slice(host, scratch, arena_printf(scratch, "%s/%s", slice, *name), depth + 1);
                 if (!endswith(*name, ".service") && !startswith(*name, "session-"))
                         continue;
 
-                int64_t limit = read_unit_memlock(scratch, path);
+                int64_t limit = read_unit_memlock(scratch, arena_printf(scratch, "%s/%s", slice, *name));
                 if (limit >= 0)
                         *ARENA_APPEND(host->arena, host->limits, host->n_limits) =
                                 (UnitLimit){ arena_strdup(host->arena, *name), limit };
