@@ -267,3 +267,11 @@ Strings attachment_cabled_links(const Attachment *at, Arena *arena) {
                 strings_add(arena, &links, at->trunk);
         return links;
 }
+
+const char *attachment_member_fault(const Attachment *at, const Host *host, const char *member) {
+        const Link *link = host_link(host, member);
+
+        if (!link)
+                return "is missing";
+        return streq(link->master, at->trunk) ? link->member_fault : "has not joined";
+}

@@ -30,6 +30,9 @@ Attachment attachment_find(const Spec *spec, const NetworkSpec *network, const H
 /* The netdevs that have a cable: the members of a bond, or else the trunk. */
 Strings attachment_cabled_links(const Attachment *at, Arena *arena);
 
+/* Why a member of the bond carries no traffic, in words that follow its name; or NULL. */
+const char *attachment_member_fault(const Attachment *at, const Host *host, const char *member);
+
 /* By netdev, PCI address or MAC. */
 const Link *link_find(const Host *host, const PortMatch *match);
 

@@ -95,10 +95,7 @@ static Verdict judge_members(const Judge *j) {
         Strings faults = {};
 
         FOREACH(member, at->members.items, at->members.n) {
-                const Link *link = host_link(j->host, *member);
-                const char *fault = !link                             ? "is missing"
-                                    : !streq(link->master, at->trunk) ? "has not joined"
-                                                                      : link->member_fault;
+                const char *fault = attachment_member_fault(at, j->host, *member);
 
                 if (fault)
                         strings_add(j->arena, &faults, arena_printf(j->arena, "%s %s", *member, fault));

@@ -52,10 +52,7 @@ static void report_member(Case *c, const Attachment *at, const char *member, con
 
 static void examine_members(Case *c, const Attachment *at, bool configured) {
         FOREACH(member, at->members.items, at->port ? at->members.n : 0) {
-                const Link *link = host_link(c->host, *member);
-                const char *fault = !link                             ? "is missing"
-                                    : !streq(link->master, at->trunk) ? "has not joined"
-                                                                      : link->member_fault;
+                const char *fault = attachment_member_fault(at, c->host, *member);
 
                 if (fault)
                         report_member(c, at, *member, fault);
