@@ -80,12 +80,11 @@ static void job_undo(Manager *m, const char *why, bool force) {
 /* /etc still has what was rolled back, unless this was the rollback of a rollback. */
 static void disown_etc(Manager *m) {
         _cleanup_free_ char *skipped = origin_explain_skip("it was rolled back");
-        _cleanup_(config_done) Config etc = {};
         Error error;
 
         if (store_disown_previous(&error) < 0)
                 log_warning("The next boot will not know of the rollback: %s", error.message);
-        if (origin_load_etc(&etc, NULL, &error) < 0 || etc.digest != m->config.digest)
+        if (!origin_etc_has(&m->config))
                 manager_set_skipped(m, skipped);
 }
 

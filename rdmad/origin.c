@@ -62,6 +62,13 @@ int origin_load_etc(Config *ret, Sources **ret_sources, Error *error) {
         return r;
 }
 
+bool origin_etc_has(const Config *config) {
+        _cleanup_(config_done) Config etc = {};
+        Error error;
+
+        return origin_load_etc(&etc, NULL, &error) >= 0 && etc.digest == config->digest;
+}
+
 int origin_load_stored(const char *path, const char *node, Config *ret, Sources **ret_sources,
                        Error *error) {
         Sources *sources;
@@ -95,7 +102,7 @@ static int resume(Config *ret, Start *start, char **ret_skipped, Error *error) {
         if (r < 0)
                 return r;
 
-        if (start->undo)
+        if (start->undo && !origin_etc_has(ret))
                 *ret_skipped = origin_explain_skip("rdmad stopped before its apply was committed");
         else if (notes.skipped)
                 *ret_skipped = xstrdup(notes.skipped);

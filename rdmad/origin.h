@@ -25,6 +25,7 @@ int origin_choose(Config *ret, Start *ret_start, char **ret_skipped, Error *erro
 
 /* A missing file is an empty configuration. `ret_sources` may be NULL, here and below. */
 int origin_load_etc(Config *ret, Sources **ret_sources, Error *error);
+bool origin_etc_has(const Config *config);
 /* `node` is the row to take, or NULL to find it. */
 int origin_load_stored(const char *path, const char *node, Config *ret, Sources **ret_sources, Error *error);
 

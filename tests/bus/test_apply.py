@@ -167,6 +167,15 @@ def test_confirm_and_rollback(node: Sandbox) -> None:
     assert link(node)[0] == 4200
 
 
+def test_a_rollback_that_was_cut_short_leaves_the_file_in_force(node: Sandbox) -> None:
+    apply(node, cluster("mtu = 4200;"))
+    node.stop(signal.SIGKILL)
+    node.run("cp", "/var/lib/rdmad/previous", "/run/rdmad/trial")
+    node.start()
+    wait_for(lambda: not (node.root / "run/rdmad/trial").exists(), "the rollback to be undone")
+    assert node.get("Manager.State") == "ready" and link(node)[0] == 4200
+
+
 def test_a_daemon_that_dies_in_the_window_goes_back(node: Sandbox) -> None:
     apply(node, cluster("mtu = 4200;"), "--confirm", "600")
 
