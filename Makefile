@@ -48,7 +48,7 @@ $(BUILD)/libcore.a: $(CORE_OBJECTS)
 define link
 @mkdir -p $(@D)
 @echo "  LINK  $@"
-@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(OUR_LIBS) $(LDLIBS)
+@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(OUR_LIBS) $(LDLIBS)
 endef
 
 $(BUILD)/bin/rdmad: $(call objects,rdmad/*.c) $(BUILD)/libcore.a

@@ -15,7 +15,7 @@ $(FUZZER)-snapshot: $(call objects,rdmactl/verbs/snapshot.c)
 $(FUZZER)-snapshot $(FUZZER)-output: $(BUILD)/tests/fuzz/libdoctor.a
 $(FUZZER)-snapshot $(FUZZER)-summary: $(call objects,tests/fuzz/mutate-json.c)
 $(FUZZER)-table: $(call objects,rdmad/client/lookup.c)
-$(FUZZER)-wire: $(call objects,rdmactl/probe/wire.c)
+$(FUZZER)-wire: $(call objects,rdmad/probe/wire.c)
 
 # It links only with a verb.
 $(BUILD)/tests/fuzz/libdoctor.a: $(call objects,rdmactl/verb.c rdmactl/view.c rdmactl/daemon.c \
