@@ -3,7 +3,7 @@
 
 /* One probe on its way through the steps. No call blocks; the probe's state tells when it has ended. */
 
-#include "rdmactl/probe/channel.h"
+#include "probe/channel.h"
 #include "rdmactl/probe/probe.h"
 
 typedef struct Exchange {

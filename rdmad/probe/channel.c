@@ -4,7 +4,7 @@
 #include <netinet/in.h>
 
 #include "base/clock.h"
-#include "rdmactl/probe/channel.h"
+#include "probe/channel.h"
 
 #define SEND_DEPTH 8
 #define CQ_DEPTH (WIRE_COUNT * (SEND_DEPTH + 1))

@@ -6,7 +6,7 @@
 #include <rdma/rdma_cma.h>
 
 #include "model/outlet.h"
-#include "rdmactl/probe/wire.h"
+#include "probe/wire.h"
 
 /* Soft-RoCE takes 7 to mean for ever. */
 #define CHANNEL_RETRIES 6

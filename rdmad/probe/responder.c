@@ -4,9 +4,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "probe/channel.h"
 #include "probe/published.h"
 #include "probe/responder.h"
-#include "rdmactl/probe/channel.h"
 
 #define GUESTS_MAX 64U
 #define GUESTS_PER_ADDRESS_MAX 8U

@@ -3,7 +3,7 @@
 #include <endian.h>
 
 #include "model/summary.h"
-#include "rdmactl/probe/wire.h"
+#include "probe/wire.h"
 
 #define QP_NUMBER_MIN 2U /* 0 and 1 are for management */
 #define QP_NUMBER_MAX 0xfffffeU

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "model/summary.h"
+#include "probe/wire.h"
 #include "rdmactl/probe/fold.h"
-#include "rdmactl/probe/wire.h"
 #include "unit.h"
 
 static void assert_folds(const char *names, const char *expected) {
