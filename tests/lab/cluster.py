@@ -64,13 +64,16 @@ class Cluster:
 
         self._each(names, install_one)
 
-    def restore(self, names: Sequence[str]) -> None:
-        """Put these nodes back to their snapshots and let them run. The others stand still."""
+    def restore(self, names: Sequence[str], bare: Sequence[str] = ()) -> None:
+        """Put these nodes back to their snapshots and let them run. The others stand still.
+
+        Those in `bare` go further back, to before the product was installed.
+        """
         for vm in self._vms.values():
             vm.pause()
         self._cables.reset()
         self._cables.update()
-        self._each(names, lambda node: node.vm.load(_READY))
+        self._each(names, lambda node: node.vm.load(_BOOTED if node.name in bare else _READY))
         for name in names:
             self._vms[name].resume()
         self._cables.update()

@@ -53,7 +53,8 @@ def lab(request: pytest.FixtureRequest) -> Iterator[Cluster]:
 @pytest.fixture
 def _restored(request: pytest.FixtureRequest, lab: Cluster) -> dict[str, Node]:
     names = _wanted_nodes(request)
-    lab.restore(names)
+    bare = request.node.get_closest_marker("bare")
+    lab.restore(names, bare.args if bare else ())
     request.node.stash[_NODES] = [lab.nodes[name] for name in names]
     return lab.nodes
 
