@@ -64,20 +64,36 @@ def milliseconds(node: Node, commands: str) -> float:
     return int(node.run("exec bash -e", stdin=script).out) / 1000
 
 
+def in_one_batch(script: str) -> str:
+    """The same requests to the kernel from a single ip: about the least that any tool can take."""
+    requests = "".join(re.findall(r"^ip (.*\n)", script, re.MULTILINE))
+    return f"ip -batch - <<END\n{requests}END\n" + re.sub(r"(?m)^ip .*\n", "", script)
+
+
+def daemon_cpu_ms(node: Node) -> float:
+    return int(node.read("/sys/fs/cgroup/system.slice/rdmad.service/cpu.stat").split()[1]) / 1000
+
+
 def test_apply(node1: Node, figures: Figures) -> None:
-    ours, theirs = [], []
+    ours, daemon, theirs, batched = [], [], [], []
     for _ in range(TURNS):
         node1.write(CONFIG, SETTINGS)
+        before = daemon_cpu_ms(node1)
         ours.append(milliseconds(node1, "rdmactl apply"))
+        daemon.append(daemon_cpu_ms(node1) - before)
         outcome = node1.run(OUTCOME).out
         apply(node1, "version = 1;\n")
 
         node1.run("systemctl stop rdmad")
-        theirs.append(milliseconds(node1, SCRIPT))
-        assert node1.run(OUTCOME).out == outcome
-        node1.run(UNDO + "systemctl start rdmad")
+        for times, script in (theirs, SCRIPT), (batched, in_one_batch(SCRIPT)):
+            times.append(milliseconds(node1, script))
+            assert node1.run(OUTCOME).out == outcome
+            node1.run(UNDO)
+        node1.run("systemctl start rdmad")
 
-    mine, reference = map(statistics.median, (ours, theirs))
+    mine, cpu, reference, floor = map(statistics.median, (ours, daemon, theirs, batched))
+    figures.show("The script with ip -batch / the script", floor / reference, f"{floor:.0f} ms")
+    figures.show("The daemon's CPU time / rdmactl apply", cpu / mine, f"{cpu:.0f} ms")
     figures.at_most(0.5, "rdmactl apply / the script", mine / reference,
                     f"{mine:.0f} ms / {reference:.0f} ms in a VM")
 
