@@ -53,7 +53,7 @@ test-lab: deps-lab
 
 test-long: deps-lab
 	@$(SUBMAKE) all sanitized
-	@LAB_KERNEL=6.1 $(PYTEST) -m long tests/cli tests/bus tests/lab
+	@$(PYTEST) -m long tests/cli tests/bus
 	@LAB_KERNEL=6.12 $(PYTEST) tests/lab
 
 demo:

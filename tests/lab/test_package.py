@@ -6,14 +6,13 @@ import pytest
 
 from support.building import debian_packages, version
 
-from . import host, kernel
+from . import host
 from .node import Node
 from .scenario import CONFIG, RAIL, Traffic, apply, cluster, kernel_gids, wait_for_status
 from .standin import STATE, Mstconfig
 from .wait import together, wait_for
 
-pytestmark = [pytest.mark.long, pytest.mark.bare("node1"),
-              pytest.mark.skipif(kernel.chosen() != "6.1", reason="the packages are tried on 6.1")]
+pytestmark = [pytest.mark.long, pytest.mark.bare("node1")]
 
 # It has every kind of drop-in, and both companions. No etcd has to answer for rdmad-etcd to run.
 FILE = cluster(RAIL % "takeover = true; mtu = 4200;", rest="""
