@@ -27,13 +27,15 @@ FUZZ_WRAPPED := arena_alloc arena_grow arena_strdup arena_strndup file_read
 
 $(FUZZER)-output: FUZZ_WRAPPED += recogniser_new
 $(FUZZERS): LDFLAGS += -fsanitize=fuzzer $(FUZZ_WRAPPED:%=-Wl,--wrap=%)
+# What is named for a target comes after libcore.a, so that is named again.
 $(FUZZERS): LDLIBS += $(BUILD)/libcore.a $(OUR_LIBS)
-$(FUZZERS): %: %.o $(call objects,tests/fuzz/*-support.c) | $(BUILD)/libcore.a
+$(FUZZERS): %: %.o $(call objects,tests/fuzz/*-support.c) $(BUILD)/libcore.a
 	$(link)
 
 # Seeds that the tree has anyway, put into the folder $(1).
 fuzz_seeds_config = cp etc/examples/*.conf etc/profiles/*.conf $(1)
-fuzz_seeds_output = grep -v '^[\#=]' tests/cli/explain-samples.txt | split -l 3 - $(1)/
+fuzz_seeds_output = grep -v '^[\#=]' tests/cli/explain-samples.txt | split -l 3 - $(1)/ && \
+	cat $(1)/?? | tr '\n' ' ' | cut -c -5000 >$(1)/long-line
 
 .PHONY: fuzz $(FUZZ_NAMES:%=run-fuzz-%)
 
