@@ -37,22 +37,22 @@ lab-programs: $(LAB_PROGRAMS)
 	install -D -m 755 -t "$(DESTDIR)/usr/local/bin" $^
 
 sanitized:
-	@$(SANITIZED) all unit-tests
+	+@$(SANITIZED) all unit-tests
 
 check: deps-check
-	@$(SUBMAKE) sanitized
+	+@$(SUBMAKE) sanitized
 	@$(PYTEST) -m 'not long' tests/unit tests/cli tests/bus
 
 test: deps-lab
-	@$(SUBMAKE) all sanitized
+	+@$(SUBMAKE) all sanitized
 	@$(PYTEST) -m 'not long' tests/unit tests/cli tests/bus tests/lab
 
 test-lab: deps-lab
-	@$(SUBMAKE) all
+	+@$(SUBMAKE) all
 	@$(PYTEST) tests/lab
 
 test-long: deps-lab
-	@$(SUBMAKE) all sanitized
+	+@$(SUBMAKE) all sanitized
 	@$(PYTEST) -m long tests/cli tests/bus
 	@LAB_KERNEL=6.12 $(PYTEST) tests/lab
 
@@ -70,7 +70,7 @@ SHELL_SCRIPTS = $(shell grep -rlE '^.!.*\b(ba)?sh\b' .ci tests --exclude='*.py' 
 
 lint:
 	@$(NEED) packages.txt tests/packages.txt .ci/packages.txt tests/lab/packages.txt tests/lab/packages-test.txt
-	@$(SUBMAKE) lint-format lint-scripts lint-c
+	+@$(SUBMAKE) lint-format lint-scripts lint-c
 	@$(LAB) tidy-driver
 
 lint-format:

@@ -7,5 +7,5 @@ $(eval $(call client_programs,tests/bench))
 bench-programs: $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 
 bench: deps-lab
-	@$(SUBMAKE) all bench-programs
+	+@$(SUBMAKE) all bench-programs
 	@$(PYTEST) -o 'python_files=bench_*.py' tests/bench

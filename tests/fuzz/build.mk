@@ -42,7 +42,7 @@ fuzz_seeds_output = grep -v '^[\#=]' tests/cli/explain-samples.txt | split -l 3 
 test-long: fuzz
 fuzz:
 	@$(NEED) packages.txt .ci/packages.txt
-	@$(SUBMAKE) BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
+	+@$(SUBMAKE) BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
 		$(FUZZ_NAMES:%=run-fuzz-%)
 
 $(FUZZ_NAMES:%=run-fuzz-%): run-fuzz-%: $(FUZZER)-%

@@ -15,5 +15,5 @@ $(PLANNER_TEST): $(call objects,tests/unit/planner/*.c rdmad/host/mstconfig-pars
 
 test-long: test-planner
 test-planner: deps-check
-	@$(SUBMAKE) $(PLANNER_TEST)
+	+@$(SUBMAKE) $(PLANNER_TEST)
 	@SEEDS=$(or $(SEEDS),1001-1300) $(PLANNER_TEST)
