@@ -197,8 +197,9 @@ const char *daemon_try_and_crash(Daemon *d, const char *text, unsigned turns) {
 
 const char *daemon_see_hot_plug(Daemon *d) {
         daemon_log(d, "Plugging %s in again.", nics[NIC_RELOADED].netdev);
-        kernel_replug();
         engine_set_phase(d->engine, PHASE_KEEP);
+        kernel_replug();
+        kernel_send_event();
         return settle(d);
 }
 

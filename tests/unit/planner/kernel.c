@@ -170,8 +170,18 @@ int host_observe_identity(Host **ret, Error *error) {
 }
 
 /* Only the engine changes this node, and it looks again after each of its rounds. */
+static struct Watch {
+        void (*changed)(void *userdata);
+        void *userdata;
+} subscriber;
+
+void kernel_send_event(void) {
+        subscriber.changed(subscriber.userdata);
+}
+
 int watch_new(sd_event *event, void (*changed)(void *userdata), void *userdata, Watch **ret) {
-        *ret = NULL;
+        subscriber = (Watch){ changed, userdata };
+        *ret = &subscriber;
         return 0;
 }
 

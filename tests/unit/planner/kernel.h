@@ -36,6 +36,9 @@ void kernel_halt(void);
 /* Makes the netdev and the RDMA device of NIC_RELOADED anew. */
 void kernel_replug(void);
 
+/* Tells the engine that something has changed. */
+void kernel_send_event(void);
+
 /* One line for each fact that rdmad has to put back. */
 Strings kernel_describe(Arena *arena);
 
