@@ -8,6 +8,7 @@
 
 /* The kernel's enum ib_qp_type begins with the two kinds of management queue pair. */
 #define QP_TYPE_GSI 1
+#define QP_STATE_ERROR 6
 
 typedef struct DeviceDump {
         Host *host;
@@ -95,11 +96,18 @@ static void add_resource(const DeviceDump *dump, struct nlattr *entry, bool is_q
 
         NETLINK_PARSE_NEST(table, entry);
         const char *module = netlink_string(table[RDMA_NLDEV_ATTR_RES_KERN_NAME]);
-        if (is_plumbing(module) || netlink_number(table[RDMA_NLDEV_ATTR_RES_TYPE], INT64_MAX) <= QP_TYPE_GSI)
+        int64_t type = netlink_number(table[RDMA_NLDEV_ATTR_RES_TYPE], INT64_MAX);
+        int32_t number = (int32_t) netlink_number(table[RDMA_NLDEV_ATTR_PORT_INDEX], -1);
+        Port *port = device_port(dump->device, (uint32_t) number);
+
+        if (port && type == QP_TYPE_GSI)
+                port->management_failed = netlink_number(table[RDMA_NLDEV_ATTR_RES_STATE], 0) ==
+                                          QP_STATE_ERROR;
+        if (is_plumbing(module) || type <= QP_TYPE_GSI)
                 return;
 
         User *user = find_user(dump, (int32_t) netlink_number(table[RDMA_NLDEV_ATTR_RES_PID], -1), module,
-                               (int32_t) netlink_number(table[RDMA_NLDEV_ATTR_PORT_INDEX], -1));
+                               number);
         user->queue_pairs += is_queue_pair;
 }
 

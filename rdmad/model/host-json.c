@@ -28,6 +28,7 @@ static const Field port_fields[] = {
         FIELD(Port, netdev, TEXT),
         FIELD(Port, lid, I32),
         FIELD(Port, sm_lid, I32),
+        FIELD(Port, management_failed, BOOL),
         FIELD_WORD_AS("cm_roce", Port, cm_version, roce_version_words),
         FIELD(Port, cm_tos, I32),
         FIELD_LIST_OF(Port, gids, gid_fields),

@@ -66,6 +66,7 @@ typedef struct Port {
         int32_t mtu, max_mtu;
         const char *netdev;
         int32_t lid, sm_lid;
+        bool management_failed; /* its queue pair 1 is in the error state; known with the device's users */
 
         /* The defaults of rdma_cm. */
         RoceVersion cm_version;

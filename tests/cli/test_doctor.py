@@ -438,3 +438,11 @@ def test_the_manual_lists_every_id_and_profile() -> None:
     listed = [name for name in first_column("troubleshooting.md") if "." in name]
     assert sorted(listed) == sorted(doctor(bonded_node())["checks"])
     assert set(PROFILES) <= set(first_column("profiles.md"))
+
+
+def test_a_failed_management_queue_pair() -> None:
+    node = bonded_node()
+    port(node)["management_failed"] = True
+    assert {each["id"] for each in faults(node)} == {"port.management"}
+    port(node)["state"] = "down"
+    assert "port.management" not in {each["id"] for each in faults(node)}

@@ -107,6 +107,8 @@ def test_from_no_device_to_a_working_one(node1: Node) -> None:
     mend(node1, "stack.module", "rdma_ucm")
     node1.run("ip link set eth0 down")
     mend(node1, "port.down", "administratively")
+    if "type GSI state ERR" in node1.run("rdma resource show qp").out:  # on some kernels
+        mend(node1, "port.management", "rdma_cm")
     assert faults(doctor(node1)) == []
 
     node1.pull_cable("eth0")

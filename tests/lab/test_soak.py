@@ -39,7 +39,8 @@ def round_script(number: int) -> str:
         links += ["link delete soak0", "link add soak0 type dummy"]
 
     script = "ip -batch - <<END\n%s\nEND\n" % "\n".join(links)
-    if number % 10 == 5:
+    # Last, as Soft-RoCE on Linux 6.12 carries no rdma_cm after a flap until it is made anew.
+    if number % 10 == 9:
         script += "rdma link delete rxe0\nrdma link add rxe0 type rxe netdev eth0\n"
     return script
 

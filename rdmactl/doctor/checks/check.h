@@ -71,7 +71,7 @@ typedef void Check(Case *c);
 
 Check check_device_none, check_device_access, check_device_netns, check_device_self_test;
 Check check_stack_module, check_stack_provider, check_stack_mixed;
-Check check_port_down, check_port_no_sm, check_port_link_layer, check_port_pkey;
+Check check_port_down, check_port_management, check_port_no_sm, check_port_link_layer, check_port_pkey;
 Check check_gid_missing, check_gid_index;
 Check check_route_same_subnet, check_route_missing;
 Check check_bond_degraded, check_bond_no_lag;

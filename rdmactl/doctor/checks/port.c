@@ -89,6 +89,41 @@ void check_port_down(Case *c) {
                 examine_flaps(c, flaps);
 }
 
+static const char *command_to_remake(Case *c, const Attachment *at) {
+        const char *name = quoted(c, at->device->name);
+
+        /* rdmad adds the device that its file asks for. */
+        if (at->network->soft)
+                return TEXT(c, "rdma link delete %s", name);
+        return TEXT(c, "rdma link delete %s && rdma link add %s type %s netdev %s", name, name,
+                    quoted(c, at->device->soft), quoted(c, at->port->netdev));
+}
+
+/* Soft-RoCE on Linux 6.12 does this when its link is set down, and the port then looks active for ever. */
+void check_port_management(Case *c) {
+        if (!have_devices(c))
+                return;
+
+        FOREACH(lane, c->lanes.items, c->lanes.n) {
+                const Attachment *at = &lane->at;
+
+                if (!lane_is_active(lane) || !at->port->management_failed)
+                        continue;
+
+                bool soft = at->device->soft && at->port->netdev;
+                found(c,
+                      (Finding){
+                              .severity = lane->stake,
+                              .summary = TEXT(c, "rdma_cm cannot connect over %s", lane->name),
+                              .evidence =
+                                      "the port is active, but its management queue pair is in the error state",
+                              .fix = soft ? "stop what uses the device, and make it anew"
+                                          : "reload the card's driver",
+                              .command = soft ? command_to_remake(c, at) : NULL,
+                      });
+        }
+}
+
 void check_port_no_sm(Case *c) {
         if (!have_devices(c))
                 return;

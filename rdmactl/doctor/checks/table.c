@@ -18,6 +18,7 @@ static const struct {
         { "manager.conflict", check_manager_conflict },
         { "port.link-layer", check_port_link_layer },
         { "port.down", check_port_down },
+        { "port.management", check_port_management },
         { "port.no-sm", check_port_no_sm },
         { "port.pkey", check_port_pkey },
         { "bond.degraded", check_bond_degraded },
