@@ -81,7 +81,8 @@ def test_apply(node1: Node, figures: Figures) -> None:
         before = daemon_cpu_ms(node1)
         ours.append(milliseconds(node1, "rdmactl apply"))
         daemon.append(daemon_cpu_ms(node1) - before)
-        outcome = node1.run(OUTCOME).out
+        # The daemon makes the same directory in configfs whenever it looks.
+        outcome = node1.run(f"systemctl stop rdmad\n{OUTCOME}systemctl start rdmad").out
         apply(node1, "version = 1;\n")
 
         node1.run("systemctl stop rdmad")
