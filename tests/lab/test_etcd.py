@@ -62,6 +62,7 @@ def test_bring_up_needs_no_etcd(node1: Node, node2: Node) -> None:
     node2.wait_until("ip address show eth0 | grep -F 192.0.2.2/24")
 
 
+@pytest.mark.long
 def test_addresses_gids_and_lids_are_learned(node1: Node, node2: Node) -> None:
     start_etcd(node1)
     drivers = together(*(lambda node=node: Driver(node, cards=1, infiniband=True)

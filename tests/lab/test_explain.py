@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any
 
+import pytest
+
 from .node import Node
 from .scenario import apply, bring_up, cluster, kernel_gids
 
@@ -20,6 +22,7 @@ def cause(error: Any, name: str) -> Any:
     return next(each for each in error["causes"] if each["id"] == name)
 
 
+@pytest.mark.long
 def test_a_registration_beyond_the_memlock_limit(node1: Node) -> None:
     bring_up(cluster(), node1)
     error = explain(node1, "register-memory 64", user="tester")
@@ -53,6 +56,7 @@ def test_a_gid_index_that_has_gone_stale(node1: Node) -> None:
     node1.run(perftest(re.findall(r"use index (\d+)", first["fix"])[0], 18516))
 
 
+@pytest.mark.long
 def test_a_server_that_does_not_listen(node1: Node, node2: Node) -> None:
     bring_up(cluster(), node1, node2)
     node2.run("modprobe rdma_ucm")

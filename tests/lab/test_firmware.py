@@ -52,6 +52,7 @@ def test_mstconfig_has_privileges_that_the_daemon_lacks(node1: Node, mstconfig: 
     assert node1.run("stat -c %a /run/rdmad/mstconfig").out == "600\n"
 
 
+@pytest.mark.long
 def test_firmware_waits_for_the_commit_and_outlasts_the_daemon(node1: Node,
                                                                mstconfig: Mstconfig) -> None:
     apply(node1, knobs("SRIOV_EN = true;"), "--confirm 600")
@@ -70,6 +71,7 @@ def test_firmware_waits_for_the_commit_and_outlasts_the_daemon(node1: Node,
     assert len(mstconfig.sets()) == 1
 
 
+@pytest.mark.long
 def test_what_keeps_mstconfig_from_working_is_a_reason(node1: Node) -> None:
     apply(node1, knobs("SRIOV_EN = true;"))
     assert "mstconfig is not installed" in settings(node1)["SRIOV_EN"]["reason"]

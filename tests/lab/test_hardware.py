@@ -69,6 +69,7 @@ def test_a_hardware_lag_is_followed(node1: Node, driver: Driver) -> None:
     wait_for(driver[1].rdma_device, "the second device to come back")
 
 
+@pytest.mark.long
 def test_a_bond_that_hardware_will_not_join_is_named(node1: Node, driver: Driver) -> None:
     text = cluster(ON_BOND % "", rest=BOND % "lab2")
     node1.write("/tmp/new.conf", text)
@@ -86,6 +87,7 @@ def test_a_bond_that_hardware_will_not_join_is_named(node1: Node, driver: Driver
 @pytest.mark.parametrize("switch, value, message", [
     ("dcb_error", errno.EINVAL, "pfc lab0: cannot set it to 3: the driver refused it: Invalid arg"),
     ("dcb_ignored", 1, "pfc lab0: did not stick")], ids=["hidden-errno", "ignored"])
+@pytest.mark.long
 def test_a_dcb_write_that_fails_quietly_undoes_the_apply(node1: Node, driver: Driver, switch: str,
                                                          value: int, message: str) -> None:
     bring_up(cluster(ON_LAB0 % "mtu = 2000;"), node1)
@@ -99,6 +101,7 @@ def test_a_dcb_write_that_fails_quietly_undoes_the_apply(node1: Node, driver: Dr
     assert wait_for_status(node1, "is not in force")["state"] == "degraded"
 
 
+@pytest.mark.long
 def test_driverinit_parameters_come_before_the_bond_in_one_reload(node1: Node,
                                                                   driver: Driver) -> None:
     rest = BOND % "lab1" + DEVLINK

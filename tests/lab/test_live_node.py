@@ -90,6 +90,7 @@ def test_a_forced_removal_does_not_wait_for_whoever_holds_the_device(node1: Node
      "umount /var/lib/rdmad", "No space left on device"),
     ("mount -o bind,ro /etc/systemd/user.conf.d /etc/systemd/user.conf.d",
      "umount /etc/systemd/user.conf.d", "Read-only file system")], ids=["full", "read-only"])
+@pytest.mark.long
 def test_a_disk_that_cannot_be_written_loses_nothing(node1: Node, trouble: str, mend: str,
                                                      message: str) -> None:
     bring_up(cluster(RAIL % "mtu = 2200;"), node1)
@@ -105,6 +106,7 @@ def test_a_disk_that_cannot_be_written_loses_nothing(node1: Node, trouble: str, 
     assert node1.read(MTU) == "4200\n"
 
 
+@pytest.mark.long
 def test_a_disk_that_fills_in_the_confirm_window_does_not_stop_the_undoing(node1: Node) -> None:
     node1.run("mount -t tmpfs -o size=64k small /var/lib/rdmad; systemctl restart rdmad")
     before = kernel_state(node1)

@@ -26,6 +26,7 @@ def test_rdma_over_lacp_survives_a_pulled_cable(node1: Node, node2: Node) -> Non
         wait_ready(node2)
 
 
+@pytest.mark.long
 def test_rdma_over_two_vlans_of_one_bond(node1: Node, node2: Node) -> None:
     networks = (ON_BOND % ("a", "192.0.2.0/24", "vlan = 7; mtu = 4200;") + ","
                 + ON_BOND % ("b", "198.51.100.0/24", "vlan = 8; mtu = 2200;"))

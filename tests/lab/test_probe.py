@@ -201,6 +201,7 @@ def test_the_responder_answers_only_its_table(node1: Node, node2: Node) -> None:
     assert "0" not in status["Uid"].split()
 
 
+@pytest.mark.long
 def test_the_responder_never_holds_a_device_up(node1: Node) -> None:
     answering(cluster(), node1)
     node1.run(f"! {HOLDING}")

@@ -1,5 +1,7 @@
 """The units of docs/recipes.md, as they are printed there."""
 
+import pytest
+
 from support.examples import file_named
 from support.metrics import Metrics
 
@@ -9,6 +11,7 @@ from .scenario import bring_up, cluster
 METRICS = "/var/lib/prometheus/node-exporter"
 
 
+@pytest.mark.long
 def test_a_service_starts_once_rdma_works_and_metrics_follow(node1: Node, node2: Node) -> None:
     bring_up(cluster(), node1, node2)
     for unit in ("bandwidth.service", "rdmad-metrics.service", "rdmad-metrics.timer"):
