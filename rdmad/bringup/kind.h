@@ -139,5 +139,5 @@ void attempts_fail(Attempt *attempts, size_t n, int result, const Error *error);
 
 extern const Kind module_kind, takeover_kind, devlink_init_kind, devlink_kind, sriov_kind, bond_kind,
         member_kind, vlan_kind, partition_kind, mtu_kind, link_kind, arp_kind, address_kind, route_kind,
-        rule_kind, soft_kind, roce_kind, tos_kind, pfc_kind, dscp_kind, sysctl_kind, memlock_kind,
-        hugepages_kind, devlink_permanent_kind, mstconfig_kind;
+        rule_kind, soft_kind, soft_fault_kind, roce_kind, tos_kind, pfc_kind, dscp_kind, sysctl_kind,
+        memlock_kind, hugepages_kind, devlink_permanent_kind, mstconfig_kind;

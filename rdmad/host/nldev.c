@@ -9,6 +9,8 @@
 /* The kernel's enum ib_qp_type begins with the two kinds of management queue pair. */
 #define QP_TYPE_GSI 1
 #define QP_STATE_ERROR 6
+/* Every port has a queue pair 1, so the kernel files it under the port too. */
+#define GSI_RESOURCE_ID(port) ((port) << 24 | 1)
 
 typedef struct DeviceDump {
         Host *host;
@@ -66,6 +68,27 @@ int nldev_observe(Host *host, Error *error) {
         return 0;
 }
 
+static bool queue_pair_has_failed(struct nlattr **table) {
+        return netlink_number(table[RDMA_NLDEV_ATTR_RES_STATE], 0) == QP_STATE_ERROR;
+}
+
+static void on_management(struct nlmsghdr *reply, void *userdata) {
+        struct nlattr *table[RDMA_NLDEV_ATTR_MAX];
+
+        NETLINK_PARSE(table, reply, 0);
+        ((Port *) userdata)->management_failed = queue_pair_has_failed(table);
+}
+
+void nldev_observe_management(const Device *device) {
+        FOREACH(port, device->ports, device->index >= 0 ? device->n_ports : 0) {
+                struct nl_msg *message = nldev_message(RDMA_NLDEV_CMD_RES_QP_GET, 0, device);
+
+                nla_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, port->number);
+                nla_put_u32(message, RDMA_NLDEV_ATTR_RES_LQPN, GSI_RESOURCE_ID(port->number));
+                (void) netlink_request(NETLINK_RDMA, message, on_management, port, NULL);
+        }
+}
+
 /* The core, the drivers and IPoIB keep queue pairs on an idle port. They are part of it, not users of it. */
 static bool is_plumbing(const char *module) {
         static const char *const modules[] = { "ib_core", "ib_ipoib", "mlx4_ib", "mlx5_ib" };
@@ -101,8 +124,7 @@ static void add_resource(const DeviceDump *dump, struct nlattr *entry, bool is_q
         Port *port = device_port(dump->device, (uint32_t) number);
 
         if (port && type == QP_TYPE_GSI)
-                port->management_failed = netlink_number(table[RDMA_NLDEV_ATTR_RES_STATE], 0) ==
-                                          QP_STATE_ERROR;
+                port->management_failed = queue_pair_has_failed(table);
         if (is_plumbing(module) || type <= QP_TYPE_GSI)
                 return;
 

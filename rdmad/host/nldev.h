@@ -8,6 +8,9 @@
 /* Adds the devices and their ports. -EPROTONOSUPPORT if the kernel has no RDMA. */
 int nldev_observe(Host *host, Error *error);
 
+/* Sets management_failed on the device's ports. On a card this is a firmware command. */
+void nldev_observe_management(const Device *device);
+
 /* Adds who holds each device. This walks every queue pair, so it is not for every observation. */
 int nldev_observe_users(Host *host, Error *error);
 

@@ -36,6 +36,8 @@ static void observe_devices(Host *host, unsigned extras) {
         cm_observe(host, extras & EXTRA_CM);
 
         FOREACH(device, host->devices, host->n_devices) {
+                if (device->soft)
+                        nldev_observe_management(device);
                 if (device->no_verbs)
                         sysfs_observe_gids(host, SYSFS, device);
                 if (extras & EXTRA_PKEYS)

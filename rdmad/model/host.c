@@ -149,6 +149,10 @@ bool link_rests_on(const Host *host, const Link *upper, const Link *lower) {
         return upper && link_rests_within(host, upper, lower, LINK_DEPTH_MAX / 2);
 }
 
+bool port_management_has_failed(const Port *port) {
+        return port->state == PORT_ACTIVE && port->management_failed;
+}
+
 Identity host_identity(const Host *host, Arena *arena) {
         Address *addresses = NULL;
         size_t n = 0;

@@ -66,7 +66,7 @@ typedef struct Port {
         int32_t mtu, max_mtu;
         const char *netdev;
         int32_t lid, sm_lid;
-        bool management_failed; /* its queue pair 1 is in the error state; known with the device's users */
+        bool management_failed; /* its queue pair 1; for a card, known only with the device's users */
 
         /* The defaults of rdma_cm. */
         RoceVersion cm_version;
@@ -252,6 +252,10 @@ Port *device_port(const Device *device, uint32_t number);
 const LinkAddress *link_address(const Link *link, const Address *address);
 const FirmwareKnob *function_knob(const Function *function, const char *name);
 const char *knob_value(const Knob *knobs, size_t n, const char *name);
+
+/* Whether the port looks fine, and yet rdma_cm gets nothing through it. Soft-RoCE on Linux 6.12 does this
+ * once its link has been set down. */
+bool port_management_has_failed(const Port *port);
 
 /* Whether `upper` is `lower`, or is built on it through bonds, VLANs and the like. */
 bool link_rests_on(const Host *host, const Link *upper, const Link *lower);

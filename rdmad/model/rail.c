@@ -163,10 +163,22 @@ static Verdict judge_gid(const Judge *j) {
                        ADDRESS_TEXT(&at->address.address));
 }
 
+/* A program that connects its queue pairs by itself can still use the port. */
+static Verdict judge_management(const Judge *j) {
+        const Attachment *at = j->at;
+
+        if (!at->port || !port_management_has_failed(at->port))
+                return READY;
+
+        return VERDICT(j, DEGRADED,
+                       "rdma_cm cannot connect until %s is made anew: its queue pair 1 has failed",
+                       at->device->name);
+}
+
 Verdict attachment_judge(const Attachment *at, const Host *host, Arena *arena) {
         static Verdict (*const checks[])(const Judge *) = {
                 judge_presence, judge_link_layer, judge_fabric,  judge_links, judge_members,
-                judge_device,   judge_port_state, judge_address, judge_gid,
+                judge_device,   judge_port_state, judge_address, judge_gid,   judge_management,
         };
         Judge judge = { at, host, arena };
         Verdict verdict = READY;

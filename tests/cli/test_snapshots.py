@@ -60,6 +60,8 @@ hugepages  node1/2M  waiting  0        0, not yet 8
      "another node on eth0 has 192.0.2.1"),
     ({}, {"state": None}, "waiting", "mlx5_0 port 1 is in an unknown state"),
     ({}, {"gids": []}, "waiting", "mlx5_0 port 1 has no RoCE v2 GID for 192.0.2.1"),
+    ({}, {"management_failed": True}, "degraded",
+     "rdma_cm cannot connect until mlx5_0 is made anew: its queue pair 1 has failed"),
     ({}, {"link_layer": "infiniband"}, "failed",
      "mlx5_0 port 1 is infiniband, and the network is roce")])
 def test_each_fault_has_its_reason(ask: Ask, host: Snapshot, link: dict, port: dict, state: str,
@@ -127,6 +129,21 @@ def test_plan_names_who_would_be_disturbed(ask: Ask, host: Snapshot) -> None:
 
     assert [(step["kind"], step["to"], step["users"]) for step in steps] == [
         ("mtu", "4200", ["the kernel's nvme_rdma on mlx5_0"]), ("tos", "106", [])]
+
+
+@pytest.mark.parametrize("keys, state, wanted", [
+    ('soft = "rxe";', "active", [("soft-fault", "management", "none", ["idle (pid 7) on rxe0"])]),
+    ('soft = "rxe";', "down", []), ('soft = "rxe"; manage = false;', "active", []),
+    ("", "active", [])], ids=["ours", "down", "unmanaged", "another's"])
+def test_plan_makes_a_failed_soft_device_anew(ask: Ask, host: Snapshot, keys: str, state: str,
+                                              wanted: list) -> None:
+    device = host.data["devices"][0]
+    device.update(name="rxe0", soft="rxe", users=[{"name": "idle", "pid": 7, "queue_pairs": 0}])
+    device["ports"][0].update(management_failed=True, state=state)
+
+    steps = ask(host, cluster(ETH0 + keys), "plan", "--json").json["steps"]
+
+    assert [(step["kind"], step["from"], step["to"], step["users"]) for step in steps] == wanted
 
 
 def test_plan_refuses_what_cannot_work(ask: Ask, host: Snapshot) -> None:

@@ -3,7 +3,7 @@
 import pytest
 
 from .node import Node
-from .scenario import (CONFIG, RAIL, Traffic, apply, bring_up, cluster, status, try_apply,
+from .scenario import (CONFIG, RAIL, Traffic, apply, bring_up, cluster, rping, status, try_apply,
                        wait_for_status, wait_ready)
 from .state import cm_default, kernel_state
 from .wait import wait_for
@@ -69,6 +69,36 @@ def test_a_running_connection_is_not_cut(node1: Node, node2: Node) -> None:
     assert node1.read(MTU) == "9000\n"
     traffic.stop()
     node1.wait_until(f"grep 4200 {MTU}")
+
+
+@pytest.mark.long
+def test_rdma_cm_works_after_the_link_was_set_down(node1: Node, node2: Node) -> None:
+    """On Linux 6.12 that fails the soft device's management queue pair."""
+    def flap() -> None:
+        node1.run("ip link set eth0 down")
+        node1.wait_until("rdma link | grep ACTIVE")
+
+    def assert_works() -> None:
+        wait_ready(node1)
+        rping(node1, node2, "192.0.2.2")
+        assert cm_default(node1, "rxe_eth0", "default_roce_tos") == "106"
+
+    # The force is not for this, as it is drift.
+    bring_up(cluster(RAIL % "dscp = 26;"), node2)
+    apply(node1, cluster(RAIL % "dscp = 26;"), "--force")
+    flap()
+    assert_works()
+
+    holder = node1.start("exec register-memory 1 hold")
+    wait_for(lambda: "registered" in holder.output(), "the device to be open")
+    index = node1.json("rdma -j dev")[0]["ifindex"]
+    flap()
+    if "type GSI state ERR" in node1.run("rdma resource show qp").out:
+        assert wait_for_status(node1, "queue pair 1 has failed")["state"] == "degraded"
+        assert "register-memory (pid" in node1.run("rdmactl plan").out
+    assert node1.json("rdma -j dev")[0]["ifindex"] == index
+    holder.kill()
+    assert_works()
 
 
 def test_a_forced_removal_does_not_wait_for_whoever_holds_the_device(node1: Node) -> None:

@@ -51,6 +51,7 @@ def test_the_mode_of_a_bond_changes_in_place(node1: Node) -> None:
     assert node1.run("cd /sys/class/net/bond0/bonding; cat mode slaves xmit_hash_policy"
                      ).out.split() == ["balance-xor", "2", "eth1", "eth2", "layer3+4", "1"]
     assert node1.read("/sys/class/net/bond0.7/ifindex") == index
+    assert "type GSI state RTS" in node1.run("rdma resource show qp").out
 
 
 def test_rdma_over_ipv6(node1: Node, node2: Node) -> None:

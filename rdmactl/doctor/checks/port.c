@@ -99,7 +99,6 @@ static const char *command_to_remake(Case *c, const Attachment *at) {
                     quoted(c, at->device->soft), quoted(c, at->port->netdev));
 }
 
-/* Soft-RoCE on Linux 6.12 does this when its link is set down, and the port then looks active for ever. */
 void check_port_management(Case *c) {
         if (!have_devices(c))
                 return;
@@ -107,7 +106,7 @@ void check_port_management(Case *c) {
         FOREACH(lane, c->lanes.items, c->lanes.n) {
                 const Attachment *at = &lane->at;
 
-                if (!lane_is_active(lane) || !at->port->management_failed)
+                if (!lane_is_active(lane) || !port_management_has_failed(at->port))
                         continue;
 
                 bool soft = at->device->soft && at->port->netdev;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* (soft, eth0) → rxe */
+/* (soft, eth0) → rxe, and (soft-fault, eth0) → none */
 
 #include "bringup/plan.h"
 #include "host/nldev.h"
@@ -69,4 +69,38 @@ const Kind soft_kind = {
         .get = soft_get,
         .assess = soft_assess,
         .set = soft_set,
+};
+
+static void fault_want(Wants *w, const Attachment *at) {
+        if (plan_find_setting(w->plan, &soft_kind, at->trunk) && find_soft_device(w->host, at->trunk))
+                want(w, at, at->trunk, NONE);
+}
+
+static Reading fault_get(const Host *host, const char *target, Arena *arena) {
+        const Device *device = find_soft_device(host, target);
+
+        if (!device)
+                return reading_unavailable(arena, "%s has no soft device", target);
+
+        return (Reading){ .value = port_management_has_failed(device->ports) ? "management" : NONE,
+                          .instance = device->index };
+}
+
+/* Nothing but a new device brings the queue pair back. */
+static int fault_set(const Host *host, const char *target, const char *value, Error *error) {
+        const Device *old = find_soft_device(host, target);
+        int r;
+
+        r = nldev_delete(old, error);
+        return r < 0 ? r : nldev_add_soft(old->name, old->soft, target, error);
+}
+
+const Kind soft_fault_kind = {
+        .name = "soft-fault",
+        .flags = KIND_ON_LINK | KIND_RESHAPES | KIND_SLOW | KIND_LINGERS | KIND_ONE_WAY,
+        .manage = MANAGE_RDMA,
+        .want_for = fault_want,
+        .get = fault_get,
+        .assess = soft_assess,
+        .set = fault_set,
 };
