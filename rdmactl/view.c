@@ -63,20 +63,30 @@ static void view_judge(View *view, Plan *plan) {
                                                  plan->arena);
 }
 
+static Interest view_interest(const View *view, unsigned extras, Arena *arena) {
+        Interest interest = plan_interest(view->spec, view->ledger, arena);
+
+        interest.extras = (interest.extras | extras) & ~(unsigned) EXTRA_CM;
+        return interest;
+}
+
+static void view_judge_live(View *view) {
+        host_borrow_from_daemon(view->host);
+        ledger_follow_renames(view->ledger, view->host);
+        view_judge(view, plan_build_live(view->spec, view->host, view->ledger));
+}
+
 int view_refresh(View *view, const Args *args, unsigned extras, Error *error) {
-        Interest interest = plan_interest(view->spec, view->ledger, args->arena);
+        Interest interest = view_interest(view, extras, args->arena);
         _cleanup_(host_freep) Host *host = NULL;
         int r;
 
-        interest.extras = (interest.extras | extras) & ~(unsigned) EXTRA_CM;
         r = host_observe(&interest, &host, error);
         if (r < 0)
                 return r;
 
-        host_borrow_from_daemon(host);
         SWAP(view->host, host);
-        ledger_follow_renames(view->ledger, view->host);
-        view_judge(view, plan_build_live(view->spec, view->host, view->ledger));
+        view_judge_live(view);
         return 0;
 }
 
@@ -98,7 +108,12 @@ static int load_live(View *view, const Args *args, const char *path, const ViewO
         /* The daemon reports a ledger that cannot be read. Without one there is just nothing to put back. */
         (void) ledger_load(view->ledger, false, error);
         (void) ledger_load(view->ledger, true, error);
-        return view_refresh(view, args, options->extras, error);
+
+        Interest interest = view_interest(view, options->extras, args->arena);
+        r = host_observe_rest(&interest, &view->host, error);
+        if (r >= 0)
+                view_judge_live(view);
+        return r;
 }
 
 int view_load(View *view, const Args *args, const ViewOptions *options, Error *error) {

@@ -156,8 +156,10 @@ static void on_host_changed(void *userdata) {
 static void load_ledger(Engine *e, bool persistent) {
         Error error;
 
-        if (ledger_load(e->ledger, persistent, &error) >= 0)
+        if (ledger_load(e->ledger, persistent, &error) >= 0) {
+                ledger_mark_saved(e->ledger, persistent);
                 return;
+        }
 
         _cleanup_free_ char *aside = xasprintf("%s.unreadable", ledger_path(persistent));
         log_warning("%s. Its settings cannot be put back; keeping it as %s.", error.message, aside);

@@ -58,7 +58,6 @@ static uint64_t ledger_to_json(const Ledger *ledger, bool persistent, json_t **r
 }
 
 int ledger_load(Ledger *ledger, bool persistent, Error *error) {
-        _cleanup_json_ json_t *json = NULL;
         Ledger part = {};
         int r;
 
@@ -68,8 +67,13 @@ int ledger_load(Ledger *ledger, bool persistent, Error *error) {
 
         FOREACH(entry, part.entries, part.n_entries)
                 *ARENA_APPEND(ledger->arena, ledger->entries, ledger->n_entries) = *entry;
-        ledger->saved[persistent] = ledger_to_json(ledger, persistent, &json);
         return 0;
+}
+
+void ledger_mark_saved(Ledger *ledger, bool persistent) {
+        _cleanup_json_ json_t *json = NULL;
+
+        ledger->saved[persistent] = ledger_to_json(ledger, persistent, &json);
 }
 
 int ledger_save(Ledger *ledger, bool persistent, Error *error) {

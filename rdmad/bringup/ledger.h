@@ -38,6 +38,8 @@ DEFINE_CLEANUP(Ledger *, ledger_free)
 
 /* Adds what the file holds, if there is one. After a failure the ledger is as it was. */
 int ledger_load(Ledger *ledger, bool persistent, Error *error);
+/* Whoever will save calls this after a load. */
+void ledger_mark_saved(Ledger *ledger, bool persistent);
 /* Writes only if something has changed. */
 int ledger_save(Ledger *ledger, bool persistent, Error *error);
 const char *ledger_path(bool persistent);

@@ -54,13 +54,8 @@ static void observe_devices(Host *host, unsigned extras) {
                                              : sysfs_explain_no_devices(host, SYSFS);
 }
 
-static int observe(Host *host, const Interest *interest, Error *error) {
+static int observe_rest(Host *host, const Interest *interest, Error *error) {
         int r;
-
-        system_observe(host);
-        r = links_observe(host, error);
-        if (r < 0 || !interest)
-                return r;
 
         r = routes_observe(host, error);
         if (r < 0)
@@ -91,7 +86,10 @@ int host_observe(const Interest *interest, Host **ret, Error *error) {
         for (int i = 0; i < DUMP_ATTEMPTS && r == -EAGAIN; i++) {
                 _cleanup_(host_freep) Host *host = host_new();
 
-                r = observe(host, interest, error);
+                system_observe(host);
+                r = links_observe(host, error);
+                if (r >= 0 && interest)
+                        r = observe_rest(host, interest, error);
                 if (r >= 0)
                         *ret = TAKE_PTR(host);
         }
@@ -100,6 +98,17 @@ int host_observe(const Interest *interest, Host **ret, Error *error) {
 
 int host_observe_identity(Host **ret, Error *error) {
         return host_observe(NULL, ret, error);
+}
+
+int host_observe_rest(const Interest *interest, Host **host, Error *error) {
+        int r;
+
+        r = observe_rest(*host, interest, error);
+        if (r != -EAGAIN)
+                return r;
+
+        host_free(TAKE_PTR(*host));
+        return host_observe(interest, host, error);
 }
 
 static void borrow_device(const Device *device, const Device *recorded) {

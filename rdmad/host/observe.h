@@ -27,6 +27,8 @@ int host_observe(const Interest *interest, Host **ret, Error *error);
 
 /* Only as much as host_identity() needs. */
 int host_observe_identity(Host **ret, Error *error);
+/* Makes a whole observation of that, and may replace it to do so. */
+int host_observe_rest(const Interest *interest, Host **host, Error *error);
 
 /* Fills in the defaults of rdma_cm from HOST_FILE, for devices that have not registered anew since. */
 void host_borrow_from_daemon(Host *host);
