@@ -52,13 +52,17 @@ static int load_spec(View *view, const char *path, bool lenient, Error *error) {
         return r < 0 && lenient && !path ? config_load(none, &identity, &view->spec, error) : r;
 }
 
+bool view_uses_etcd(const View *view) {
+        return view->daemon_runs && view->notes.pid > 0 && view->spec->etcd.n_endpoints > 0;
+}
+
 static void view_judge(View *view, Plan *plan) {
         plan_free(view->plan);
         view->plan = plan;
         view->report = report_build(view->spec, view->host, view->plan, view->ledger, &view->notes);
 
         /* With no daemon, what it once learned may be of any age. */
-        if (view->daemon_runs && view->notes.pid > 0 && view->spec->etcd.n_endpoints > 0)
+        if (view_uses_etcd(view))
                 view->report = report_with_peers(view->report, peers_load(&view->spec->roster, plan->arena),
                                                  plan->arena);
 }

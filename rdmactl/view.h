@@ -30,6 +30,9 @@ void view_done(View *view);
 /* Observes the live node again. */
 int view_refresh(View *view, const Args *args, unsigned extras, Error *error);
 
+/* Whether the daemon runs on this configuration, and that has etcd. */
+bool view_uses_etcd(const View *view);
+
 /* With `path` NULL, the configuration in force: the daemon's copy if there is one, else /etc. */
 int spec_load(const char *path, const Identity *identity, Spec **ret, Error *error);
 

@@ -29,7 +29,8 @@ void exchange_note_change(Manager *m) {
 }
 
 void exchange_set_synced(Manager *m, bool synced) {
-        m->exchange.synced = synced;
+        if (TAKE(m->exchange.synced, synced) != synced)
+                publish_notes(m);
         if (!synced)
                 facts_doubt(&m->exchange.facts);
         exchange_note_change(m);

@@ -19,6 +19,7 @@ static Notes take_notes(const Manager *m, Arena *arena) {
                 .digest = m->engine->goal.digest.text,
                 .on_trial = m->job.state == JOB_TRYING || m->job.state == JOB_AWAITING,
                 .confirm_by = m->job.state == JOB_AWAITING ? (int64_t) m->job.confirm_by : 0,
+                .etcd_synced = m->exchange.synced,
         };
 
         notes.skipped = notes.on_trial ? NULL : m->skipped;
@@ -108,11 +109,19 @@ void publish_peers(Manager *m) {
         publish_table(m, true);
 }
 
+void publish_notes(Manager *m) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        Notes notes = take_notes(m, arena);
+
+        save_if_changed(NOTES_FILE, notes_to_json(&notes), &m->notes_hash);
+}
+
 void publish(Manager *m) {
         Engine *e = m->engine;
-        Notes notes = take_notes(m, e->plan->arena);
 
         exchange_follow_goal(m);
+
+        Notes notes = take_notes(m, e->plan->arena);
         m->report = report_with_peers(report_build(e->goal.spec, e->host, e->plan, e->ledger, &notes),
                                       &m->exchange.facts.peers, e->plan->arena);
         m->resolver = table_resolver(&m->report->table, e->host, e->plan->arena);

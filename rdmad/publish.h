@@ -20,4 +20,7 @@ void publish_log(Manager *m);
 /* The same for what has been learned of the peers since. */
 void publish_peers(Manager *m);
 
+/* For a change in the Notes that no observation follows. */
+void publish_notes(Manager *m);
+
 void publish_next_generation(Manager *m);

@@ -66,6 +66,9 @@ static void print_node(const View *view, const Diagnosis *diagnosis, const Args 
                      spec_is_active(spec));
         if (!args->from)
                 print_single(arena, "rdmad_daemon_running", "Whether rdmad runs.", view->daemon_runs);
+        if (view_uses_etcd(view))
+                print_single(arena, "rdmad_etcd_synced", "Whether the peers' states are being kept current.",
+                             view->notes.etcd_synced);
 
         gauge = gauge_begin(arena, "rdmad_state", "1 for the state that the node is in.");
         print_states(&gauge, state, (Label){}, (Label){});

@@ -37,6 +37,8 @@ static json_t *status_to_json(const View *view, const Args *args) {
         json_put(json, "needs_restart", json_strings(&stale));
         json_put(json, "why_no_devices", json_text(view->host->why_no_devices));
         json_put(json, "daemon", args->from ? json_null() : json_boolean(view->daemon_runs));
+        json_put(json, "etcd_synced",
+                 view_uses_etcd(view) ? json_boolean(view->notes.etcd_synced) : json_null());
         json_put(json, "confirm",
                  json_number_or_null(seconds_to_confirm(view) >= 0, seconds_to_confirm(view)));
         return json;
@@ -149,6 +151,10 @@ static void print_remarks(const View *view, const Args *args) {
                             arena_printf(arena,
                                          "The last apply is undone in %d s, unless you run: rdmactl confirm",
                                          (int) seconds_to_confirm(view)));
+        if (view_uses_etcd(view) && !view->notes.etcd_synced)
+                strings_add(
+                        arena, &remarks,
+                        "Out of step with etcd, so the peers' states are unknown; see: systemctl status rdmad-etcd");
         if (!args->from && !args->config && !view->daemon_runs)
                 strings_add(arena, &remarks,
                             "rdmad is not running; start it with: systemctl enable --now rdmad");

@@ -19,6 +19,7 @@ static const Field notes_fields[] = {
         FIELD(Notes, on_trial, BOOL),
         FIELD(Notes, skipped, TEXT),
         FIELD(Notes, confirm_by, I64),
+        FIELD(Notes, etcd_synced, BOOL),
         FIELD_LIST_OF(Notes, troubles, trouble_fields),
         {},
 };

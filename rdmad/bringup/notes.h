@@ -20,6 +20,7 @@ typedef struct Notes {
         bool on_trial;       /* those are STORE_TRIAL, not STORE_CURRENT */
         const char *skipped; /* why the file in /etc is not the one in force */
         int64_t confirm_by;  /* by now(); 0 unless an apply awaits its confirmation */
+        bool etcd_synced;    /* the states of the watched nodes are being kept current */
 
         Trouble *troubles;
         size_t n_troubles;

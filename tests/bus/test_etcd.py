@@ -14,6 +14,7 @@ import pytest
 from jeepney.wrappers import DBusErrorResponse
 
 from lab.wait import wait_for
+from support.metrics import Metrics
 from support.synthetic import gid_of
 
 from .etcd import AS_SERVICE, PASSWORD, Etcd, Service, inside, record, service  # noqa: F401
@@ -47,6 +48,15 @@ def node(box: Sandbox, name: str) -> Any:
 
 def wait_for_state(box: Sandbox, name: str, state: str) -> None:
     wait_for(lambda: node(box, name)["state"] == state, f"{name} to be {state}", 60, interval=0.02)
+
+
+def assert_status_says(box: Sandbox, synced: bool) -> None:
+    def status(*options: str) -> str:
+        return box.rdmactl("status", *options, nobody=True, status=None).out
+
+    assert json.loads(status("--json"))["etcd_synced"] is synced
+    assert ("Out of step with etcd" in status()) != synced
+    assert Metrics(status("--prometheus")).values("rdmad_etcd_synced") == {"": synced}
 
 
 def join(box: Sandbox, service: Service, settings: str) -> None:
@@ -222,8 +232,10 @@ def test_leases_run_out(box: Sandbox, etcd: Etcd, service: Service) -> None:
 
 @pytest.mark.long
 def test_etcd_goes_away_and_comes_back_empty(box: Sandbox, etcd: Etcd, service: Service) -> None:
+    assert_status_says(box, synced=True)
     etcd.kill()
     service.wait_until_synced(False)
+    assert_status_says(box, synced=False)
     assert node(box, "node2")["state"] == "unknown"
     assert node(box, "node2")["endpoints"] == LEARNED
     assert box.call("Nodes.ListSummaries", "a{sv}", {}) == []

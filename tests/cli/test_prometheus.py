@@ -38,9 +38,9 @@ def test_a_ready_node_has_the_documented_metrics(tmp_path: Path) -> None:
     assert not metrics.raised("rdmad_drift", "kind", "target")
     assert metrics.values("rdmad_findings", "severity")["error"] == 0
 
-    # A snapshot does not say whether the daemon runs.
+    # A snapshot does not say whether the daemon runs, or is in step with etcd.
     documented = re.findall(r"(?m)^\| `(rdmad_\w+)`", (ROOT / "docs/recipes.md").read_text())
-    assert {*documented} ^ {*metrics.names} == {"rdmad_daemon_running"}
+    assert {*documented} ^ {*metrics.names} == {"rdmad_daemon_running", "rdmad_etcd_synced"}
 
 
 def test_faults_show_as_status_and_doctor_have_them(tmp_path: Path) -> None:
