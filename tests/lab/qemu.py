@@ -44,11 +44,12 @@ class Qemu:
         # The shell covers a parent that died before setpriv asked for the signal.
         guard = ["setpriv", "--pdeathsig", "KILL",
                  "sh", "-c", f'[ "$PPID" = {os.getpid()} ] && exec "$@"', "sh"]
+        # Its own group keeps Ctrl-C away. Its own session would also set it apart from nice(1).
         with self._log.open("w") as log:
             self._process = _LAUNCHER.submit(
                 subprocess.Popen, [*guard, *command_line, "-S"], cwd=folder,
                 env=host.environment(), stdin=subprocess.DEVNULL, stdout=log, stderr=log,
-                start_new_session=True).result()
+                process_group=0).result()
 
         monitor = self.channel("qmp")
         monitor.settimeout(_MONITOR_TIMEOUT)
