@@ -67,22 +67,30 @@ static void view_judge(View *view, Plan *plan) {
                                                  plan->arena);
 }
 
-static Interest view_interest(const View *view, unsigned extras, Arena *arena) {
+/* NULL if there is none. */
+static Host *load_daemon_observation(void) {
+        Host *host = NULL;
+        Error error;
+
+        return host_load(HOST_FILE, &host, &error) < 0 ? NULL : host;
+}
+
+static Interest view_interest(const View *view, unsigned extras, const Host *earlier, Arena *arena) {
         Interest interest = plan_interest(view->spec, view->ledger, arena);
 
         interest.extras = (interest.extras | extras) & ~(unsigned) EXTRA_CM;
+        interest.earlier = earlier;
         return interest;
 }
 
 static void view_judge_live(View *view) {
-        host_borrow_from_daemon(view->host);
         ledger_follow_renames(view->ledger, view->host);
         view_judge(view, plan_build_live(view->spec, view->host, view->ledger));
 }
 
 int view_refresh(View *view, const Args *args, unsigned extras, Error *error) {
-        Interest interest = view_interest(view, extras, args->arena);
-        _cleanup_(host_freep) Host *host = NULL;
+        _cleanup_(host_freep) Host *earlier = load_daemon_observation(), *host = NULL;
+        Interest interest = view_interest(view, extras, earlier, args->arena);
         int r;
 
         r = host_observe(&interest, &host, error);
@@ -113,7 +121,10 @@ static int load_live(View *view, const Args *args, const char *path, const ViewO
         (void) ledger_load(view->ledger, false, error);
         (void) ledger_load(view->ledger, true, error);
 
-        Interest interest = view_interest(view, options->extras, args->arena);
+        _cleanup_(host_freep) Host *earlier = load_daemon_observation();
+        Interest interest = view_interest(view, options->extras, earlier, args->arena);
+
+        interest.hasty = options->hasty && view->daemon_runs;
         r = host_observe_rest(&interest, &view->host, error);
         if (r >= 0)
                 view_judge_live(view);

@@ -22,6 +22,7 @@ typedef struct ViewOptions {
         const char *file; /* in place of the configuration in force; --config comes before it */
         unsigned extras;  /* Extra */
         bool lenient;     /* go on as if there were no configuration, if the node's own is invalid */
+        bool hasty;       /* as in Interest, while the daemon runs */
 } ViewOptions;
 
 int view_load(View *view, const Args *args, const ViewOptions *options, Error *error);

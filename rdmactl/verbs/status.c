@@ -192,7 +192,7 @@ static int status_run(const Args *args, Error *error) {
         if (args_flag(args, "prometheus"))
                 return print_metrics(args, error);
 
-        r = view_load(&view, args, &(ViewOptions){ .extras = EXTRA_LIMITS }, error);
+        r = view_load(&view, args, &(ViewOptions){ .extras = EXTRA_LIMITS, .hasty = true }, error);
         if (r < 0)
                 return r;
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "host/observe.h"
+#include "host/borrow.h"
 #include "host/cm.h"
 #include "host/dcb.h"
 #include "host/devlink.h"
@@ -13,7 +14,6 @@
 #include "host/sysfs.h"
 #include "host/system.h"
 #include "host/verbs.h"
-#include "model/host-json.h"
 
 #define DUMP_ATTEMPTS 10
 
@@ -21,7 +21,7 @@ static int compare_devices(const void *a, const void *b) {
         return strverscmp(((const Device *) a)->name, ((const Device *) b)->name);
 }
 
-static void observe_devices(Host *host, unsigned extras) {
+static void observe_devices(Host *host, const Interest *interest) {
         Error error;
         int r;
 
@@ -32,15 +32,18 @@ static void observe_devices(Host *host, unsigned extras) {
                 qsort(host->devices, host->n_devices, sizeof(Device), compare_devices);
 
         sysfs_observe(host, SYSFS);
-        verbs_observe(host);
-        cm_observe(host, extras & EXTRA_CM);
+        if (!interest->earlier || !interest->hasty || !borrow_verbs(host, interest->earlier))
+                verbs_observe(host);
+        cm_observe(host, interest->extras & EXTRA_CM);
+        if (interest->earlier)
+                borrow_cm(host, interest->earlier);
 
         FOREACH(device, host->devices, host->n_devices) {
                 if (device->soft)
                         nldev_observe_management(device);
                 if (device->no_verbs)
                         sysfs_observe_gids(host, SYSFS, device);
-                if (extras & EXTRA_PKEYS)
+                if (interest->extras & EXTRA_PKEYS)
                         sysfs_observe_pkeys(host, SYSFS, device);
         }
 
@@ -65,7 +68,7 @@ static int observe_rest(Host *host, const Interest *interest, Error *error) {
         services_observe(host);
         drop_ins_observe(host);
         sysfs_observe_hugepages(host, SYSFS);
-        observe_devices(host, interest->extras);
+        observe_devices(host, interest);
 
         if (interest->extras & EXTRA_DCB)
                 dcb_observe(host);
@@ -109,28 +112,4 @@ int host_observe_rest(const Interest *interest, Host **host, Error *error) {
 
         host_free(TAKE_PTR(*host));
         return host_observe(interest, host, error);
-}
-
-static void borrow_device(const Device *device, const Device *recorded) {
-        FOREACH(port, device->ports, device->n_ports) {
-                const Port *known = device_port(recorded, port->number);
-
-                if (known && port->cm_tos < 0) {
-                        port->cm_version = known->cm_version;
-                        port->cm_tos = known->cm_tos;
-                }
-        }
-}
-
-void host_borrow_from_daemon(Host *host) {
-        _cleanup_(host_freep) Host *recorded = NULL;
-        Error error;
-
-        if (host->n_devices == 0 || host_load(HOST_FILE, &recorded, &error) < 0)
-                return;
-
-        FOREACH(device, host->devices, host->n_devices)
-                FOREACH(known, recorded->devices, recorded->n_devices)
-                        if (known->index == device->index)
-                                borrow_device(device, known);
 }

@@ -20,6 +20,8 @@ typedef enum Extra {
 typedef struct Interest {
         unsigned extras;
         Strings sysctls;
+        const Host *earlier; /* to borrow from; may be NULL */
+        bool hasty;          /* borrow what libibverbs would say too, even if it would refuse this caller */
 } Interest;
 
 /* Needs no privilege. One device that cannot be read leaves unknowns, and is no failure. */
@@ -29,6 +31,3 @@ int host_observe(const Interest *interest, Host **ret, Error *error);
 int host_observe_identity(Host **ret, Error *error);
 /* Makes a whole observation of that, and may replace it to do so. */
 int host_observe_rest(const Interest *interest, Host **host, Error *error);
-
-/* Fills in the defaults of rdma_cm from HOST_FILE, for devices that have not registered anew since. */
-void host_borrow_from_daemon(Host *host);

@@ -193,6 +193,18 @@ void sysfs_observe_gids(Host *host, const char *sys, Device *device) {
                 read_slots(host, port_path(host, sys, device, port), port, "gids", read_gid);
 }
 
+bool sysfs_has_gid(Host *host, const char *sys, const Device *device, const Port *port, const Gid *gid) {
+        Port slot = {};
+
+        read_gid(host, port_path(host, sys, device, port), &slot,
+                 arena_printf(host->arena, "%" PRIu32, gid->index));
+
+        /* Only RoCE entries have a type and a netdev in sysfs. */
+        return slot.n_gids == 1 && address_equal(&slot.gids->gid, &gid->gid) &&
+               (!slot.gids->netdev ||
+                (slot.gids->version == gid->version && streq(slot.gids->netdev, gid->netdev)));
+}
+
 void sysfs_observe_pkeys(Host *host, const char *sys, Device *device) {
         FOREACH(port, device->ports, device->n_ports)
                 if (port->layer == LAYER_INFINIBAND)

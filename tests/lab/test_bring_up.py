@@ -70,6 +70,29 @@ def test_the_published_gid_index_follows_the_kernel(node1: Node) -> None:
     assert status(node1)["networks"][0]["gid_index"] == index
 
 
+def test_status_follows_the_kernel_while_the_daemon_does_not(node1: Node) -> None:
+    def network_after(command: str) -> dict:
+        """With a daemon that has seen all but this command."""
+        node1.run("systemctl kill -s CONT rdmad && rdmactl apply && rdmactl wait")
+        node1.run(f"systemctl kill -s STOP rdmad && {command}")
+        return status(node1)["networks"][0]
+
+    address = "192.0.2.1/24 dev eth0"
+    node1.run("ip link set eth0 up; ip address add 198.51.100.1/24 dev eth0;"
+              f" ip address add {address}")
+    bring_up(cluster(RAIL % 'manage = "rdma";'), node1)
+
+    before = network_after(":")
+    assert (before["gid_index"], before["mtu"]) == (2, 1024)
+    assert "librxe" not in node1.run("LD_DEBUG=files rdmactl status").err
+    assert network_after("ip link set eth0 mtu 4200")["mtu"] == 4096
+    assert "librxe" in node1.run("LD_DEBUG=files rdmactl status", check=False).err
+
+    assert network_after(
+        f"ip -4 address flush dev eth0; ip address add {address}; until grep -q {GID}"
+        " /sys/class/infiniband/rxe_eth0/ports/1/gids/1; do sleep 0.1; done")["gid_index"] == 1
+
+
 def test_deleting_the_device_does_not_hang_and_it_comes_back(node1: Node) -> None:
     bring_up(cluster(), node1)
     index = node1.json("rdma -j dev")[0]["ifindex"]
