@@ -18,6 +18,9 @@ class Cables:
         self._pulled.clear()
         self._dead.clear()
 
+    def pull_all(self) -> None:
+        self._mark(self._pulled, {end for cable in topology.CABLES for end in cable}, True)
+
     def set_plugged(self, end: End, plugged: bool) -> None:
         self._mark(self._pulled, {end, topology.far_end(end)}, not plugged)
 

@@ -69,6 +69,8 @@ class Cluster:
 
         Those in `bare` go further back, to before the product was installed.
         """
+        # First, as a frame that reaches a paused node would block its cable.
+        self._cables.pull_all()
         for vm in self._vms.values():
             vm.pause()
         self._cables.reset()

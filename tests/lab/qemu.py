@@ -1,5 +1,6 @@
 """One QEMU process and its monitor."""
 
+import functools
 import json
 import os
 import socket
@@ -32,6 +33,22 @@ def connect(path: Path) -> socket.socket | None:
     return connection
 
 
+@functools.cache
+def _long_queues() -> list[str]:
+    """A prefix that gives a command systemd's queue length for datagram sockets, if we may.
+
+    poll() does not see a full queue at the other end of a cable. With the kernel's default of 10,
+    QEMU spins on it while the peer's NIC is down, and its guest runs several times slower.
+    """
+    prefix = ["unshare", "--net", "sh", "-c",
+              'echo 512 >/proc/sys/net/unix/max_dgram_qlen && exec "$@"', "sh"]
+    try:
+        host.run(*prefix, "true")
+    except LabError:
+        return []
+    return prefix
+
+
 class Qemu:
     """Starts paused, and never outlives this process."""
 
@@ -47,7 +64,7 @@ class Qemu:
         # Its own group keeps Ctrl-C away. Its own session would also set it apart from nice(1).
         with self._log.open("w") as log:
             self._process = _LAUNCHER.submit(
-                subprocess.Popen, [*guard, *command_line, "-S"], cwd=folder,
+                subprocess.Popen, [*guard, *_long_queues(), *command_line, "-S"], cwd=folder,
                 env=host.environment(), stdin=subprocess.DEVNULL, stdout=log, stderr=log,
                 process_group=0).result()
 
