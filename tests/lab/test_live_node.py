@@ -155,7 +155,8 @@ MANAGERS = {
         "networkctl --no-legend list eth0 | grep -q unmanaged"),
     "NetworkManager": (
         "systemctl start NetworkManager; nmcli connection add type ethernet ifname eth0"
-        " ipv4.method manual ipv4.addresses 203.0.113.9/24",
+        " con-name theirs ipv4.method manual ipv4.addresses 203.0.113.9/24"
+        " && nmcli connection up theirs",
         "nmcli -g GENERAL.STATE device show eth0 | grep -q unmanaged"),
 }
 

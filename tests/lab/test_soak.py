@@ -102,9 +102,11 @@ def assert_published_equals_kernel(node: Node, rail0: str) -> None:
 def footprint(node: Node) -> tuple[int, int, int]:
     """The daemon's process id, descriptors and KiB of its own memory: the least of a few looks."""
     def look() -> tuple[int, int, int]:
-        out = node.run("cd /proc/$(pidof -s rdmad) && cat status && echo fd/*").out
+        out = node.run("cd /proc/$(pidof -s rdmad) && cat status && find fd -type l -printf"
+                       r" '%p %l\n' 2>/dev/null || :").out
         pid, memory = re.findall(r"^(?:Pid|RssAnon):\s+(\d+)", out, re.MULTILINE)
-        return int(pid), out.count("fd/"), int(memory)
+        # It holds one snapshot from a client's request until the next change.
+        return int(pid), out.count("fd/") - ("memfd:rdmad-snapshot" in out), int(memory)
 
     pids, descriptors, memory = zip(*(look() for _ in range(5)))
     return min(pids), min(descriptors), min(memory)
@@ -128,6 +130,7 @@ def rounds_with_clients(node: Node, first: int, end: int) -> tuple[int, int, int
 @pytest.mark.long
 def test_soak(node1: Node, node2: Node) -> None:
     node1.run(PLAIN_RAIL % 1 + " && ip link add soak0 type dummy")
+    node2.run(PLAIN_RAIL % 2)
     apply(node1, FILE)
 
     first, _, _ = rounds_with_clients(node1, 0, BUS_RESTART)
@@ -146,5 +149,4 @@ def test_soak(node1: Node, node2: Node) -> None:
     assert after[2] <= before[2] + HEAP_SLACK_KIB
 
     assert node1.read("/sys/class/net/soak0/mtu") == "4200\n"
-    node2.run(PLAIN_RAIL % 2)
     rping(node2, node1, f"192.0.2.{10 + (ROUNDS - 1) % 200}")
