@@ -54,7 +54,7 @@ test-lab: deps-lab
 test-long: deps-lab
 	+@$(SUBMAKE) all sanitized
 	@$(PYTEST) -m long tests/cli tests/bus
-	@LAB_KERNEL=6.12 $(PYTEST) tests/lab
+	@LAB_KERNEL=6.12 $(PYTEST) -m 'long or both_kernels' tests/lab
 
 demo:
 	@$(NEED) packages.txt tests/lab/packages.txt

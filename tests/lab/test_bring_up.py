@@ -1,5 +1,7 @@
 """From one file to working RDMA."""
 
+import pytest
+
 from support import ROOT
 
 from .node import Node, reboot_all
@@ -7,6 +9,8 @@ from .scenario import (CONFIG, RAIL, apply, bring_up, cluster, kernel_gids, rpin
                        wait_for_status, wait_ready)
 from .state import kernel_state
 from .wait import together, wait_for
+
+pytestmark = pytest.mark.both_kernels
 
 BUSCTL = "busctl --json=short call org.rdmad1 /org/rdmad1"
 GID = "0000:0000:0000:0000:0000:ffff:c000:0201"

@@ -6,6 +6,8 @@ from .node import Node
 from .scenario import (Traffic, apply, bring_up, cluster, rping, status, wait_for_status,
                        wait_ready)
 
+pytestmark = pytest.mark.both_kernels
+
 BOND = 'bonds = ( { name = "bond0"; mode = "%s"; members = ["eth1", "0000:03:00.0"]; } );'
 ON_BOND = '{ name = "%s"; subnet = "%s"; port = { bond = "bond0"; }; soft = "rxe"; %s }'
 
