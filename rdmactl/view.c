@@ -67,39 +67,34 @@ static void view_judge(View *view, Plan *plan) {
                                                  plan->arena);
 }
 
-/* NULL if there is none. */
-static Host *load_daemon_observation(void) {
-        Host *host = NULL;
-        Error error;
-
-        return host_load(HOST_FILE, &host, &error) < 0 ? NULL : host;
-}
-
-static Interest view_interest(const View *view, unsigned extras, const Host *earlier, Arena *arena) {
-        Interest interest = plan_interest(view->spec, view->ledger, arena);
-
-        interest.extras = (interest.extras | extras) & ~(unsigned) EXTRA_CM;
-        interest.earlier = earlier;
-        return interest;
-}
-
-static void view_judge_live(View *view) {
-        ledger_follow_renames(view->ledger, view->host);
-        view_judge(view, plan_build_live(view->spec, view->host, view->ledger));
-}
-
-int view_refresh(View *view, const Args *args, unsigned extras, Error *error) {
-        _cleanup_(host_freep) Host *earlier = load_daemon_observation(), *host = NULL;
-        Interest interest = view_interest(view, extras, earlier, args->arena);
+/* Takes `begun`, which is from host_observe_identity(). */
+static int finish_observing(View *view, const Args *args, const ViewOptions *options, Host *begun,
+                            Error *error) {
+        Interest interest = plan_interest(view->spec, view->ledger, args->arena);
+        _cleanup_(host_freep) Host *host = begun, *earlier = NULL;
+        Error ignored;
         int r;
 
-        r = host_observe(&interest, &host, error);
+        if (host_load(HOST_FILE, &earlier, &ignored) >= 0)
+                interest.earlier = earlier;
+        interest.hasty = options->hasty && view->daemon_runs;
+        interest.extras = (interest.extras | options->extras) & ~(unsigned) EXTRA_CM;
+        r = host_observe_rest(&interest, &host, error);
         if (r < 0)
                 return r;
 
         SWAP(view->host, host);
-        view_judge_live(view);
+        ledger_follow_renames(view->ledger, view->host);
+        view_judge(view, plan_build_live(view->spec, view->host, view->ledger));
         return 0;
+}
+
+int view_refresh(View *view, const Args *args, unsigned extras, Error *error) {
+        Host *begun = NULL;
+        int r;
+
+        r = host_observe_identity(&begun, error);
+        return r < 0 ? r : finish_observing(view, args, &(ViewOptions){ .extras = extras }, begun, error);
 }
 
 static int load_live(View *view, const Args *args, const char *path, const ViewOptions *options,
@@ -120,15 +115,7 @@ static int load_live(View *view, const Args *args, const char *path, const ViewO
         /* The daemon reports a ledger that cannot be read. Without one there is just nothing to put back. */
         (void) ledger_load(view->ledger, false, error);
         (void) ledger_load(view->ledger, true, error);
-
-        _cleanup_(host_freep) Host *earlier = load_daemon_observation();
-        Interest interest = view_interest(view, options->extras, earlier, args->arena);
-
-        interest.hasty = options->hasty && view->daemon_runs;
-        r = host_observe_rest(&interest, &view->host, error);
-        if (r >= 0)
-                view_judge_live(view);
-        return r;
+        return finish_observing(view, args, options, TAKE_PTR(view->host), error);
 }
 
 int view_load(View *view, const Args *args, const ViewOptions *options, Error *error) {
