@@ -83,7 +83,7 @@ def test_rdma_cm_works_after_the_link_was_set_down(node1: Node, node2: Node) -> 
         rping(node1, node2, "192.0.2.2")
         assert cm_default(node1, "rxe_eth0", "default_roce_tos") == "106"
 
-    # The force is not for this, as it is drift.
+    # The --force must not carry over to the later repairs.
     bring_up(cluster(RAIL % "dscp = 26;"), node2)
     apply(node1, cluster(RAIL % "dscp = 26;"), "--force")
     flap()
@@ -96,6 +96,7 @@ def test_rdma_cm_works_after_the_link_was_set_down(node1: Node, node2: Node) -> 
     if "type GSI state ERR" in node1.run("rdma resource show qp").out:
         assert wait_for_status(node1, "queue pair 1 has failed")["state"] == "degraded"
         assert "register-memory (pid" in node1.run("rdmactl plan").out
+    node1.run("rdmactl apply && rdmactl apply --force")
     assert node1.json("rdma -j dev")[0]["ifindex"] == index
     holder.kill()
     assert_works()

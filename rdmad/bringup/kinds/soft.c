@@ -2,7 +2,7 @@
 
 /* (soft, eth0) → rxe, and (soft-fault, eth0) → none */
 
-#include "bringup/plan.h"
+#include "bringup/disruption.h"
 #include "host/nldev.h"
 
 static bool has_hardware(const Host *host, const Link *link) {
@@ -86,6 +86,16 @@ static Reading fault_get(const Host *host, const char *target, Arena *arena) {
                           .instance = device->index };
 }
 
+/* Force is no help: the kernel makes no new device on the link until the last user has closed the old one.
+ */
+static void fault_assess(Step *step, const Plan *plan, const Host *host) {
+        soft_assess(step, plan, host);
+        step_find_users(step, host, plan->arena);
+        if (step->users.n > 0)
+                step_wait(step, plan, "it is made anew once it is closed by %s",
+                          strings_join(plan->arena, &step->users, ", "));
+}
+
 /* Nothing but a new device brings the queue pair back. */
 static int fault_set(const Host *host, const char *target, const char *value, Error *error) {
         const Device *old = find_soft_device(host, target);
@@ -101,6 +111,6 @@ const Kind soft_fault_kind = {
         .manage = MANAGE_RDMA,
         .want_for = fault_want,
         .get = fault_get,
-        .assess = soft_assess,
+        .assess = fault_assess,
         .set = fault_set,
 };
