@@ -102,8 +102,8 @@ def assert_published_equals_kernel(node: Node, rail0: str) -> None:
 def footprint(node: Node) -> tuple[int, int, int]:
     """The daemon's process id, descriptors and KiB of its own memory: the least of a few looks."""
     def look() -> tuple[int, int, int]:
-        out = node.run("cd /proc/$(pidof -s rdmad) && cat status && find fd -type l -printf"
-                       r" '%p %l\n' 2>/dev/null || :").out
+        out = node.run("cd /proc/$(pidof -s rdmad) && cat status && echo fd/*"
+                       ' && echo "$(readlink fd/*)"').out
         pid, memory = re.findall(r"^(?:Pid|RssAnon):\s+(\d+)", out, re.MULTILINE)
         # It holds one snapshot from a client's request until the next change.
         return int(pid), out.count("fd/") - ("memfd:rdmad-snapshot" in out), int(memory)
