@@ -14,8 +14,8 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test-*.c) tests/un
 UNIT_SUPPORT := $(call objects,tests/unit/*-support.c)
 LAB_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 
-.PHONY: deps deps-check deps-lab check test test-lab test-long demo lab lab-programs unit-tests \
-	sanitized lint lint-format lint-scripts lint-c
+.PHONY: deps deps-check deps-lab check test test-lab test-long test-slow test-all demo lab lab-programs \
+	unit-tests sanitized lint lint-format lint-scripts lint-c
 
 deps:
 	@$(NEED) packages.txt
@@ -41,11 +41,11 @@ sanitized:
 
 check: deps-check
 	+@$(SUBMAKE) sanitized
-	@$(PYTEST) -m 'not long' tests/unit tests/cli tests/bus
+	@$(PYTEST) -m 'not long and not slow' tests/unit tests/cli tests/bus
 
 test: deps-lab
 	+@$(SUBMAKE) all sanitized
-	@$(PYTEST) -m 'not long' tests/unit tests/cli tests/bus tests/lab
+	@$(PYTEST) -m 'not long and not slow' tests/unit tests/cli tests/bus tests/lab
 
 test-lab: deps-lab
 	+@$(SUBMAKE) all
@@ -53,8 +53,20 @@ test-lab: deps-lab
 
 test-long: deps-lab
 	+@$(SUBMAKE) all sanitized
-	@$(PYTEST) -m long tests/cli tests/bus
-	@LAB_KERNEL=6.12 $(PYTEST) -m 'long or both_kernels' tests/lab
+	@$(PYTEST) -m 'long and not slow' tests/cli tests/bus
+	@LAB_KERNEL=6.12 $(PYTEST) -m '(long or both_kernels) and not slow' tests/lab
+
+test-slow: deps-lab
+	+@$(SUBMAKE) all sanitized
+	@$(PYTEST) -m slow tests/unit tests/cli tests/bus tests/lab
+
+# Each can run alone, and has to end within 30 minutes on two cores without KVM.
+SUITES := test test-long test-slow
+
+# One at a time, as they share the lab. A suite that fails holds back no other.
+test-all:
+	+@failed=; for suite in $(SUITES); do $(MAKE) --no-print-directory $$suite || failed="$$failed $$suite"; done; \
+		[ -z "$$failed" ] || { echo "Failed:$$failed" >&2; exit 1; }
 
 demo:
 	@$(NEED) packages.txt tests/lab/packages.txt
