@@ -21,10 +21,27 @@ static const Field ledger_fields[] = {
         {},
 };
 
+#define KEY_FORMAT "%s %s"
+
+static void index_entry(Ledger *ledger, const LedgerEntry *entry) {
+        size_t *position = ARENA_NEW(ledger->arena, size_t);
+
+        *position = (size_t) (entry - ledger->entries);
+        map_add(&ledger->positions, arena_printf(ledger->arena, KEY_FORMAT, entry->kind, entry->target),
+                position);
+}
+
+static void index_anew(Ledger *ledger) {
+        ledger->positions = (Map){ .arena = ledger->arena };
+        FOREACH(entry, ledger->entries, ledger->n_entries)
+                index_entry(ledger, entry);
+}
+
 Ledger *ledger_new(void) {
         Ledger *ledger = xcalloc(1, sizeof(Ledger));
 
         ledger->arena = arena_new();
+        index_anew(ledger);
         return ledger;
 }
 
@@ -67,6 +84,7 @@ int ledger_load(Ledger *ledger, bool persistent, Error *error) {
 
         FOREACH(entry, part.entries, part.n_entries)
                 *ARENA_APPEND(ledger->arena, ledger->entries, ledger->n_entries) = *entry;
+        index_anew(ledger);
         return 0;
 }
 
@@ -94,10 +112,10 @@ int ledger_save(Ledger *ledger, bool persistent, Error *error) {
 }
 
 LedgerEntry *ledger_find(const Ledger *ledger, const Kind *kind, const char *target) {
-        FOREACH(entry, ledger->entries, ledger->n_entries)
-                if (streq(entry->target, target) && streq(entry->kind, kind->name))
-                        return entry;
-        return NULL;
+        _cleanup_free_ char *key = xasprintf(KEY_FORMAT, kind->name, target);
+        const size_t *position = map_get(&ledger->positions, key);
+
+        return position ? &ledger->entries[*position] : NULL;
 }
 
 LedgerEntry *ledger_record(Ledger *ledger, const Kind *kind, const char *target, const char *found,
@@ -116,22 +134,30 @@ LedgerEntry *ledger_record(Ledger *ledger, const Kind *kind, const char *target,
                 .permanent_mac = link && !link->parent ? arena_strdup(ledger->arena, link->permanent_mac)
                                                        : NULL,
         };
+        index_entry(ledger, entry);
         return entry;
 }
 
 void ledger_follow_renames(Ledger *ledger, const Host *host) {
+        bool renamed = false;
+
         FOREACH(entry, ledger->entries, ledger->n_entries) {
-                const Link *named = target_link(host, entry->target);
+                const Link *named = entry->permanent_mac ? target_link(host, entry->target) : NULL;
 
                 if (!entry->permanent_mac || (named && streq(named->permanent_mac, entry->permanent_mac)))
                         continue;
 
                 const Link *link = link_find(
                         host, &(PortMatch){ .by = PORT_BY_MAC, .value = entry->permanent_mac });
-                if (link && link != named)
-                        entry->target = arena_printf(ledger->arena, "%s%s", link->name,
-                                                     strchrnul(entry->target, '/'));
+                if (!link || link == named)
+                        continue;
+
+                entry->target = arena_printf(ledger->arena, "%s%s", link->name,
+                                             strchrnul(entry->target, '/'));
+                renamed = true;
         }
+        if (renamed)
+                index_anew(ledger);
 }
 
 /* Into a new arena, so that a long-lived ledger does not grow. */
@@ -156,4 +182,5 @@ void ledger_prune(Ledger *ledger, bool (*keep)(const LedgerEntry *entry, void *u
         ledger->entries = entries;
         ledger->n_entries = n;
         SWAP(ledger->arena, arena);
+        index_anew(ledger);
 }

@@ -4,6 +4,7 @@
 /* The value first found for each setting, on disk before the first change. A setting that leaves the file is
  * planned back to it. Entries of persistent kinds are in /var/lib/rdmad, the rest in /run/rdmad. */
 
+#include "base/map.h"
 #include "bringup/kind.h"
 
 #define LEDGER_VERSION 1
@@ -28,6 +29,7 @@ struct Ledger {
         Arena *arena;
         LedgerEntry *entries;
         size_t n_entries;
+        Map positions;        /* of the entries, by kind and target */
         const Spec *claimant; /* the Spec that `claimed` speaks of */
         uint64_t saved[2];    /* a hash of each file as it is on disk */
 };
