@@ -65,9 +65,11 @@ static void find_default_routes(Step *step, const Host *host, Arena *arena) {
 
                 FOREACH(link, host->links, host->n_links)
                         if (is_disturbed(step, link) &&
-                            link_rests_on(host, host_link(host, route->netdev), link))
+                            link_rests_on(host, host_link(host, route->netdev), link)) {
                                 strings_add(arena, &step->users,
                                             arena_printf(arena, "the default route on %s", route->netdev));
+                                step->harms |= HARM_DEFAULT_ROUTE;
+                        }
         }
 }
 
@@ -77,6 +79,7 @@ void step_find_users(Step *step, const Host *host, Arena *arena) {
         if (!step->destroys_device)
                 find_default_routes(step, host, arena);
 
+        size_t n_routes = step->users.n;
         FOREACH(device, host->devices, host->n_devices)
                 FOREACH(port, device->ports, device->n_ports) {
                         if (!disturbs_port(step, host, device, port))
@@ -88,4 +91,5 @@ void step_find_users(Step *step, const Host *host, Arena *arena) {
                                                          device->name));
                         find_port_users(step, device, port, arena);
                 }
+        step->harms |= step->users.n > n_routes ? HARM_JOB : 0;
 }

@@ -205,6 +205,10 @@ void engine_free(Engine *e) {
 }
 
 int engine_check(Engine *e, const Spec *spec, bool force, Error *error) {
+        return engine_assess(e, spec, force, &(unsigned){ 0 }, error);
+}
+
+int engine_assess(Engine *e, const Spec *spec, bool force, unsigned *ret_harms, Error *error) {
         _cleanup_(host_freep) Host *host = NULL;
         _cleanup_(plan_freep) Plan *plan = NULL;
 
@@ -212,6 +216,7 @@ int engine_check(Engine *e, const Spec *spec, bool force, Error *error) {
                 return -EIO;
 
         plan = plan_build_live(spec, host, e->ledger);
+        *ret_harms = plan_harms(plan);
         return plan_check(plan, force, error);
 }
 

@@ -21,6 +21,8 @@ typedef struct Goal {
         const Spec *spec;
         ShortText digest;
         bool force; /* never for the repair of drift */
+        /* The first release had this file in force. Its bring-up is held back only by HARMS_OF_OLD. */
+        bool of_old;
 } Goal;
 
 typedef struct EngineHooks {
@@ -64,6 +66,8 @@ DEFINE_CLEANUP(Engine *, engine_free)
 
 /* Whether an apply of this Spec could begin now. See plan_check(). */
 int engine_check(Engine *engine, const Spec *spec, bool force, Error *error);
+/* The same. After -EBUSY, `ret_harms` has all the Harms that the apply would do. */
+int engine_assess(Engine *engine, const Spec *spec, bool force, unsigned *ret_harms, Error *error);
 
 /* Calls `observed` before it returns, after which the earlier Spec may be freed. It forgets past failures
  * and conflicts. */

@@ -221,6 +221,14 @@ int plan_check(const Plan *plan, bool force, Error *error) {
         return 0;
 }
 
+unsigned plan_harms(const Plan *plan) {
+        unsigned harms = 0;
+
+        FOREACH(step, plan->steps, plan->n_steps)
+                harms |= step->hold == HOLD_WAITING ? 0 : step->harms;
+        return harms;
+}
+
 json_t *step_to_json(const Step *step) {
         json_t *json = json_object();
 

@@ -31,6 +31,19 @@ typedef enum Hold {
         HOLD_REFUSED,
 } Hold;
 
+/* Why a step needs --force. */
+typedef enum Harm {
+        HARM_JOB = 1 << 0,           /* queue pairs on the port, or a context on the device */
+        HARM_DEFAULT_ROUTE = 1 << 1, /* in the main table */
+        HARM_LISTENER = 1 << 2,
+        HARM_FOREIGN_STATE = 1 << 3, /* what others have set up, default routes of other tables included */
+} Harm;
+
+/* A reboot ends these. The others come back after it, perhaps too late for the guard to see them. */
+#define HARMS_PASSING (HARM_JOB | HARM_LISTENER)
+/* Those that the first release knew. */
+#define HARMS_OF_OLD (HARM_JOB | HARM_DEFAULT_ROUTE)
+
 struct Step {
         const Kind *kind;
         const char *target;
@@ -48,6 +61,7 @@ struct Step {
         bool destroys_device; /* then IP goes on, but a mere open context counts */
         /* Who would notice. Then it needs --force. */
         Strings users;
+        unsigned harms; /* Harm */
 };
 
 struct Plan {
@@ -77,6 +91,8 @@ const Step *plan_find_step(const Plan *plan, const Kind *kind, const char *targe
 
 /* Whether an apply has to stop here: -EINVAL if a step is refused, -EBUSY if one needs force. */
 int plan_check(const Plan *plan, bool force, Error *error);
+/* The Harms of all steps that could run. */
+unsigned plan_harms(const Plan *plan);
 
 /* For Kind.assess. */
 void step_wait(Step *step, const Plan *plan, const char *format, ...) _printf_(3, 4);

@@ -25,8 +25,10 @@ static bool may_write_flash(const Engine *e, const Step *step, const LedgerEntry
         return step->unread || !entry || !streq(entry->written_for, e->goal.digest.text);
 }
 
-static bool may_disturb(const Engine *e, const Track *track, const LedgerEntry *entry) {
-        return (e->goal.force && !track->reached) || (e->phase == PHASE_UNDO && entry && entry->on_trial);
+static bool may_disturb(const Engine *e, const Step *step, const Track *track, const LedgerEntry *entry) {
+        bool allowed = e->goal.force || (e->goal.of_old && !(step->harms & HARMS_OF_OLD));
+
+        return (allowed && !track->reached) || (e->phase == PHASE_UNDO && entry && entry->on_trial);
 }
 
 static bool step_begin(Engine *e, const Step *step) {
@@ -38,7 +40,7 @@ static bool step_begin(Engine *e, const Step *step) {
                 return false;
 
         Track *track = tracker_get(&e->tracker, step->kind, step->target, step->instance);
-        if (track_is_stopped(track, now()) || (step->users.n > 0 && !may_disturb(e, track, entry)))
+        if (track_is_stopped(track, now()) || (step->users.n > 0 && !may_disturb(e, step, track, entry)))
                 return false;
         if (track_begin(track, step, now(), &error))
                 return true;
