@@ -62,6 +62,8 @@ static int explain(int r, const sd_bus_error *problem, Error *error) {
                                  "rdmad is not running; start it with: systemctl enable --now rdmad");
         if (sd_bus_error_has_name(problem, SD_BUS_ERROR_NO_REPLY))
                 return error_set(error, -ESRCH, "rdmad stopped before it answered");
+        if (sd_bus_error_has_name(problem, BUS_ERROR_BUSY))
+                return error_set(error, -EALREADY, "%s", problem->message);
         if (sd_bus_error_has_name(problem, SD_BUS_ERROR_ACCESS_DENIED))
                 return error_set(error, -EACCES, "only root may change the node");
 
