@@ -14,8 +14,8 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test-*.c) tests/un
 UNIT_SUPPORT := $(call objects,tests/unit/*-support.c)
 LAB_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 
-.PHONY: deps deps-check deps-lab check test test-lab test-long test-slow test-all demo lab lab-programs \
-	unit-tests sanitized lint lint-format lint-scripts lint-c
+.PHONY: deps deps-check deps-lab check test test-lab test-long test-slow test-random-hosts test-all demo lab \
+	lab-programs unit-tests sanitized lint lint-format lint-scripts lint-c
 
 deps:
 	@$(NEED) packages.txt
@@ -31,7 +31,7 @@ $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(BUILD)/libcore.a
 $(LAB_PROGRAMS): %: %.o
 	$(link)
 
-unit-tests: $(UNIT_TESTS)
+unit-tests: $(UNIT_TESTS) $(BUILD)/tests/programs/kill-at-change
 
 lab-programs: $(LAB_PROGRAMS)
 	install -D -m 755 -t "$(DESTDIR)/usr/local/bin" $^
@@ -49,7 +49,7 @@ test: deps-lab
 
 test-lab: deps-lab
 	+@$(SUBMAKE) all
-	@$(PYTEST) tests/lab
+	@$(PYTEST) -m 'not slow' tests/lab
 
 test-long: deps-lab
 	+@$(SUBMAKE) all sanitized
@@ -58,10 +58,14 @@ test-long: deps-lab
 
 test-slow: deps-lab
 	+@$(SUBMAKE) all sanitized
-	@$(PYTEST) -m slow tests/unit tests/cli tests/bus tests/lab
+	@$(PYTEST) -m slow --ignore=tests/lab/test_random_hosts.py tests/unit tests/cli tests/bus tests/lab
+
+test-random-hosts: deps-lab
+	+@$(SUBMAKE) all
+	@$(PYTEST) tests/lab/test_random_hosts.py
 
 # Each can run alone, and has to end within 30 minutes on two cores without KVM.
-SUITES := test test-long test-slow
+SUITES := test test-long test-slow test-random-hosts
 
 # One at a time, as they share the lab. A suite that fails holds back no other.
 test-all:

@@ -93,6 +93,11 @@ class Sandbox:
         self.run("sh", "-c", f"ip link add {name} type veth peer name {name}-peer"
                              f" && ip link set {name}-peer up")
 
+    def allow_network_sysctls(self) -> None:
+        """Make /proc/sys/net writable, which shows the sandbox's own network namespace."""
+        self.run("sh", "-c", "mount --bind /proc/sys/net /proc/sys/net"
+                             " && mount -o remount,bind,rw /proc/sys/net")
+
     def configure(self, text: str | None) -> None:
         file = self.etc / "rdmad/rdmad.conf"
         if text is None:

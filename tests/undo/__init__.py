@@ -1,0 +1,1 @@
+"""A property test: whatever a host has and however an apply ends, undo restores all of it."""
