@@ -6,6 +6,7 @@ SUBMAKE = $(MAKE) --no-print-directory $(JOBS)
 PYTEST = BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(if $(K),-k '$(K)')
 LAB = PYTHONPATH=tests $(PYTHON) -m lab
 NEED = tests/install-packages
+WITHOUT_VM := tests/unit tests/cli tests/bus tests/release
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SANITIZED = $(SUBMAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)'
@@ -41,11 +42,11 @@ sanitized:
 
 check: deps-check
 	+@$(SUBMAKE) sanitized
-	@$(PYTEST) -m 'not long and not slow' tests/unit tests/cli tests/bus
+	@$(PYTEST) -m 'not long and not slow' $(WITHOUT_VM)
 
 test: deps-lab
 	+@$(SUBMAKE) all sanitized
-	@$(PYTEST) -m 'not long and not slow' tests/unit tests/cli tests/bus tests/lab
+	@$(PYTEST) -m 'not long and not slow' $(WITHOUT_VM) tests/lab
 
 test-lab: deps-lab
 	+@$(SUBMAKE) all
@@ -58,7 +59,7 @@ test-long: deps-lab
 
 test-slow: deps-lab
 	+@$(SUBMAKE) all sanitized
-	@$(PYTEST) -m slow --ignore=tests/lab/test_random_hosts.py tests/unit tests/cli tests/bus tests/lab
+	@$(PYTEST) -m slow --ignore=tests/lab/test_random_hosts.py $(WITHOUT_VM) tests/lab
 
 test-random-hosts: deps-lab
 	+@$(SUBMAKE) all
