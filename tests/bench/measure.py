@@ -16,8 +16,14 @@ class Figures:
         self.lines.append(f"{what:<52}{value:>8.2f}  {target:<14}{detail}")
 
     def at_most(self, limit: float, what: str, value: float, detail: str) -> None:
-        self.show(what, value, detail, f"at most {limit:g}")
-        assert value <= limit, what
+        self.all_at_most((limit, what, value, detail))
+
+    def all_at_most(self, *figures: tuple[float, str, float, str]) -> None:
+        """One that misses its target keeps no other from being listed."""
+        for limit, what, value, detail in figures:
+            self.show(what, value, detail, f"at most {limit:g}")
+        missed = [what for limit, what, value, _ in figures if value > limit]
+        assert not missed
 
     def at_least(self, limit: float, what: str, value: float, detail: str) -> None:
         self.show(what, value, detail, f"at least {limit:g}")
