@@ -20,6 +20,7 @@ struct Sources {
         Source *first, *last;
         size_t n, size;
         bool restored;
+        char *node, *row;
 };
 
 Sources *sources_new_empty(void) {
@@ -36,7 +37,24 @@ void sources_free(Sources *sources) {
                 free(source->data);
                 free(source);
         }
+        free(sources->node);
+        free(sources->row);
         free(sources);
+}
+
+void sources_set_owner(Sources *sources, const char *node, const char *row) {
+        _cleanup_free_ char *node_copy = xstrdup(node), *row_copy = isempty(row) ? NULL : xstrdup(row);
+
+        SWAP(sources->node, node_copy);
+        SWAP(sources->row, row_copy);
+}
+
+const char *sources_node(const Sources *sources) {
+        return sources->node;
+}
+
+const char *sources_row(const Sources *sources) {
+        return sources->row;
 }
 
 /* Takes over `data`. */
@@ -191,17 +209,41 @@ static struct iovec text_part(const char *text) {
         return (struct iovec){ (char *) text, strlen(text) };
 }
 
+/* The owner follows the main file's path, behind a NUL, where a reader that does not know of it stops. */
+static struct iovec path_part(const Sources *sources, const Source *source, Arena *arena) {
+        const char *row = sources->row ?: "";
+
+        if (source != sources->first || !sources->node)
+                return text_part(source->path);
+
+        size_t size = strlen(source->path) + 1 + strlen(sources->node) + 1 + strlen(row);
+        char *bytes = arena_alloc(arena, size + 1);
+
+        snprintf(bytes, size + 1, "%s%c%s%c%s", source->path, 0, sources->node, 0, row);
+        return (struct iovec){ bytes, size };
+}
+
+static void take_owner(Sources *sources, const char *path, size_t size) {
+        const char *end = path + size, *node = strchr(path, 0) + 1;
+
+        if (node <= end && strchr(node, 0) < end)
+                sources_set_owner(sources, node, strchr(node, 0) + 1);
+}
+
 int sources_store(const Sources *sources, bool forced, const char *path, Error *error) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
-        struct iovec *parts = arena_alloc(arena, (3 * sources->n + 2) * sizeof(struct iovec));
+        struct iovec *parts = arena_alloc(arena, (5 * sources->n + 2) * sizeof(struct iovec));
         size_t n = 0;
         int r;
 
         parts[n++] = text_part(arena_printf(arena, STORE_MAGIC " %u\nforced %d\n", STORE_VERSION, forced));
         for (const Source *source = sources->first; source; source = source->next) {
-                parts[n++] = text_part(arena_printf(arena, "%s %zu\n%s\ntext %zu\n",
-                                                    kind_names[source->kind], strlen(source->path),
-                                                    source->path, source->size));
+                struct iovec name = path_part(sources, source, arena);
+
+                parts[n++] = text_part(
+                        arena_printf(arena, "%s %zu\n", kind_names[source->kind], name.iov_len));
+                parts[n++] = name;
+                parts[n++] = text_part(arena_printf(arena, "\ntext %zu\n", source->size));
                 parts[n++] = (struct iovec){ source->data, source->size };
                 parts[n++] = text_part("\n");
         }
@@ -245,13 +287,14 @@ static char *take_bytes(Cursor *cursor, const char *keyword, size_t *ret_size) {
 }
 
 static bool take_source(Cursor *cursor, SourceKind kind, Sources *sources) {
-        size_t size;
-        _cleanup_free_ char *path = take_bytes(cursor, kind_names[kind], &size);
+        size_t path_size, size;
+        _cleanup_free_ char *path = take_bytes(cursor, kind_names[kind], &path_size);
         char *data = path ? take_bytes(cursor, "text", &size) : NULL;
 
         if (!data)
                 return false;
 
+        take_owner(sources, path, path_size);
         sources_append(sources, kind, path, data, size);
         return true;
 }

@@ -30,6 +30,13 @@ bool sources_are_empty(const Sources *sources);
 /* Of the texts. It is complete once config_load() has succeeded. */
 uint64_t sources_digest(const Sources *sources);
 
+/* Whom they are for: what /etc/rdmad/node said, or "" if nothing, and the row that the node found, or NULL.
+ * Both are stored with the texts, and are no part of the digest, which is the same on every node. The node
+ * is NULL until it is set, and in a copy that was stored without it. */
+void sources_set_owner(Sources *sources, const char *node, const char *row);
+const char *sources_node(const Sources *sources);
+const char *sources_row(const Sources *sources);
+
 /* One versioned file that holds them all, and whether they were applied with --force. What is restored never
  * reads another file. sources_restore() gives -ENOENT if there is nothing at `path`; `ret_forced` may be
  * NULL. */

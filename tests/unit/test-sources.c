@@ -170,6 +170,23 @@ TEST(what_is_restored_reads_no_file) {
         assert_contains(error.message, "n.csv is not in the stored configuration");
 }
 
+TEST(the_owner_is_stored_and_leaves_the_digest_alone) {
+        _cleanup_(sources_freep) Sources *plain = store_and_restore(sources_new_from_text("t.conf", V1));
+
+        assert_null(sources_node(plain));
+
+        FOREACH(name, ((const char *[]){ "", "n1" }), 2) {
+                Sources *sources = sources_new_from_text("t.conf", V1);
+
+                sources_set_owner(sources, *name, *name);
+                _cleanup_(sources_freep) Sources *restored = store_and_restore(sources);
+                assert_string_equal(sources_node(restored), *name);
+                assert_true(streq(sources_row(restored), isempty(*name) ? NULL : *name));
+                assert_string_equal(sources_first(restored)->path, "t.conf");
+                assert_true(sources_digest(restored) == sources_digest(plain));
+        }
+}
+
 TEST(damage_is_noticed) {
         _cleanup_free_ char *data = NULL;
         Sources *sources = NULL;
@@ -207,6 +224,7 @@ int main(void) {
                 TEST_IN_DIRECTORY(files_are_bounded),
                 TEST_IN_DIRECTORY(what_is_stored_loads_without_the_files),
                 TEST_IN_DIRECTORY(what_is_restored_reads_no_file),
+                TEST_IN_DIRECTORY(the_owner_is_stored_and_leaves_the_digest_alone),
                 TEST_IN_DIRECTORY(damage_is_noticed),
         };
 
