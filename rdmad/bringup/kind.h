@@ -113,6 +113,9 @@ bool kind_equal(const Kind *kind, const char *have, const char *want);
 
 /* `at` is the network that wants it, or NULL. */
 void want(Wants *w, const Attachment *at, const char *target, const char *value);
+/* For what a wanted setting changes in passing: it is recorded, left as it is, and put back once it is no
+ * longer asked for here. */
+void want_kept(Wants *w, const char *target);
 
 /* A target's two parts, about its first '/'. */
 typedef struct TargetParts {

@@ -5,7 +5,12 @@
 #include "host/nldev.h"
 
 Interest plan_interest(const Spec *spec, const Ledger *ledger, Arena *arena) {
-        Interest interest = { .extras = spec->n_firmware > 0 ? EXTRA_FIRMWARE : 0 };
+        Interest interest = {
+                .extras = (spec->n_firmware > 0 ? EXTRA_FIRMWARE : 0) |
+                          (spec->n_hugepages > 0 ? EXTRA_MEMORY : 0),
+                .assignments = spec->sysctl,
+                .n_assignments = spec->n_sysctl,
+        };
 
         FOREACH(network, spec->networks, spec->n_networks) {
                 if (network->joined && (network->roce != ROCE_UNSET || network->dscp >= 0))
@@ -33,6 +38,18 @@ const Step *plan_find_step(const Plan *plan, const Kind *kind, const char *targe
                 if (step->kind == kind && streq(step->target, target))
                         return step;
         return NULL;
+}
+
+void plan_object(Plan *plan, bool yields_to_force, const char *format, ...) {
+        va_list ap;
+
+        va_start(ap, format);
+        const char *reason = arena_vprintf(plan->arena, format, ap);
+        va_end(ap);
+
+        *ARENA_APPEND(plan->arena, plan->objections, plan->n_objections) = (Objection){ reason,
+                                                                                        yields_to_force };
+        strings_add(plan->arena, &plan->warnings, reason);
 }
 
 static void step_hold(Step *step, Hold hold, const char *reason) {
@@ -212,12 +229,19 @@ int plan_check(const Plan *plan, bool force, Error *error) {
                         return error_set(error, -EINVAL, "%s %s: %s", step->kind->name, step->target,
                                          step->reason);
 
+        FOREACH(objection, plan->objections, plan->n_objections)
+                if (!objection->yields_to_force)
+                        return error_set(error, -EINVAL, "%s", objection->reason);
+
         FOREACH(step, plan->steps, force ? 0 : plan->n_steps)
                 if (step->users.n > 0 && step->hold != HOLD_WAITING)
                         return error_set(error, -EBUSY,
                                          "changing %s %s from %s to %s would disturb %s; --force goes ahead",
                                          step->kind->name, step->target, step->from, step->to,
                                          strings_join(plan->arena, &step->users, ", "));
+
+        if (plan->n_objections > 0 && !force)
+                return error_set(error, -EBUSY, "%s; --force goes ahead", plan->objections->reason);
         return 0;
 }
 

@@ -20,6 +20,7 @@ typedef struct Setting {
         const char *value;
         Owners owners;
         bool only_checked;
+        bool incidental;   /* see want_kept() */
         const char *clash; /* another value that is wanted for it too */
         Reading reading;
 } Setting;
@@ -64,6 +65,12 @@ struct Step {
         unsigned harms; /* Harm */
 };
 
+/* What stops an apply, but not a file that is in force already. */
+typedef struct Objection {
+        const char *reason;
+        bool yields_to_force;
+} Objection;
+
 struct Plan {
         Arena *arena; /* owns the Plan; it also points into the Spec and the Host */
 
@@ -73,7 +80,9 @@ struct Plan {
         size_t n_settings;
         Step *steps; /* in the order to run them */
         size_t n_steps;
-        Strings warnings;
+        Objection *objections;
+        size_t n_objections;
+        Strings warnings; /* the objections too */
 };
 
 /* What to observe before planning. */
@@ -93,6 +102,9 @@ const Step *plan_find_step(const Plan *plan, const Kind *kind, const char *targe
 int plan_check(const Plan *plan, bool force, Error *error);
 /* The Harms of all steps that could run. */
 unsigned plan_harms(const Plan *plan);
+
+/* For Kind.want. */
+void plan_object(Plan *plan, bool yields_to_force, const char *format, ...) _printf_(3, 4);
 
 /* For Kind.assess. */
 void step_wait(Step *step, const Plan *plan, const char *format, ...) _printf_(3, 4);

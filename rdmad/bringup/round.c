@@ -9,12 +9,22 @@ void engine_note_failure(Engine *e, const char *failure) {
                 e->failure = xstrdup(failure);
 }
 
+/* What has left the file and cannot be put back degrades the node. Were it to fail the apply, it would fail
+ * every later one too. */
+static bool fails_phase(const Engine *e, const Track *track) {
+        const LedgerEntry *entry = ledger_find(e->ledger, track->kind, track->target);
+
+        return !(track->kind->flags & KIND_MAY_FALL_SHORT) &&
+               (plan_find_setting(e->plan, track->kind, track->target) ||
+                (e->phase == PHASE_UNDO && entry && entry->on_trial));
+}
+
 static void step_failed(Engine *e, Track *track, const char *reason) {
         _cleanup_free_ char *message = xasprintf("%s %s: %s", track->kind->name, track->target, reason);
 
         if (track_fail(track, reason, now()))
                 log_warning("%s", message);
-        if (!(track->kind->flags & KIND_MAY_FALL_SHORT))
+        if (fails_phase(e, track))
                 engine_note_failure(e, message);
 }
 

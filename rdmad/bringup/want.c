@@ -54,6 +54,16 @@ void want(Wants *w, const Attachment *at, const char *target, const char *value)
         }
 }
 
+void want_kept(Wants *w, const char *target) {
+        const char *value = w->kind->get(w->host, target, w->arena).value;
+
+        if (!value || plan_find_setting(w->plan, w->kind, target))
+                return;
+
+        want(w, NULL, target, value);
+        w->plan->settings[w->plan->n_settings - 1].incidental = true;
+}
+
 static bool bond_carries_network(const Plan *plan, const BondSpec *bond) {
         FOREACH(at, plan->attachments, plan->n_attachments)
                 if (at->bond == bond)

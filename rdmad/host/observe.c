@@ -64,7 +64,7 @@ static int observe_rest(Host *host, const Interest *interest, Error *error) {
         if (r < 0)
                 return r;
 
-        system_observe_sysctls(host, &interest->sysctls);
+        system_observe_sysctls(host, interest);
         services_observe(host);
         drop_ins_observe(host);
         sysfs_observe_hugepages(host, SYSFS);
@@ -76,6 +76,8 @@ static int observe_rest(Host *host, const Interest *interest, Error *error) {
                 devlink_observe(host);
                 mstconfig_observe(host);
         }
+        if (interest->extras & EXTRA_MEMORY)
+                sysfs_observe_memory(host, SYSFS);
         if (interest->extras & EXTRA_LIMITS)
                 system_observe_limits(host);
         if (interest->extras & EXTRA_USERS)

@@ -15,11 +15,14 @@ typedef enum Extra {
         EXTRA_PKEYS = 1 << 3,
         EXTRA_LIMITS = 1 << 4,
         EXTRA_USERS = 1 << 5,
+        EXTRA_MEMORY = 1 << 6, /* cheap, but never twice the same */
 } Extra;
 
 typedef struct Interest {
         unsigned extras;
         Strings sysctls;
+        const Knob *assignments; /* those of them that are wanted, with their values */
+        size_t n_assignments;
         const Host *earlier; /* to borrow from; may be NULL */
         bool hasty;          /* borrow what libibverbs would say too, even if it would refuse this caller */
 } Interest;

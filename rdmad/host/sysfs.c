@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "host/sysfs.h"
 
+#define MEMINFO "/proc/meminfo"
 #define PCI_CLASS_NETWORK 0x02
 #define PCI_VENDOR_MELLANOX 0x15b3
 
@@ -230,24 +231,63 @@ static void read_pools(Host *host, const char *directory, uint32_t numa_node) {
                         .size = (int64_t) bytes,
                         .count = (uint32_t) MAX(count - surplus, 0),
                         .free = (uint32_t) attribute_read_number(path, "free_hugepages", 0),
+                        .surplus = (uint32_t) surplus,
                 };
         }
 }
 
-void sysfs_observe_hugepages(Host *host, const char *sys) {
+/* False for a kernel without NUMA. */
+static bool read_numa_nodes(Host *host, const char *sys, const char *name,
+                            void (*read_one)(Host *, const char *, uint32_t)) {
         const char *directory = arena_printf(host->arena, "%s/devices/system/node", sys);
-        Strings names = directory_list(host->arena, directory);
+        Strings entries = directory_list(host->arena, directory);
         uint64_t node;
 
-        FOREACH(name, names.items, names.n)
-                if (startswith(*name, "node") &&
-                    parse_unsigned(*name + strlen("node"), UINT32_MAX, &node) >= 0)
-                        read_pools(host, arena_printf(host->arena, "%s/%s/hugepages", directory, *name),
-                                   (uint32_t) node);
+        FOREACH(entry, entries.items, entries.n)
+                if (startswith(*entry, "node") &&
+                    parse_unsigned(*entry + strlen("node"), UINT32_MAX, &node) >= 0)
+                        read_one(host, arena_printf(host->arena, "%s/%s/%s", directory, *entry, name),
+                                 (uint32_t) node);
+        return entries.n > 0;
+}
 
-        /* A kernel without NUMA has only the global pools. */
-        if (names.n == 0)
+void sysfs_observe_hugepages(Host *host, const char *sys) {
+        if (!read_numa_nodes(host, sys, "hugepages", read_pools))
                 read_pools(host, arena_printf(host->arena, "%s/kernel/mm/hugepages", sys), 0);
+}
+
+static int64_t meminfo_bytes(const char *text, const char *label) {
+        const char *line = text ? strstr(text, label) : NULL;
+
+        return line ? strtoll(line + strlen(label), NULL, 10) * 1024 : 0;
+}
+
+static void read_memory(Host *host, const char *path, uint32_t numa_node) {
+        const char *text = attribute_read(host->arena, "", path);
+
+        if (text)
+                *ARENA_APPEND(host->arena, host->memory, host->n_memory) = (NumaMemory){
+                        .numa_node = numa_node,
+                        .total = meminfo_bytes(text, "MemTotal:"),
+                        .available = meminfo_bytes(text, "MemFree:") + meminfo_bytes(text, "Active(file):") +
+                                     meminfo_bytes(text, "Inactive(file):") +
+                                     meminfo_bytes(text, "KReclaimable:"),
+                };
+}
+
+void sysfs_observe_memory(Host *host, const char *sys) {
+        int64_t available = meminfo_bytes(attribute_read(host->arena, "", MEMINFO), "MemAvailable:");
+        int64_t sum = 0;
+
+        if (!read_numa_nodes(host, sys, "meminfo", read_memory))
+                read_memory(host, MEMINFO, 0);
+
+        /* Only the figure for the whole machine leaves out what the kernel keeps for itself. */
+        FOREACH(memory, host->memory, host->n_memory)
+                sum += memory->available;
+        FOREACH(memory, host->memory, sum > available ? host->n_memory : 0)
+                memory->available = (int64_t) ((double) memory->available * (double) available /
+                                               (double) sum);
 }
 
 int sysfs_set_hugepages(const HugepagePool *pool, const char *count) {

@@ -20,6 +20,7 @@ void sysfs_observe_pkeys(Host *host, const char *sys, Device *device);
 bool sysfs_has_gid(Host *host, const char *sys, const Device *device, const Port *port, const Gid *gid);
 
 void sysfs_observe_hugepages(Host *host, const char *sys);
+void sysfs_observe_memory(Host *host, const char *sys);
 
 /* Says what stands between this node and an RDMA device. */
 const char *sysfs_explain_no_devices(Host *host, const char *sys);

@@ -49,8 +49,8 @@ static char *sysctl_path(const char *name) {
         return path;
 }
 
-void system_observe_sysctls(Host *host, const Strings *names) {
-        FOREACH(name, names->items, names->n) {
+void system_observe_sysctls(Host *host, const Interest *interest) {
+        FOREACH(name, interest->sysctls.items, interest->sysctls.n) {
                 _cleanup_free_ char *path = sysctl_path(*name);
                 const char *text = attribute_read(host->arena, "/proc/sys", path);
 

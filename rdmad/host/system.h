@@ -3,10 +3,10 @@
 
 /* The node itself: its names, sysctls, modules, and the limits that its units run with. */
 
-#include "model/host.h"
+#include "host/observe.h"
 
 void system_observe(Host *host);
-void system_observe_sysctls(Host *host, const Strings *names);
+void system_observe_sysctls(Host *host, const Interest *interest);
 void system_observe_limits(Host *host);
 
 int system_set_sysctl(const char *name, const char *value);

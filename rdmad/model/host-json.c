@@ -87,6 +87,7 @@ static const Field link_fields[] = {
         FIELD(Link, mtu, U32),
         FIELD(Link, max_mtu, I32),
         FIELD(Link, manager, TEXT),
+        FIELD(Link, required_for_online, BOOL),
         FIELD(Link, arp_ignore, I32),
         FIELD(Link, arp_announce, I32),
         FIELD(Link, parent, TEXT),
@@ -152,10 +153,15 @@ static const Field rule_fields[] = {
 };
 
 static const Field pool_fields[] = {
-        FIELD(HugepagePool, numa_node, U32),
-        FIELD(HugepagePool, size, I64),
-        FIELD(HugepagePool, count, U32),
-        FIELD(HugepagePool, free, U32),
+        FIELD(HugepagePool, numa_node, U32), FIELD(HugepagePool, size, I64),
+        FIELD(HugepagePool, count, U32),     FIELD(HugepagePool, free, U32),
+        FIELD(HugepagePool, surplus, U32),   {},
+};
+
+static const Field memory_fields[] = {
+        FIELD(NumaMemory, numa_node, U32),
+        FIELD(NumaMemory, total, I64),
+        FIELD(NumaMemory, available, I64),
         {},
 };
 
@@ -185,11 +191,15 @@ static const Field host_fields[] = {
         FIELD_LIST_OF(Host, routes, route_fields),
         FIELD_LIST_OF(Host, rules, rule_fields),
         FIELD_LIST_OF(Host, hugepages, pool_fields),
+        FIELD_LIST_OF(Host, memory, memory_fields),
         FIELD_LIST_OF(Host, limits, limit_fields),
         FIELD_LIST_OF(Host, sysctl, knob_fields),
+        FIELD_LIST_OF(Host, spellings, knob_fields),
         FIELD_LIST_OF(Host, drop_ins, knob_fields),
         FIELD(Host, modules, STRINGS),
         FIELD(Host, link_managers, STRINGS),
+        FIELD_LIST_OF(Host, ifupdown, knob_fields),
+        FIELD(Host, boot_awaits_networkd, BOOL),
         {},
 };
 

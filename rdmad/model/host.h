@@ -124,7 +124,8 @@ typedef struct Link {
         bool up, carrier;
         uint32_t mtu;
         int32_t max_mtu;
-        const char *manager; /* "systemd-networkd" or "NetworkManager" */
+        const char *manager;      /* "systemd-networkd" or "NetworkManager" */
+        bool required_for_online; /* by networkd */
         int32_t arp_ignore, arp_announce;
 
         const char *parent; /* of a VLAN or an IPoIB child */
@@ -190,7 +191,14 @@ typedef struct HugepagePool {
         uint32_t numa_node;
         int64_t size;
         uint32_t count, free;
+        uint32_t surplus; /* beyond the count, for as long as they are in use */
 } HugepagePool;
+
+typedef struct NumaMemory {
+        uint32_t numa_node;
+        int64_t total;
+        int64_t available; /* free, or a cache that the kernel can drop */
+} NumaMemory;
 
 /* The memlock limit that a running unit has, whatever is configured for it. */
 typedef struct UnitLimit {
@@ -221,14 +229,21 @@ typedef struct Host {
         size_t n_rules;
         HugepagePool *hugepages;
         size_t n_hugepages;
+        NumaMemory *memory;
+        size_t n_memory;
         UnitLimit *limits;
         size_t n_limits;
         Knob *sysctl;
         size_t n_sysctl;
+        Knob *spellings; /* "NAME=VALUE" as it was written to a sysctl, and what the kernel made of it */
+        size_t n_spellings;
         Knob *drop_ins; /* the path and the text of each file that rdmad has put in /etc */
         size_t n_drop_ins;
         Strings modules;
         Strings link_managers; /* those that are installed and read drop-ins */
+        Knob *ifupdown;        /* the links that it configures, there or not, and the file that says so */
+        size_t n_ifupdown;
+        bool boot_awaits_networkd; /* systemd-networkd-wait-online is enabled */
 
         /* What a snapshot holds for doctor alone, as JSON text. An observation has none. */
         const char *evidence;
