@@ -73,7 +73,8 @@ static void job_undo(Manager *m, const char *why, bool force) {
         timer_disarm(job->confirm_timer);
         job->state = JOB_UNDOING;
         json_array_clear(job->steps);
-        engine_set_goal(m->engine, &(Goal){ m->config.spec, config_digest(&m->config), force }, PHASE_UNDO);
+        engine_set_goal(m->engine, &(Goal){ m->config.spec, config_digest(&m->config), .force = force },
+                        PHASE_UNDO);
         config_done(&job->trial);
 }
 
@@ -188,7 +189,8 @@ static int job_try(Manager *m, Config *config, const Sources *sources, const Job
         log_info("Applying configuration %s.", config_digest(&job->trial).text);
 
         mstconfig_forget();
-        engine_set_goal(m->engine, &(Goal){ job->trial.spec, config_digest(&job->trial), options->force },
+        engine_set_goal(m->engine,
+                        &(Goal){ job->trial.spec, config_digest(&job->trial), .force = options->force },
                         passive ? PHASE_PASSIVE : PHASE_TRIAL);
         return 0;
 }
@@ -248,7 +250,8 @@ int job_rollback(Manager *m, const JobOptions *options, Error *error) {
 void job_resume_undo(Manager *m, bool force) {
         job_open(&m->job);
         m->job.state = JOB_UNDOING;
-        engine_set_goal(m->engine, &(Goal){ m->config.spec, config_digest(&m->config), force }, PHASE_UNDO);
+        engine_set_goal(m->engine, &(Goal){ m->config.spec, config_digest(&m->config), .force = force },
+                        PHASE_UNDO);
 }
 
 static int on_confirm_timeout(sd_event_source *source, uint64_t usec, void *userdata) {

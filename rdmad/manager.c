@@ -35,7 +35,8 @@ static void look_for_own_row(Manager *m) {
                 return;
 
         SWAP(m->config, config);
-        engine_set_goal(m->engine, &(Goal){ m->config.spec, config_digest(&m->config), m->config.forced },
+        engine_set_goal(m->engine,
+                        &(Goal){ m->config.spec, config_digest(&m->config), .force = m->config.forced },
                         manager_resting_phase(m));
         companions_sync(m->bus, m->config.spec);
 }
@@ -133,7 +134,8 @@ int manager_start(Manager *m, Error *error) {
         if (start.undo)
                 job_resume_undo(m, start.force);
         else
-                engine_set_goal(m->engine, &(Goal){ m->config.spec, config_digest(&m->config), start.force },
+                engine_set_goal(m->engine,
+                                &(Goal){ m->config.spec, config_digest(&m->config), .force = start.force },
                                 manager_resting_phase(m));
 
         malloc_trim(0);

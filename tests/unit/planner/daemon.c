@@ -135,7 +135,8 @@ static const char *settle(Daemon *d) {
 }
 
 static void set_goal(Daemon *d, const Spec *spec, Phase phase) {
-        engine_set_goal(d->engine, &(Goal){ spec, .digest = { "digest" } }, phase);
+        engine_set_goal(d->engine, &(Goal){ spec, { "digest" }, .force = d->force && phase != PHASE_KEEP },
+                        phase);
 }
 
 static const char *converge(Daemon *d, Phase phase) {
@@ -145,10 +146,11 @@ static const char *converge(Daemon *d, Phase phase) {
 
 static const char *begin_trial(Daemon *d, const char *text, Spec **ret) {
         _cleanup_(sources_freep) Sources *sources = sources_new_from_text("t.conf", text);
+        unsigned harms;
         Error error;
 
         if (config_load(sources, &(Identity){ .name = "n1" }, ret, &error) < 0 ||
-            engine_check(d->engine, *ret, false, &error) < 0)
+            engine_assess(d->engine, *ret, d->force, &harms, &error) < 0)
                 return arena_printf(d->arena, "it is refused: %s", error.message);
 
         set_goal(d, *ret, PHASE_TRIAL);

@@ -10,6 +10,7 @@ typedef struct Daemon {
         sd_event *event;
         Engine *engine;
         Spec *spec; /* in force */
+        bool force; /* as with --force: for each trial and its undoing, and not for a restart */
 
         Knob *files;
         size_t n_files;
