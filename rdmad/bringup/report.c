@@ -199,7 +199,7 @@ const Report *report_build(const Spec *spec, const Host *host, const Plan *plan,
                                                               verdict.reason) });
         }
         FOREACH(setting, plan->settings, plan->n_settings)
-                if (owners_are_empty(&setting->owners))
+                if (owners_are_empty(&setting->owners) && !setting->incidental)
                         add_item(&r, report, setting);
         FOREACH(step, plan->steps, plan->n_steps)
                 if (!step->setting)
