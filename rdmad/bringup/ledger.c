@@ -13,6 +13,8 @@ static const Field entry_fields[] = {
         FIELD(LedgerEntry, on_trial, BOOL),
         FIELD(LedgerEntry, written_for, TEXT),
         FIELD(LedgerEntry, written_in, TEXT),
+        FIELD_AS("card_mac", LedgerEntry, card.mac, TEXT),
+        FIELD_AS("card_guid", LedgerEntry, card.guid, TEXT),
         {},
 };
 
@@ -22,6 +24,9 @@ static const Field ledger_fields[] = {
 };
 
 #define KEY_FORMAT "%s %s"
+
+/* In place of the PCI address of a card whose slot has another one now. */
+#define ELSEWHERE "elsewhere"
 
 static void index_entry(Ledger *ledger, const LedgerEntry *entry) {
         size_t *position = ARENA_NEW(ledger->arena, size_t);
@@ -118,6 +123,13 @@ LedgerEntry *ledger_find(const Ledger *ledger, const Kind *kind, const char *tar
         return position ? &ledger->entries[*position] : NULL;
 }
 
+static void note_card(Ledger *ledger, LedgerEntry *entry, Card card) {
+        if (card.mac && !streq(card.mac, entry->card.mac))
+                entry->card.mac = arena_strdup(ledger->arena, card.mac);
+        if (card.guid && !streq(card.guid, entry->card.guid))
+                entry->card.guid = arena_strdup(ledger->arena, card.guid);
+}
+
 LedgerEntry *ledger_record(Ledger *ledger, const Kind *kind, const char *target, const char *found,
                            const Host *host) {
         LedgerEntry *entry = ledger_find(ledger, kind, target);
@@ -134,29 +146,57 @@ LedgerEntry *ledger_record(Ledger *ledger, const Kind *kind, const char *target,
                 .permanent_mac = link && !link->parent ? arena_strdup(ledger->arena, link->permanent_mac)
                                                        : NULL,
         };
+        if (kind->flags & KIND_FLASH)
+                note_card(ledger, entry, card_at(host, target_split(target).head));
         index_entry(ledger, entry);
         return entry;
 }
 
+/* These two give the new first part of the target, or NULL if it stays. */
+static const char *follow_link(const LedgerEntry *entry, const Host *host) {
+        const Link *named = target_link(host, entry->target);
+
+        if (named && streq(named->permanent_mac, entry->permanent_mac))
+                return NULL;
+
+        const Link *link = link_find(host, &(PortMatch){ .by = PORT_BY_MAC, .value = entry->permanent_mac });
+        return link && link != named ? link->name : NULL;
+}
+
+static const char *follow_card(Ledger *ledger, LedgerEntry *entry, const Host *host) {
+        Card in_slot = card_at(host, target_split(entry->target).head);
+
+        /* An entry that names no card is taken to mean the first that is seen, which spares the flash. */
+        if (card_is_same(&entry->card, &in_slot) || !card_is_known(&entry->card)) {
+                note_card(ledger, entry, in_slot);
+                return NULL;
+        }
+
+        FOREACH(function, host->functions, host->n_functions) {
+                Card card = function->physical ? (Card){} : card_at(host, function->pci);
+
+                if (card_is_same(&entry->card, &card))
+                        return function->pci;
+        }
+        return card_is_other(&entry->card, &in_slot) ? ELSEWHERE : NULL;
+}
+
 void ledger_follow_renames(Ledger *ledger, const Host *host) {
-        bool renamed = false;
+        bool moved = false;
 
         FOREACH(entry, ledger->entries, ledger->n_entries) {
-                const Link *named = entry->permanent_mac ? target_link(host, entry->target) : NULL;
+                const char *head = entry->permanent_mac ? follow_link(entry, host)
+                                   : entry->written_for || card_is_known(&entry->card)
+                                           ? follow_card(ledger, entry, host)
+                                           : NULL;
 
-                if (!entry->permanent_mac || (named && streq(named->permanent_mac, entry->permanent_mac)))
+                if (!head)
                         continue;
 
-                const Link *link = link_find(
-                        host, &(PortMatch){ .by = PORT_BY_MAC, .value = entry->permanent_mac });
-                if (!link || link == named)
-                        continue;
-
-                entry->target = arena_printf(ledger->arena, "%s%s", link->name,
-                                             strchrnul(entry->target, '/'));
-                renamed = true;
+                entry->target = arena_printf(ledger->arena, "%s%s", head, strchrnul(entry->target, '/'));
+                moved = true;
         }
-        if (renamed)
+        if (moved)
                 index_anew(ledger);
 }
 
@@ -174,7 +214,8 @@ void ledger_prune(Ledger *ledger, bool (*keep)(const LedgerEntry *entry, void *u
                 *copy = *entry;
 
                 const char **texts[] = { &copy->kind,          &copy->target,      &copy->found,
-                                         &copy->permanent_mac, &copy->written_for, &copy->written_in };
+                                         &copy->permanent_mac, &copy->written_for, &copy->written_in,
+                                         &copy->card.mac,      &copy->card.guid };
                 FOREACH(text, texts, ELEMENTSOF(texts))
                         **text = arena_strdup(arena, **text);
         }

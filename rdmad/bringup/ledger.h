@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "bringup/kind.h"
+#include "model/card.h"
 
 #define LEDGER_VERSION 1
 
@@ -17,8 +18,9 @@ typedef struct LedgerEntry {
         bool staged;               /* set, but perhaps not put in force */
         bool on_trial;             /* changed by an apply that is not committed */
 
-        /* For firmware: which file it was last written for, and in which boot. */
+        /* For firmware: which file it was last written for, in which boot, and to which card. */
         const char *written_for, *written_in;
+        Card card;
 
         /* The file in force has wanted it. Then it stays, even while its port cannot be found. Not stored.
          */
@@ -52,5 +54,6 @@ LedgerEntry *ledger_find(const Ledger *ledger, const Kind *kind, const char *tar
 LedgerEntry *ledger_record(Ledger *ledger, const Kind *kind, const char *target, const char *found,
                            const Host *host);
 
+/* Moves each entry to the name that its link has now, or to the PCI address of its card. */
 void ledger_follow_renames(Ledger *ledger, const Host *host);
 void ledger_prune(Ledger *ledger, bool (*keep)(const LedgerEntry *entry, void *userdata), void *userdata);

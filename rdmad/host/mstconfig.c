@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "host/mstconfig.h"
+#include "model/card.h"
 
 #define CACHE_DIRECTORY RUN_DIRECTORY "/firmware"
 #define OUTPUT_MAX ((size_t) 4 * 1024 * 1024)
@@ -61,8 +62,19 @@ int mstconfig_query(const Host *host, const char *pci, const Strings *names, Err
                         output = arena_printf(arena, "%s%s", output, query(host, arena, pci, *name));
 
         const char *path = arena_printf(arena, CACHE_DIRECTORY "/%s", pci);
-        r = file_replace_text(path, output);
+        Card card = card_at(host, pci);
+        r = file_replace_text(path,
+                              arena_printf(arena, "%s %s\n%s", card.mac ?: "", card.guid ?: "", output));
         return r < 0 ? error_set(error, r, "cannot write %s: %m", path) : 0;
+}
+
+/* The first line names the card that has answered, which is not one that was plugged in for it since. */
+static bool is_answer_of(const char *output, Card card) {
+        _cleanup_free_ char *line = xasprintf("%.*s", (int) strcspn(output, "\n"), output);
+        char *guid = line;
+        const char *mac = strsep(&guid, " ");
+
+        return !card_is_known(&card) || card_is_same(&card, &(Card){ mac, guid });
 }
 
 void mstconfig_observe(Host *host) {
@@ -70,8 +82,9 @@ void mstconfig_observe(Host *host) {
                 _cleanup_free_ char *output = NULL;
 
                 if (file_read(arena_printf(host->arena, CACHE_DIRECTORY "/%s", function->pci), OUTPUT_MAX,
-                              &output, NULL) >= 0)
-                        mstconfig_parse(host->arena, output, function);
+                              &output, NULL) >= 0 &&
+                    is_answer_of(output, card_at(host, function->pci)))
+                        mstconfig_parse(host->arena, strchrnul(output, '\n'), function);
         }
 }
 

@@ -80,7 +80,10 @@ static Reading devlink_get(const Host *host, const char *target, Arena *arena) {
         TargetParts parts = target_split(target);
 
         if (parameter)
-                return (Reading){ .value = parameter->value };
+                return (Reading){ .value = parameter->value,
+                                  .instance = parameter->mode == DEVLINK_PERMANENT
+                                                      ? card_instance(host, parts.head)
+                                                      : 0 };
         if (!host_function(host, parts.head))
                 return reading_unavailable(arena, "there is no PCI port %s", parts.head);
 

@@ -34,7 +34,7 @@ static bool awaits_reboot(const FirmwareKnob *knob) {
                !(startswith(knob->current, "DEVICE_DEFAULT(") && streq(knob->next, knob->factory));
 }
 
-static Reading mstconfig_get(const Host *host, const char *target, Arena *arena) {
+static Reading read_knob(const Host *host, const char *target, Arena *arena) {
         TargetParts parts = target_split(target);
         const Function *function = host_function(host, parts.head);
 
@@ -52,6 +52,13 @@ static Reading mstconfig_get(const Host *host, const char *target, Arena *arena)
         return (Reading){ .value = knob->next,
                           .current = knob->current,
                           .awaits_reboot = awaits_reboot(knob) };
+}
+
+static Reading mstconfig_get(const Host *host, const char *target, Arena *arena) {
+        Reading reading = read_knob(host, target, arena);
+
+        reading.instance = card_instance(host, target_split(target).head);
+        return reading;
 }
 
 /* One call for each card: that spares the flash, and some knobs are valid only together. */
