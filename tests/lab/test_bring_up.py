@@ -136,7 +136,7 @@ def test_memlock_reaches_services_logins_and_named_units(node1: Node) -> None:
 
 def test_a_hugepage_shortfall_degrades_and_fails_nothing(node1: Node) -> None:
     too_many = 'hugepages = ( { size = "2M"; count = 5000; numa = [1]; } );'
-    outcome = apply(node1, cluster(rest=too_many))
+    outcome = apply(node1, cluster(rest=too_many), "--force")
 
     got = int(node1.read("/sys/devices/system/node/node1/hugepages/hugepages-2048kB/nr_hugepages"))
     assert outcome["ok"] and 0 < got < 5000

@@ -347,7 +347,8 @@ def test_hugepages_and_a_profile_of_ones_own(node1: Node) -> None:
     node1.run("systemd-run --unit tuned sleep infinity")
     find(doctor(node1), "manager.conflict", "tuned also sets vm.nr_hugepages")
 
-    try_apply(node1, 'version = 1; hugepages = ( { size = "2M"; count = 5000; numa = [1]; } );')
+    try_apply(node1, 'version = 1; hugepages = ( { size = "2M"; count = 5000; numa = [1]; } );',
+              "--force")
     find(doctor(node1), "hugepages.short", "of the 5000")
 
 

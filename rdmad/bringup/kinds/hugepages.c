@@ -4,6 +4,7 @@
 
 #include "bringup/plan.h"
 #include "host/sysfs.h"
+#include "model/memory.h"
 
 typedef struct NumaNodes {
         uint32_t *nodes;
@@ -68,6 +69,32 @@ static const char *pool_target(Arena *arena, uint32_t node, uint64_t size) {
         return arena_printf(arena, "node%u/%s", node, SIZE_TEXT(size));
 }
 
+/* With the pools that the plan takes back, whose memory the others can have. */
+static void object_to_excess(Wants *w) {
+        Demand *demands = NULL;
+        size_t n = 0;
+
+        FOREACH(pool, w->host->hugepages, w->host->n_hugepages) {
+                const char *target = pool_target(w->arena, pool->numa_node, (uint64_t) pool->size);
+                const Setting *setting = plan_find_setting(w->plan, w->kind, target);
+                const LedgerEntry *entry = ledger_find(w->ledger, w->kind, target);
+
+                if (setting || (entry && text_number(entry->found) < pool->count))
+                        *ARENA_APPEND(w->arena, demands, n) = (Demand){
+                                .pool = pool, .count = text_number(setting ? setting->value : entry->found)
+                        };
+        }
+
+        demands_weigh(w->host, demands, n);
+        FOREACH(demand, demands, n)
+                if (demand->possible < demand->count)
+                        plan_object(w->plan, true,
+                                    "hugepages %s: %u pages cannot fit, as there is memory for %u at most",
+                                    pool_target(w->arena, demand->pool->numa_node,
+                                                (uint64_t) demand->pool->size),
+                                    demand->count, demand->possible);
+}
+
 static void hugepages_want(Wants *w) {
         FOREACH(pages, w->spec->hugepages, w->spec->n_hugepages) {
                 NumaNodes set = choose_nodes(w, pages);
@@ -84,6 +111,7 @@ static void hugepages_want(Wants *w) {
                         want(w, NULL, arena_printf(w->arena, "nic/%s", SIZE_TEXT(pages->size)),
                              number_text(w->arena, pages->count));
         }
+        object_to_excess(w);
 }
 
 static const HugepagePool *find_pool(const Host *host, const char *target) {
@@ -108,8 +136,8 @@ static Reading hugepages_get(const Host *host, const char *target, Arena *arena)
 }
 
 /* The kernel accepts a partial allocation. Reading it back shows that. */
-static int hugepages_set(const Host *host, const char *target, const char *value, Error *error) {
-        int r = sysfs_set_hugepages(find_pool(host, target), value);
+static int set_pool(const HugepagePool *pool, const char *count, Error *error) {
+        int r = sysfs_set_hugepages(pool, count);
 
         if (r == -EINVAL)
                 return error_set(error, r,
@@ -117,10 +145,28 @@ static int hugepages_set(const Host *host, const char *target, const char *value
         return r < 0 ? error_set(error, r, "%m") : 0;
 }
 
+/* All pools at once, since they draw on the same memory. */
+static void hugepages_finish(const Host *host, Attempt *attempts, size_t n) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        Demand *demands = arena_alloc(arena, n * sizeof(Demand));
+
+        for (size_t i = 0; i < n; i++)
+                demands[i] = (Demand){ .pool = find_pool(host, attempts[i].target),
+                                       .count = text_number(attempts[i].to) };
+        demands_weigh(host, demands, n);
+
+        FOREACH(demand, demands, n)
+                FOREACH(attempt, attempts, n)
+                        if (find_pool(host, attempt->target) == demand->pool)
+                                attempt->result = set_pool(demand->pool, number_text(arena, demand->granted),
+                                                           &attempt->error);
+}
+
 const Kind hugepages_kind = {
         .name = "hugepages",
         .flags = KIND_SLOW | KIND_MAY_FALL_SHORT | KIND_ESSENTIAL,
+        .needs = EXTRA_MEMORY,
         .want = hugepages_want,
         .get = hugepages_get,
-        .set = hugepages_set,
+        .finish = hugepages_finish,
 };
