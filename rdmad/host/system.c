@@ -3,9 +3,13 @@
 #include <sys/utsname.h>
 
 #include "base/file.h"
+#include "base/map.h"
 #include "base/paths.h"
+#include "host/sysfs.h"
 #include "host/system.h"
+#include "model/sysctl.h"
 
+#define SPELLINGS_DIRECTORY RUN_DIRECTORY "/sysctl"
 #define SLICE_DEPTH_MAX 6
 
 static const char *read_node_name(Arena *arena) {
@@ -49,24 +53,92 @@ static char *sysctl_path(const char *name) {
         return path;
 }
 
-void system_observe_sysctls(Host *host, const Interest *interest) {
-        FOREACH(name, interest->sysctls.items, interest->sysctls.n) {
-                _cleanup_free_ char *path = sysctl_path(*name);
-                const char *text = attribute_read(host->arena, "/proc/sys", path);
+static const char *read_sysctl(Arena *arena, const char *name) {
+        _cleanup_free_ char *path = sysctl_path(name);
+        const char *text = attribute_read(arena, "/proc/sys", path);
 
-                if (!text)
+        if (!text)
+                return NULL;
+
+        Strings words = strings_split(arena, text, " \t\n");
+        return strings_join(arena, &words, " ");
+}
+
+static void observe_sysctl(Host *host, Map *seen, const char *name) {
+        const char *value = map_add(seen, name, name) ? NULL : read_sysctl(host->arena, name);
+
+        if (value)
+                *ARENA_APPEND(host->arena, host->sysctl,
+                              host->n_sysctl) = (Knob){ arena_strdup(host->arena, name), value };
+}
+
+static void observe_sysctl_of_links(Host *host, Map *seen, const char *pattern) {
+        const char *star = strchr(pattern, '*');
+        const char *head = arena_strndup(seen->arena, pattern, (size_t) (star - pattern));
+        _cleanup_free_ char *directory = sysctl_path(head);
+        Strings links = directory_list(seen->arena, arena_printf(seen->arena, "/proc/sys/%s", directory));
+
+        FOREACH(link, links.items, links.n)
+                observe_sysctl(host, seen, arena_printf(seen->arena, "%s%s%s", head, *link, star + 1));
+}
+
+static void observe_spelling(Host *host, const char *name) {
+        const char *text = attribute_read(host->arena, SPELLINGS_DIRECTORY, name);
+        const char *end = text ? strchrnul(text, '\n') : NULL;
+
+        if (text)
+                *ARENA_APPEND(host->arena, host->spellings, host->n_spellings) = (Knob){
+                        arena_strndup(host->arena, text, (size_t) (end - text)), end + (*end == '\n')
+                };
+}
+
+void system_observe_sysctls(Host *host, const Interest *interest) {
+        _cleanup_(arena_freep) Arena *scratch = arena_new();
+        Map seen = { .arena = scratch };
+
+        FOREACH(name, interest->sysctls.items, interest->sysctls.n)
+                observe_sysctl(host, &seen, *name);
+
+        /* What a write changes in passing matters only before that write, and there may be many links. */
+        FOREACH(assignment, interest->assignments, interest->n_assignments) {
+                observe_spelling(host, assignment->name);
+                if (sysctl_holds(host, assignment))
                         continue;
 
-                Strings words = strings_split(host->arena, text, " \t\n");
-                *ARENA_APPEND(host->arena, host->sysctl, host->n_sysctl) =
-                        (Knob){ arena_strdup(host->arena, *name), strings_join(host->arena, &words, " ") };
+                if (sysctl_memory_taken(host, assignment) > 0 && !(interest->extras & EXTRA_MEMORY))
+                        sysfs_observe_memory(host, SYSFS);
+
+                Strings effects = sysctl_list_effects(assignment->name, scratch);
+                FOREACH(effect, effects.items, effects.n)
+                        (strchr(*effect, '*') ? observe_sysctl_of_links : observe_sysctl)(host, &seen,
+                                                                                          *effect);
         }
 }
 
-int system_set_sysctl(const char *name, const char *value) {
-        _cleanup_free_ char *path = sysctl_path(name), *line = xasprintf("%s\n", value);
+static int write_sysctl(Arena *arena, const char *name, const char *value, const char **ret_read) {
+        _cleanup_free_ char *path = sysctl_path(name);
+        int r = attribute_write("/proc/sys", path, arena_printf(arena, "%s\n", value));
 
-        return attribute_write("/proc/sys", path, line);
+        *ret_read = read_sysctl(arena, name);
+        return r;
+}
+
+/* The kernel rounds to its own tick or to a power of two, and sorts and pads as each sysctl sees fit. So
+ * what it makes of a value is noted, once a second write has shown that this was no other writer's doing. */
+int system_set_sysctl(const char *name, const char *value) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        const char *first, *second;
+        int r;
+
+        r = write_sysctl(arena, name, value, &first);
+        if (r < 0 || !first || streq(first, value))
+                return r;
+
+        r = write_sysctl(arena, name, value, &second);
+        if (r >= 0 && streq(first, second))
+                (void) file_replace_text(arena_printf(arena, SPELLINGS_DIRECTORY "/%s", name),
+                                         arena_printf(arena, "%s=%s\n%s\n", name, value, first));
+        return r;
 }
 
 const char *system_cgroup_root(void) {
