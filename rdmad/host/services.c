@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 
+#include <glob.h>
 #include <systemd/sd-bus.h>
 
 #include "base/file.h"
 #include "host/drop-in.h"
+#include "host/ifupdown.h"
 #include "host/services.h"
 #include "host/system.h"
 
@@ -25,11 +27,40 @@ static bool is_running(const char *service) {
         return attribute_exists(system_cgroup_root(), cgroup);
 }
 
+static const char *networkd_state(Arena *arena, const Link *link) {
+        return attribute_read(arena, "/run/systemd/netif/links", arena_printf(arena, "%u", link->ifindex));
+}
+
 static bool networkd_manages(Arena *arena, const Link *link) {
-        const char *state = attribute_read(arena, "/run/systemd/netif/links",
-                                           arena_printf(arena, "%u", link->ifindex));
+        const char *state = networkd_state(arena, link);
 
         return state && strstr(state, "\nNETWORK_FILE=") && !strstr(state, "\nADMIN_STATE=unmanaged");
+}
+
+static bool networkd_requires(Arena *arena, const Link *link) {
+        return streq(link->manager, NETWORKD) && !streq(link->name, "lo") &&
+               !strstr(networkd_state(arena, link) ?: "", "\nREQUIRED_FOR_ONLINE=no");
+}
+
+/* One that a drop-in has told which links to wait for does not mind who manages them. */
+static bool boot_awaits_networkd(Arena *arena) {
+        _cleanup_(globfree) glob_t drop_ins = {};
+
+        if ((!attribute_read_link(arena, DROP_IN_UNITS, "network-online.target.wants/" WAIT_ONLINE) &&
+             !attribute_read_link(arena, "/run/systemd/generator",
+                                  "network-online.target.wants/" WAIT_ONLINE)) ||
+            streq(attribute_read_link(arena, DROP_IN_UNITS, WAIT_ONLINE), "null"))
+                return false;
+
+        (void) glob("/{etc,run}/systemd/{system,generator*}/" WAIT_ONLINE ".d/*.conf", GLOB_BRACE, NULL,
+                    &drop_ins);
+        FOREACH(path, drop_ins.gl_pathv, drop_ins.gl_pathc) {
+                const char *text = attribute_read(arena, "", *path) ?: "";
+
+                if (strstr(text, " --interface") || strstr(text, " -i"))
+                        return false;
+        }
+        return true;
 }
 
 /* It also lists as managed a virtual link that someone else has made, but only watches that. */
@@ -48,10 +79,15 @@ static const char *find_manager(Arena *arena, const Link *link, bool networkd, b
 }
 
 void services_observe(Host *host) {
+        _cleanup_(arena_freep) Arena *scratch = arena_new();
         bool networkd = is_running(NETWORKD), nm = is_running(NETWORK_MANAGER);
 
-        FOREACH(link, host->links, host->n_links)
-                link->manager = find_manager(host->arena, link, networkd, nm);
+        FOREACH(link, host->links, host->n_links) {
+                link->manager = find_manager(scratch, link, networkd, nm);
+                link->required_for_online = networkd_requires(scratch, link);
+        }
+        host->boot_awaits_networkd = networkd && boot_awaits_networkd(scratch);
+        ifupdown_observe(host);
 
         if (attribute_exists(DROP_IN_NETWORKD, "."))
                 strings_add(host->arena, &host->link_managers, NETWORKD);

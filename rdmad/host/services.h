@@ -8,6 +8,7 @@
 
 #define NETWORKD "systemd-networkd"
 #define NETWORK_MANAGER "NetworkManager"
+#define WAIT_ONLINE NETWORKD "-wait-online.service"
 
 /* Which manager has which link. It reads their state files, so a stuck manager cannot hold it up. */
 void services_observe(Host *host);

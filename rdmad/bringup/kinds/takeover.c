@@ -4,7 +4,7 @@
  *
  * The files are in /etc, so that at the next boot the managers never touch the link. */
 
-#include "bringup/plan.h"
+#include "bringup/kinds/takeover.h"
 #include "host/drop-in.h"
 #include "host/services.h"
 
@@ -26,17 +26,76 @@ static const char *drop_in_text(Arena *arena, const char *manager, const char *l
                             link);
 }
 
-static void takeover_want(Wants *w, const Attachment *at) {
-        if (!at->network->takeover || w->host->link_managers.n == 0)
-                return;
+static Strings list_links(const Attachment *at, Arena *arena) {
+        Strings names = {};
 
         /* A member that is not found yet goes by its PCI address or MAC. */
         FOREACH(member, at->members.items, at->members.n)
                 if (!strchr(*member, ':'))
-                        want(w, at, *member, "yes");
-        want(w, at, at->trunk, "yes");
-        want(w, at, at->base, "yes");
-        want(w, at, at->netdev, "yes");
+                        strings_add(arena, &names, *member);
+        strings_add(arena, &names, at->trunk);
+        strings_add(arena, &names, at->base);
+        strings_add(arena, &names, at->netdev);
+        return names;
+}
+
+/* No drop-in makes ifupdown leave a link alone, and its files are not rdmad's to edit. */
+static const char *explain_ifupdown(const Host *host, const char *link, Arena *arena) {
+        const char *file = knob_value(host->ifupdown, host->n_ifupdown, link);
+
+        if (!file)
+                return NULL;
+
+        return arena_printf(
+                arena,
+                "ifupdown manages %s, and takeover = true cannot take a link from it; run ifdown and remove %s from %s, or set manage = \"rdma\" to leave its links and addresses alone",
+                link, link, file);
+}
+
+const char *step_find_ifupdown(const Step *step, const Host *host, Arena *arena) {
+        return step->setting && (step->kind->flags & KIND_ON_LINK) && step->kind->manage == MANAGE_ALL
+                       ? explain_ifupdown(host, target_split(step->target).head, arena)
+                       : NULL;
+}
+
+static bool is_taken_over(const Wants *w, const Link *link) {
+        FOREACH(at, w->plan->attachments, w->plan->n_attachments) {
+                Strings names = at->base && at->network->takeover ? list_links(at, w->arena) : (Strings){};
+
+                if (strings_contain(&names, link->name))
+                        return true;
+        }
+        return false;
+}
+
+/* That service wants at least one link that networkd has brought online. */
+static bool fails_wait_online(const Wants *w) {
+        FOREACH(link, w->host->links, w->host->n_links)
+                if (link->required_for_online && link->carrier && !is_taken_over(w, link))
+                        return false;
+        return w->host->boot_awaits_networkd;
+}
+
+static void takeover_want(Wants *w, const Attachment *at) {
+        Strings names = list_links(at, w->arena);
+
+        FOREACH(name, names.items, at->network->manage == MANAGE_ALL ? names.n : 0) {
+                const char *reason = explain_ifupdown(w->host, *name, w->arena);
+
+                if (reason)
+                        plan_object(w->plan, false, "%s", reason);
+        }
+
+        if (!at->network->takeover || w->host->link_managers.n == 0)
+                return;
+
+        FOREACH(name, names.items, names.n)
+                want(w, at, *name, "yes");
+
+        if (fails_wait_online(w))
+                strings_add(w->arena, &w->plan->warnings,
+                            "takeover leaves " NETWORKD " no link to bring online, so " WAIT_ONLINE
+                            " will hold up each boot and then fail; run systemctl mask " WAIT_ONLINE);
 }
 
 static Reading takeover_get(const Host *host, const char *target, Arena *arena) {
