@@ -16,15 +16,24 @@
 /* Most children end within this, and their end brings an observation anyway. */
 #define CHILD_QUIET (250 * USEC_PER_MSEC)
 
-static int observe(Engine *e, const Spec *spec, Host **ret, Error *error) {
+static int observe(Engine *e, const Spec *spec, const Host *unchanged, Host **ret, Error *error) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
         Interest interest = plan_interest(spec, e->ledger, arena);
         int r;
 
+        interest.unchanged = unchanged;
         r = host_observe(&interest, ret, error);
         if (r >= 0)
                 ledger_follow_renames(e->ledger, *ret);
         return r;
+}
+
+/* For as long as the Host and the goal stay. */
+static void focus_watch(Engine *e) {
+        Scope *scope = ARENA_NEW(e->host->arena, Scope);
+
+        *scope = plan_interest(e->goal.spec, e->ledger, e->host->arena).scope;
+        watch_focus(e->watch, scope, e->host);
 }
 
 static uint64_t loop_turn(const Engine *e) {
@@ -47,9 +56,15 @@ static int refresh(Engine *e) {
         Error error;
         int r;
 
-        r = observe(e, e->goal.spec, &host, &error);
+        bool news = watch_take_news(e->watch);
+        if (news)
+                e->interval = MIN(e->interval, INTERVAL_FIRST);
+
+        watch_focus(e->watch, NULL, NULL);
+        r = observe(e, e->goal.spec, news ? NULL : e->host, &host, &error);
         if (r >= 0) {
                 SWAP(e->host, host);
+                focus_watch(e);
                 e->observations++;
         } else
                 log_warning("Cannot observe the node: %s", error.message);
@@ -212,7 +227,7 @@ int engine_assess(Engine *e, const Spec *spec, bool force, unsigned *ret_harms, 
         _cleanup_(host_freep) Host *host = NULL;
         _cleanup_(plan_freep) Plan *plan = NULL;
 
-        if (observe(e, spec, &host, error) < 0)
+        if (observe(e, spec, NULL, &host, error) < 0)
                 return -EIO;
 
         plan = plan_build_live(spec, host, e->ledger);

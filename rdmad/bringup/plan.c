@@ -2,12 +2,26 @@
 
 #include "bringup/disruption.h"
 #include "bringup/want.h"
-#include "host/nldev.h"
+
+static void widen_scope(Scope *scope, const Kind *kind, const LedgerEntry *entry, Arena *arena) {
+        TargetParts target = target_split(entry->target);
+
+        if (kind == &sriov_kind || kind == &devlink_init_kind)
+                scope_add_port(scope, &(PortMatch){ .by = PORT_BY_PCI, .value = target.head }, arena);
+        else if (kind->flags & KIND_ON_LINK)
+                scope_add_port(scope, &(PortMatch){ .by = PORT_BY_NETDEV, .value = target.head }, arena);
+
+        /* The master that a link has left, and a link that has been renamed. */
+        if (kind == &member_kind && !streq(entry->found, NONE))
+                scope_add_port(scope, &(PortMatch){ .by = PORT_BY_NETDEV, .value = entry->found }, arena);
+        scope_add_port(scope, &(PortMatch){ .by = PORT_BY_MAC, .value = entry->permanent_mac }, arena);
+}
 
 Interest plan_interest(const Spec *spec, const Ledger *ledger, Arena *arena) {
         Interest interest = {
                 .extras = (spec->n_firmware > 0 ? EXTRA_FIRMWARE : 0) |
                           (spec->n_hugepages > 0 ? EXTRA_MEMORY : 0),
+                .scope = scope_of(spec, arena),
                 .assignments = spec->sysctl,
                 .n_assignments = spec->n_sysctl,
         };
@@ -29,6 +43,8 @@ Interest plan_interest(const Spec *spec, const Ledger *ledger, Arena *arena) {
                 interest.extras |= kind ? kind->needs : 0;
                 if (kind == &sysctl_kind)
                         strings_add(arena, &interest.sysctls, entry->target);
+                if (kind)
+                        widen_scope(&interest.scope, kind, entry, arena);
         }
         return interest;
 }
@@ -210,8 +226,8 @@ Plan *plan_build_live(const Spec *spec, Host *host, const Ledger *ledger) {
         Error error;
 
         FOREACH(step, plan->steps, plan->n_steps)
-                disturbs = disturbs || step->users.n > 0;
-        if (!disturbs || host->users_known || nldev_observe_users(host, &error) < 0)
+                disturbs = disturbs || step->disturbs.n > 0;
+        if (!disturbs || host->users_known || host_observe_users(host, &error) < 0)
                 return plan;
 
         plan_free(plan);

@@ -7,21 +7,16 @@
 #include <linux/rtnetlink.h>
 #include <stdio.h>
 
+#include "base/map.h"
 #include "host/link.h"
 #include "host/netlink.h"
 
-/* What a link says in terms of other links, which may come later in the dump. */
-typedef struct Relation {
-        uint32_t parent, master;
-        int64_t aggregator; /* of a bond, the active one */
-        bool has_partner;
-} Relation;
+/* With more, a host runs containers or guests. */
+#define LINKS_READ_WHOLE 64U
 
-typedef struct LinkDump {
-        Host *host;
-        Relation *relations; /* one for each link */
-        size_t n_relations;
-} LinkDump;
+/* From Linux 5.18, and not in older headers. */
+#define ADDRESS_PROTOCOL 11
+#define ADDRESS_PROTOCOL_KERNEL_LAST 3
 
 static bool is_zero(const struct nlattr *attribute) {
         for (int i = 0; attribute && i < nla_len(attribute); i++)
@@ -106,18 +101,16 @@ static void parse_ipv4_options(Link *link, struct nlattr *nest) {
         link->arp_announce = options[IPV4_DEVCONF_ARP_ANNOUNCE - 1];
 }
 
-static void on_link(struct nlmsghdr *reply, void *userdata) {
+Link *link_parse(Host *host, struct nlmsghdr *reply) {
         const struct ifinfomsg *info = nlmsg_data(reply);
         struct nlattr *table[IFLA_MAX + 1];
-        LinkDump *dump = userdata;
-        Arena *arena = dump->host->arena;
+        Arena *arena = host->arena;
 
         NETLINK_PARSE(table, reply, sizeof(*info));
         if (!netlink_string(table[IFLA_IFNAME]))
-                return;
+                return NULL;
 
-        Link *link = host_add_link(dump->host, netlink_string(table[IFLA_IFNAME]),
-                                   (uint32_t) info->ifi_index);
+        Link *link = host_add_link(host, netlink_string(table[IFLA_IFNAME]), (uint32_t) info->ifi_index);
         link->layer = info->ifi_type == ARPHRD_ETHER        ? LAYER_ETHERNET
                       : info->ifi_type == ARPHRD_INFINIBAND ? LAYER_INFINIBAND
                                                             : LAYER_UNKNOWN;
@@ -128,7 +121,7 @@ static void on_link(struct nlmsghdr *reply, void *userdata) {
         link->mtu = (uint32_t) netlink_number(table[IFLA_MTU], 0);
         link->max_mtu = (int32_t) netlink_number(table[IFLA_MAX_MTU], 0) ?: -1;
 
-        Relation *relation = ARENA_APPEND(arena, dump->relations, dump->n_relations);
+        Relation *relation = &link->relation;
         relation->master = (uint32_t) netlink_number(table[IFLA_MASTER], 0);
         parse_kind(arena, link, relation, table[IFLA_LINKINFO]);
         parse_ipv4_options(link, table[IFLA_AF_SPEC]);
@@ -136,13 +129,17 @@ static void on_link(struct nlmsghdr *reply, void *userdata) {
         /* IFLA_LINK also names a veth's other end, and may be an index in another namespace. */
         if (!table[IFLA_LINK_NETNSID] && !streq(link->kind, "veth"))
                 relation->parent = (uint32_t) netlink_number(table[IFLA_LINK], 0);
+        return link;
 }
 
-static void relate(const LinkDump *dump, size_t i) {
-        const Relation *relation = &dump->relations[i];
-        Link *link = &dump->host->links[i];
-        const Link *parent = relation->parent ? host_link_by_index(dump->host, relation->parent) : NULL;
-        const Link *master = relation->master ? host_link_by_index(dump->host, relation->master) : NULL;
+static void on_link(struct nlmsghdr *reply, void *userdata) {
+        (void) link_parse(userdata, reply);
+}
+
+static void relate(const Host *host, Link *link) {
+        const Relation *relation = &link->relation;
+        const Link *parent = host_link_by_index(host, relation->parent);
+        const Link *master = host_link_by_index(host, relation->master);
 
         if (parent && parent != link)
                 link->parent = parent->name;
@@ -153,47 +150,158 @@ static void relate(const LinkDump *dump, size_t i) {
         if (master->bond.mode != BOND_802_3AD || link->member_fault)
                 return;
 
-        const Relation *bond = &dump->relations[master - dump->host->links];
+        const Relation *bond = &master->relation;
         if (!bond->has_partner || !relation->has_partner)
                 link->member_fault = "has no LACP partner";
         else if (relation->aggregator != bond->aggregator)
                 link->member_fault = "is not in the active LACP aggregator";
 }
 
-static void on_address(struct nlmsghdr *reply, void *userdata) {
-        const struct ifaddrmsg *info = nlmsg_data(reply);
-        struct nlattr *table[IFA_MAX + 1];
-        Host *host = userdata;
-        Link *link = host_link_by_index(host, info->ifa_index);
+/* A link may have been read twice, or under two names. */
+static void links_finish(Host *host) {
+        size_t n = 0;
 
-        if (!link || (info->ifa_family != AF_INET && info->ifa_family != AF_INET6))
-                return;
+        host_sort_links(host);
+        FOREACH(link, host->links, host->n_links)
+                if (n == 0 || link->ifindex != host->links[n - 1].ifindex)
+                        host->links[n++] = *link;
+        host->n_links = n;
+
+        FOREACH(link, host->links, host->n_links)
+                relate(host, link);
+}
+
+uint32_t link_address_parse(struct nlmsghdr *reply, LinkAddress *ret) {
+        const struct ifaddrmsg *info = nlmsg_data(reply);
+        struct nlattr *table[ADDRESS_PROTOCOL + 1];
+
+        if (info->ifa_family != AF_INET && info->ifa_family != AF_INET6)
+                return 0;
 
         NETLINK_PARSE(table, reply, sizeof(*info));
-        *ARENA_APPEND(host->arena, link->addresses, link->n_addresses) = (LinkAddress){
+        int64_t protocol = netlink_number(table[ADDRESS_PROTOCOL], 0);
+        *ret = (LinkAddress){
                 .prefix = { netlink_address(table[IFA_LOCAL] ?: table[IFA_ADDRESS], info->ifa_family),
                             info->ifa_prefixlen },
                 .state = info->ifa_flags & IFA_F_DADFAILED   ? ADDRESS_DUPLICATE
                          : info->ifa_flags & IFA_F_TENTATIVE ? ADDRESS_TENTATIVE
                                                              : ADDRESS_USABLE,
+                .automatic = (protocol > 0 && protocol <= ADDRESS_PROTOCOL_KERNEL_LAST) ||
+                             (info->ifa_family == AF_INET6 && (info->ifa_flags & IFA_F_TEMPORARY)),
         };
+        return info->ifa_index;
 }
 
-int links_observe(Host *host, Error *error) {
-        struct nl_msg *message = netlink_message(RTM_GETLINK, NLM_F_DUMP, &(struct ifinfomsg){},
+typedef struct AddressDump {
+        Host *host;
+        Link *link;
+        const Scope *scope;
+} AddressDump;
+
+static int dump_addresses(AddressDump dump, NetlinkHandler handler, Error *error) {
+        int r = netlink_dump(netlink_dump_message(RTM_GETADDR, dump.link ? dump.link->ifindex : 0), SIZE_MAX,
+                             handler, &dump, error);
+
+        return r < 0 && r != -ENODEV ? error_set(error, r, "cannot list the addresses: %s", error->message)
+                                     : 0;
+}
+
+static void on_link_address(struct nlmsghdr *reply, void *userdata) {
+        const AddressDump *dump = userdata;
+        Link *link = dump->link;
+        LinkAddress entry;
+
+        if (link_address_parse(reply, &entry) != link->ifindex)
+                return;
+
+        FOREACH(known, link->addresses, link->n_addresses)
+                if (prefix_equal(&known->prefix, &entry.prefix))
+                        return;
+        *ARENA_APPEND(dump->host->arena, link->addresses, link->n_addresses) = entry;
+}
+
+static void on_surveyed_address(struct nlmsghdr *reply, void *userdata) {
+        const AddressDump *dump = userdata;
+        LinkAddress entry = {};
+        Link *link = host_link_by_index(dump->host, link_address_parse(reply, &entry));
+
+        if (link && scope_has_address(dump->scope, &entry.prefix.address))
+                link->in_scope = true;
+}
+
+static void on_any_address(struct nlmsghdr *reply, void *userdata) {
+        Host *host = ((AddressDump *) userdata)->host;
+        LinkAddress entry;
+
+        if (link_address_parse(reply, &entry) > 0)
+                *ARENA_APPEND(host->arena, host->addresses, host->n_addresses) = entry.prefix.address;
+}
+
+int addresses_observe(Host *host, Error *error) {
+        return dump_addresses((AddressDump){ .host = host }, on_any_address, error);
+}
+
+struct nl_msg *link_query(const char *name) {
+        struct nl_msg *message = netlink_message(RTM_GETLINK, name ? 0 : NLM_F_DUMP, &(struct ifinfomsg){},
                                                  sizeof(struct ifinfomsg));
-        LinkDump dump = { .host = host };
-        int r;
 
         nla_put_u32(message, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
-        r = netlink_request(NETLINK_ROUTE, message, on_link, &dump, error);
+        if (name)
+                nla_put_string(message, IFLA_IFNAME, name);
+        return message;
+}
+
+int links_survey(Host *host, const Scope *scope, bool all, Strings *ret, Error *error) {
+        _cleanup_(host_freep) Host *survey = host_new();
+        Strings names = {};
+        int r;
+
+        r = netlink_dump(link_query(NULL), SIZE_MAX, on_link, survey, error);
         if (r < 0)
                 return error_set(error, r, "cannot list the links: %s", error->message);
+        links_finish(survey);
 
-        for (size_t i = 0; i < dump.n_relations; i++)
-                relate(&dump, i);
+        r = dump_addresses((AddressDump){ .host = survey, .scope = scope }, on_surveyed_address, error);
+        if (r < 0)
+                return r;
 
-        message = netlink_message(RTM_GETADDR, NLM_F_DUMP, &(struct ifaddrmsg){}, sizeof(struct ifaddrmsg));
-        r = netlink_request(NETLINK_ROUTE, message, on_address, host, error);
-        return r < 0 ? error_set(error, r, "cannot list the addresses: %s", error->message) : 0;
+        survey->devices = host->devices;
+        survey->n_devices = host->n_devices;
+        scope_mark_links(scope, survey, false);
+
+        FOREACH(link, survey->links, survey->n_links)
+                if (link_is_physical(link) && link->master)
+                        host_link_by_index(survey, link->relation.master)->in_scope = true;
+
+        host->links_omitted = !all && survey->n_links > LINKS_READ_WHOLE;
+        FOREACH(link, survey->links, survey->n_links)
+                if (!host->links_omitted || link->in_scope || link_is_physical(link))
+                        *ARENA_APPEND(host->arena, names.items, names.n) = arena_strdup(host->arena,
+                                                                                        link->name);
+
+        *ret = names;
+        return 0;
+}
+
+int links_observe(Host *host, const Strings *names, Error *error) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        Map asked = { .arena = arena };
+        int r;
+
+        FOREACH(name, names->items, names->n) {
+                if (strlen(*name) >= IFNAMSIZ || map_add(&asked, *name, *name))
+                        continue;
+
+                r = netlink_request(NETLINK_ROUTE, link_query(*name), on_link, host, error);
+                if (r < 0 && r != -ENODEV)
+                        return error_set(error, r, "cannot read the link %s: %s", *name, error->message);
+        }
+        links_finish(host);
+
+        FOREACH(link, host->links, host->n_links) {
+                r = dump_addresses((AddressDump){ .host = host, .link = link }, on_link_address, error);
+                if (r < 0)
+                        return r;
+        }
+        return 0;
 }

@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 
+#include <linux/nexthop.h>
+#include <linux/rtnetlink.h>
 #include <sys/socket.h>
 
 #include "host/netlink.h"
+
+#define DUMP_PASSES 3
 
 DEFINE_CLEANUP(struct nl_msg *, nlmsg_free)
 
@@ -23,6 +27,8 @@ int netlink_open(int family, struct nl_sock **ret) {
 
         (void) setsockopt(nl_socket_get_fd(sock), SOL_NETLINK, NETLINK_EXT_ACK, &on, sizeof(on));
         (void) setsockopt(nl_socket_get_fd(sock), SOL_NETLINK, NETLINK_CAP_ACK, &on, sizeof(on));
+        /* Only then does the kernel heed the filters of a dump. */
+        (void) setsockopt(nl_socket_get_fd(sock), SOL_NETLINK, NETLINK_GET_STRICT_CHK, &on, sizeof(on));
         *ret = TAKE_PTR(sock);
         return 0;
 }
@@ -41,8 +47,9 @@ static int read_verdict(struct nlmsghdr *reply, Error *error) {
         return why ? error_set(error, r, "%s (%m)", why) : error_set(error, r, "%m");
 }
 
-static int read_replies(struct nl_sock *sock, NetlinkHandler handler, void *userdata, Error *error) {
-        for (;;) {
+static int read_replies(struct nl_sock *sock, size_t limit, NetlinkHandler handler, void *userdata,
+                        Error *error) {
+        for (bool interrupted = false;;) {
                 _cleanup_free_ unsigned char *buffer = NULL;
                 struct sockaddr_nl sender;
 
@@ -54,19 +61,21 @@ static int read_replies(struct nl_sock *sock, NetlinkHandler handler, void *user
 
                 for (struct nlmsghdr *reply = (void *) buffer; nlmsg_ok(reply, size);
                      reply = nlmsg_next(reply, &size)) {
-                        if (reply->nlmsg_flags & NLM_F_DUMP_INTR)
-                                return error_set(error, -EAGAIN, "it kept changing while it was read");
                         if (reply->nlmsg_type == NLMSG_ERROR || reply->nlmsg_type == NLMSG_DONE)
-                                return read_verdict(reply, error);
+                                return read_verdict(reply, error) ?: interrupted;
+                        if (limit-- == 0)
+                                return error_set(error, -E2BIG, "there are too many");
+
+                        interrupted = interrupted || (reply->nlmsg_flags & NLM_F_DUMP_INTR);
                         if (handler)
                                 handler(reply, userdata);
                 }
         }
 }
 
-int netlink_request(int family, struct nl_msg *message, NetlinkHandler handler, void *userdata,
+/* 1 if a change has interrupted a dump. */
+static int converse(int family, struct nl_msg *request, size_t limit, NetlinkHandler handler, void *userdata,
                     Error *error) {
-        _cleanup_(nlmsg_freep) struct nl_msg *request = message;
         _cleanup_(nl_socket_freep) struct nl_sock *sock = NULL;
         int r;
 
@@ -78,7 +87,40 @@ int netlink_request(int family, struct nl_msg *message, NetlinkHandler handler, 
         if (r < 0)
                 return error_set(error, -EIO, "netlink: %s", nl_geterror(r));
 
-        return read_replies(sock, handler, userdata, error);
+        return read_replies(sock, limit, handler, userdata, error);
+}
+
+int netlink_request(int family, struct nl_msg *message, NetlinkHandler handler, void *userdata,
+                    Error *error) {
+        _cleanup_(nlmsg_freep) struct nl_msg *request = message;
+        int r;
+
+        r = converse(family, request, SIZE_MAX, handler, userdata, error);
+        return r > 0 ? error_set(error, -EAGAIN, "it kept changing while it was read") : r;
+}
+
+int netlink_dump(struct nl_msg *message, size_t limit, NetlinkHandler handler, void *userdata,
+                 Error *error) {
+        _cleanup_(nlmsg_freep) struct nl_msg *request = message;
+        int r = 1;
+
+        for (int i = 0; i < DUMP_PASSES && r > 0; i++)
+                r = converse(NETLINK_ROUTE, request, limit, handler, userdata, error);
+        return MIN(r, 0);
+}
+
+struct nl_msg *netlink_dump_message(int type, uint32_t ifindex) {
+        if (type == RTM_GETADDR)
+                return netlink_message(type, NLM_F_DUMP, &(struct ifaddrmsg){ .ifa_index = ifindex },
+                                       sizeof(struct ifaddrmsg));
+
+        /* All zero, as are the headers for neighbours and rules, which have its size. */
+        struct nl_msg *message = netlink_message(type, NLM_F_DUMP, &(struct rtmsg){},
+                                                 type == RTM_GETNEXTHOP ? sizeof(struct nhmsg)
+                                                                        : sizeof(struct rtmsg));
+        if (ifindex > 0)
+                nla_put_u32(message, RTA_OIF, ifindex);
+        return message;
 }
 
 int64_t netlink_number(const struct nlattr *attribute, int64_t fallback) {

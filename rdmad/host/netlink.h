@@ -25,6 +25,16 @@ int netlink_open(int family, struct nl_sock **ret);
 int netlink_request(int family, struct nl_msg *message, NetlinkHandler handler, void *userdata,
                     Error *error);
 
+/* For addresses, neighbours, next hops, routes or rules. An `ifindex` other than 0 asks for the addresses or
+ * routes of one link, though kernels before Linux 4.20 send those of all. */
+struct nl_msg *netlink_dump_message(int type, uint32_t ifindex);
+
+/* Takes over `message`, a dump over rtnetlink. -E2BIG once there are more than `limit` replies.
+ *
+ * On a busy host no dump may ever be free of changes. One that a change interrupts can skip an entry where
+ * one of its parts ends, so it is repeated a few times, and `handler` may see an entry more than once. */
+int netlink_dump(struct nl_msg *message, size_t limit, NetlinkHandler handler, void *userdata, Error *error);
+
 /* A number of whatever width the attribute has, or `fallback` if it is missing. */
 int64_t netlink_number(const struct nlattr *attribute, int64_t fallback);
 /* NULL if it is missing. */

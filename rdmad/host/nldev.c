@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
+#include <netinet/in.h>
 #include <rdma/rdma_netlink.h>
 
 #include "base/file.h"
@@ -9,6 +10,7 @@
 /* The kernel's enum ib_qp_type begins with the two kinds of management queue pair. */
 #define QP_TYPE_GSI 1
 #define QP_STATE_ERROR 6
+#define CM_STATE_LISTEN 8
 /* Every port has a queue pair 1, so the kernel files it under the port too. */
 #define GSI_RESOURCE_ID(port) ((port) << 24 | 1)
 
@@ -99,6 +101,13 @@ static bool is_plumbing(const char *module) {
         return false;
 }
 
+static const char *owner_name(Arena *arena, int32_t pid, const char *module) {
+        const char *name = arena_strdup(arena, module)
+                                   ?: attribute_read(arena, arena_printf(arena, "/proc/%d", pid), "comm");
+
+        return name ?: "a process";
+}
+
 static User *find_user(const DeviceDump *dump, int32_t pid, const char *module, int32_t port) {
         Arena *arena = dump->host->arena;
         Device *device = dump->device;
@@ -107,10 +116,8 @@ static User *find_user(const DeviceDump *dump, int32_t pid, const char *module, 
                 if (user->pid == pid && user->port == port && (!module || streq(user->name, module)))
                         return user;
 
-        const char *name = arena_strdup(arena, module)
-                                   ?: attribute_read(arena, arena_printf(arena, "/proc/%d", pid), "comm");
         User *user = ARENA_APPEND(arena, device->users, device->n_users);
-        *user = (User){ .name = name ?: "a process", .pid = pid, .port = port };
+        *user = (User){ .name = owner_name(arena, pid, module), .pid = pid, .port = port };
         return user;
 }
 
@@ -133,6 +140,31 @@ static void add_resource(const DeviceDump *dump, struct nlattr *entry, bool is_q
         user->queue_pairs += is_queue_pair;
 }
 
+static void add_listener(const DeviceDump *dump, struct nlattr *entry) {
+        struct nlattr *table[RDMA_NLDEV_ATTR_MAX];
+        Arena *arena = dump->host->arena;
+        union {
+                struct sockaddr_in v4;
+                struct sockaddr_in6 v6;
+        } bound = {};
+
+        NETLINK_PARSE_NEST(table, entry);
+        if (netlink_number(table[RDMA_NLDEV_ATTR_RES_STATE], 0) != CM_STATE_LISTEN)
+                return;
+
+        Listener *listener = ARENA_APPEND(arena, dump->device->listeners, dump->device->n_listeners);
+        listener->pid = (int32_t) netlink_number(table[RDMA_NLDEV_ATTR_RES_PID], -1);
+        listener->name = owner_name(arena, listener->pid,
+                                    netlink_string(table[RDMA_NLDEV_ATTR_RES_KERN_NAME]));
+
+        (void) nla_memcpy(&bound, table[RDMA_NLDEV_ATTR_RES_SRC_ADDR], sizeof(bound));
+        listener->service = ntohs(bound.v4.sin_port);
+        if (bound.v4.sin_family == AF_INET)
+                listener->address = address_from_raw(AF_INET, &bound.v4.sin_addr);
+        else if (bound.v6.sin6_family == AF_INET6)
+                listener->address = address_from_raw(AF_INET6, &bound.v6.sin6_addr);
+}
+
 static void on_resources(struct nlmsghdr *reply, void *userdata) {
         struct nlattr *table[RDMA_NLDEV_ATTR_MAX], *entry;
         int left;
@@ -142,16 +174,21 @@ static void on_resources(struct nlmsghdr *reply, void *userdata) {
         if (entries)
                 nla_for_each_nested(entry, entries, left)
                         add_resource(userdata, entry, table[RDMA_NLDEV_ATTR_RES_QP]);
+        if (table[RDMA_NLDEV_ATTR_RES_CM_ID])
+                nla_for_each_nested(entry, table[RDMA_NLDEV_ATTR_RES_CM_ID], left)
+                        add_listener(userdata, entry);
 }
 
 int nldev_observe_users(Host *host, Error *error) {
         int r;
 
         FOREACH(device, host->devices, host->n_devices) {
-                device->n_users = 0;
+                device->n_users = device->n_listeners = 0;
 
                 /* EINVAL means that the device has gone, or that an old kernel cannot list contexts. */
                 r = device_dump(host, device, RDMA_NLDEV_CMD_RES_QP_GET, on_resources, error);
+                if (r >= 0)
+                        r = device_dump(host, device, RDMA_NLDEV_CMD_RES_CM_ID_GET, on_resources, error);
                 if (r >= 0)
                         r = device_dump(host, device, RDMA_NLDEV_CMD_RES_CTX_GET, on_resources, error);
                 if (r < 0 && r != -EINVAL)

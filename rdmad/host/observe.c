@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "host/observe.h"
+#include "base/file.h"
 #include "host/borrow.h"
 #include "host/cm.h"
 #include "host/dcb.h"
@@ -8,30 +9,29 @@
 #include "host/drop-in.h"
 #include "host/link.h"
 #include "host/mstconfig.h"
+#include "host/neighbour.h"
 #include "host/nldev.h"
+#include "host/reach.h"
 #include "host/route.h"
 #include "host/services.h"
 #include "host/sysfs.h"
 #include "host/system.h"
 #include "host/verbs.h"
 
-#define DUMP_ATTEMPTS 10
-
 static int compare_devices(const void *a, const void *b) {
         return strverscmp(((const Device *) a)->name, ((const Device *) b)->name);
 }
 
-static void observe_devices(Host *host, const Interest *interest) {
-        Error error;
-        int r;
-
-        r = nldev_observe(host, &error);
-        if (r < 0 && host->n_devices == 0)
+/* Opening RDMA netlink loads ib_core, which someone may be unloading to upgrade the driver. */
+static void list_devices(Host *host) {
+        if (directory_list(host->arena, SYSFS "/class/infiniband").n > 0 && nldev_observe(host, NULL) < 0 &&
+            host->n_devices == 0)
                 sysfs_list_devices(host, SYSFS);
         if (host->n_devices > 1)
                 qsort(host->devices, host->n_devices, sizeof(Device), compare_devices);
+}
 
-        sysfs_observe(host, SYSFS);
+static void complete_devices(Host *host, const Interest *interest) {
         if (!interest->earlier || !interest->hasty || !borrow_verbs(host, interest->earlier))
                 verbs_observe(host);
         cm_observe(host, interest->extras & EXTRA_CM);
@@ -47,20 +47,49 @@ static void observe_devices(Host *host, const Interest *interest) {
                         sysfs_observe_pkeys(host, SYSFS, device);
         }
 
-        if (host->n_devices > 0)
-                return;
-        if (r == -EPROTONOSUPPORT)
+        if (host->n_devices == 0)
                 host->why_no_devices =
-                        "this kernel has no RDMA support: ib_core is neither built in nor loadable";
-        else
-                host->why_no_devices = r < 0 ? arena_strdup(host->arena, error.message)
-                                             : sysfs_explain_no_devices(host, SYSFS);
+                        attribute_exists(SYSFS, "class/infiniband")
+                                ? sysfs_explain_no_devices(host, SYSFS)
+                                : "this kernel has no RDMA support at present: ib_core is not loaded";
+}
+
+static int observe_network(Host *host, const Interest *interest, Error *error) {
+        bool all = interest->extras & EXTRA_ALL_LINKS;
+        const Host *unchanged = interest->unchanged ?: interest->hasty ? interest->earlier : NULL;
+        Strings names = {};
+        int r;
+
+        host->scope = arena_strdup(host->arena, scope_digest(&interest->scope).text);
+        if (unchanged && (all || !streq(unchanged->scope, host->scope)))
+                unchanged = NULL;
+
+        list_devices(host);
+        host->links_omitted = unchanged && unchanged->links_omitted;
+        r = host->links_omitted ? 0 : links_survey(host, &interest->scope, all, &names, error);
+        if (r < 0)
+                return r;
+
+        FOREACH(link, unchanged && names.n == 0 ? unchanged->links : NULL, unchanged->n_links)
+                *ARENA_APPEND(host->arena, names.items, names.n) = link->name;
+        FOREACH(name, interest->scope.names.items, interest->scope.names.n)
+                *ARENA_APPEND(host->arena, names.items, names.n) = *name;
+        r = links_observe(host, &names, error);
+        if (r < 0)
+                return r;
+
+        sysfs_observe(host, SYSFS);
+        scope_mark_links(&interest->scope, host, true);
+        r = routes_observe(host, unchanged, error);
+        if (r >= 0 && interest->scope.spec)
+                reach_observe(host, interest->scope.spec);
+        return r;
 }
 
 static int observe_rest(Host *host, const Interest *interest, Error *error) {
         int r;
 
-        r = routes_observe(host, error);
+        r = observe_network(host, interest, error);
         if (r < 0)
                 return r;
 
@@ -68,7 +97,7 @@ static int observe_rest(Host *host, const Interest *interest, Error *error) {
         services_observe(host);
         drop_ins_observe(host);
         sysfs_observe_hugepages(host, SYSFS);
-        observe_devices(host, interest);
+        complete_devices(host, interest);
 
         if (interest->extras & EXTRA_DCB)
                 dcb_observe(host);
@@ -81,23 +110,25 @@ static int observe_rest(Host *host, const Interest *interest, Error *error) {
         if (interest->extras & EXTRA_LIMITS)
                 system_observe_limits(host);
         if (interest->extras & EXTRA_USERS)
-                (void) nldev_observe_users(host, error);
+                (void) host_observe_users(host, error);
         return 0;
 }
 
+int host_observe_users(Host *host, Error *error) {
+        int r;
+
+        r = neighbours_observe(host, error);
+        return r < 0 ? r : nldev_observe_users(host, error);
+}
+
 int host_observe(const Interest *interest, Host **ret, Error *error) {
-        int r = -EAGAIN;
+        _cleanup_(host_freep) Host *host = host_new();
+        int r;
 
-        for (int i = 0; i < DUMP_ATTEMPTS && r == -EAGAIN; i++) {
-                _cleanup_(host_freep) Host *host = host_new();
-
-                system_observe(host);
-                r = links_observe(host, error);
-                if (r >= 0 && interest)
-                        r = observe_rest(host, interest, error);
-                if (r >= 0)
-                        *ret = TAKE_PTR(host);
-        }
+        system_observe(host);
+        r = interest ? observe_rest(host, interest, error) : addresses_observe(host, error);
+        if (r >= 0)
+                *ret = TAKE_PTR(host);
         return r;
 }
 
@@ -106,12 +137,5 @@ int host_observe_identity(Host **ret, Error *error) {
 }
 
 int host_observe_rest(const Interest *interest, Host **host, Error *error) {
-        int r;
-
-        r = observe_rest(*host, interest, error);
-        if (r != -EAGAIN)
-                return r;
-
-        host_free(TAKE_PTR(*host));
-        return host_observe(interest, host, error);
+        return observe_rest(*host, interest, error);
 }

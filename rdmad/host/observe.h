@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/paths.h"
-#include "model/host.h"
+#include "model/scope.h"
 
 /* The daemon's latest observation, for what others have no right to read themselves. */
 #define HOST_FILE RUN_DIRECTORY "/host.json"
@@ -16,21 +16,31 @@ typedef enum Extra {
         EXTRA_LIMITS = 1 << 4,
         EXTRA_USERS = 1 << 5,
         EXTRA_MEMORY = 1 << 6, /* cheap, but never twice the same */
+        EXTRA_ALL_LINKS = 1 << 7,
 } Extra;
 
 typedef struct Interest {
         unsigned extras;
+        Scope scope;
         Strings sysctls;
         const Knob *assignments; /* those of them that are wanted, with their values */
         size_t n_assignments;
         const Host *earlier; /* to borrow from; may be NULL */
-        bool hasty;          /* borrow what libibverbs would say too, even if it would refuse this caller */
+        /* Borrow from it what libibverbs would say too, even if that would refuse this caller, and take it
+         * as `unchanged`. */
+        bool hasty;
+        /* A Host since which no event has concerned its scope, or NULL. It spares a walk through all links
+         * and routes. */
+        const Host *unchanged;
 } Interest;
 
 /* Needs no privilege. One device that cannot be read leaves unknowns, and is no failure. */
 int host_observe(const Interest *interest, Host **ret, Error *error);
 
+/* Adds who and what depends on the devices and the links in scope. It is too slow for every observation. */
+int host_observe_users(Host *host, Error *error);
+
 /* Only as much as host_identity() needs. */
 int host_observe_identity(Host **ret, Error *error);
-/* Makes a whole observation of that, and may replace it to do so. */
+/* Makes a whole observation of that. */
 int host_observe_rest(const Interest *interest, Host **host, Error *error);

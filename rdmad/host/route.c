@@ -6,6 +6,16 @@
 #include "host/netlink.h"
 #include "host/route.h"
 
+/* With more, a host is a router, or runs containers. Then the kernel sifts its routes. */
+#define ROUTES_READ_WHOLE 2000U
+/* It walks them all for each link, which beyond this many links is slower than not sifting. */
+#define SIFTED_LINKS_MAX 16U
+
+typedef struct RouteDump {
+        Host *host;
+        uint32_t only; /* an ifindex, or 0 */
+} RouteDump;
+
 static bool is_ip(int family) {
         return family == AF_INET || family == AF_INET6;
 }
@@ -16,44 +26,52 @@ static Prefix parse_prefix(const struct nlattr *attribute, int family, uint8_t l
                          length };
 }
 
-static void add_next_hop(Host *host, Route route, uint32_t ifindex, const struct nlattr *gateway) {
-        const Link *link = host_link_by_index(host, ifindex);
-
-        if (!link)
-                return;
-
-        route.netdev = link->name;
-        route.gateway = netlink_address(gateway, address_family(&route.destination.address));
-        *ARENA_APPEND(host->arena, host->routes, host->n_routes) = route;
-}
-
-static void on_route(struct nlmsghdr *reply, void *userdata) {
+bool route_parse(struct nlmsghdr *reply, Route *ret, RouteHopHandler handler, void *userdata) {
         const struct rtmsg *info = nlmsg_data(reply);
         struct nlattr *table[RTA_MAX + 1];
 
-        if (!is_ip(info->rtm_family) || info->rtm_type != RTN_UNICAST || (info->rtm_flags & RTM_F_CLONED))
-                return;
+        if (!is_ip(info->rtm_family) || (info->rtm_flags & RTM_F_CLONED))
+                return false;
 
         NETLINK_PARSE(table, reply, sizeof(*info));
-        Route route = {
+        *ret = (Route){
                 .destination = parse_prefix(table[RTA_DST], info->rtm_family, info->rtm_dst_len),
+                .gateway = netlink_address(table[RTA_GATEWAY], info->rtm_family),
                 .source = netlink_address(table[RTA_PREFSRC], info->rtm_family),
                 .table = (uint32_t) netlink_number(table[RTA_TABLE], info->rtm_table),
                 .metric = (uint32_t) netlink_number(table[RTA_PRIORITY], 0),
+                .protocol = info->rtm_protocol,
         };
 
-        if (!table[RTA_MULTIPATH]) {
-                add_next_hop(userdata, route, (uint32_t) netlink_number(table[RTA_OIF], 0),
-                             table[RTA_GATEWAY]);
-                return;
+        if (table[RTA_OIF])
+                handler(ret, nla_get_u32(table[RTA_OIF]), userdata);
+        FOREACH_HOP(hop, table[RTA_MULTIPATH]) {
+                ret->gateway = netlink_address(nla_find((struct nlattr *) RTNH_DATA(hop),
+                                                        hop->rtnh_len - (int) sizeof(*hop), RTA_GATEWAY),
+                                               info->rtm_family);
+                handler(ret, (uint32_t) hop->rtnh_ifindex, userdata);
         }
+        return true;
+}
 
-        struct rtnexthop *hop = nla_data(table[RTA_MULTIPATH]);
-        for (int left = nla_len(table[RTA_MULTIPATH]); left >= (int) sizeof(*hop) && RTNH_OK(hop, left);
-             left -= RTNH_ALIGN(hop->rtnh_len), hop = RTNH_NEXT(hop))
-                add_next_hop(userdata, route, (uint32_t) hop->rtnh_ifindex,
-                             nla_find((struct nlattr *) RTNH_DATA(hop), hop->rtnh_len - (int) sizeof(*hop),
-                                      RTA_GATEWAY));
+static void add_hop(const Route *route, uint32_t ifindex, void *userdata) {
+        const RouteDump *dump = userdata;
+        Host *host = dump->host;
+        const Link *link = host_link_by_index(host, ifindex);
+
+        if ((dump->only > 0 && ifindex != dump->only) ||
+            (host->routes_omitted && !(link && link->in_scope)) ||
+            (!link && address_is_link_local(&route->destination.address)))
+                return;
+
+        Route *added = ARENA_APPEND(host->arena, host->routes, host->n_routes);
+        *added = *route;
+        added->netdev = link ? link->name : arena_printf(host->arena, "if%u", ifindex);
+}
+
+static void on_route(struct nlmsghdr *reply, void *userdata) {
+        if (((const struct rtmsg *) nlmsg_data(reply))->rtm_type == RTN_UNICAST)
+                (void) route_parse(reply, &(Route){}, add_hop, userdata);
 }
 
 static void on_rule(struct nlmsghdr *reply, void *userdata) {
@@ -73,23 +91,84 @@ static void on_rule(struct nlmsghdr *reply, void *userdata) {
         };
 }
 
-static int dump(int type, NetlinkHandler handler, Host *host, Error *error) {
-        return netlink_request(NETLINK_ROUTE,
-                               netlink_message(type, NLM_F_DUMP, &(struct rtmsg){}, sizeof(struct rtmsg)),
-                               handler, host, error);
+static int dump_routes(Host *host, uint32_t ifindex, size_t limit, Error *error) {
+        int r = netlink_dump(netlink_dump_message(RTM_GETROUTE, ifindex), limit, on_route,
+                             &(RouteDump){ host, ifindex }, error);
+
+        return r == -ENODEV ? 0 : r;
 }
 
-int routes_observe(Host *host, Error *error) {
-        int r;
+static int sift_routes(Host *host, Error *error) {
+        size_t n = 0;
+        int r = 0;
 
-        r = dump(RTM_GETROUTE, on_route, host, error);
+        host->n_routes = 0;
+        host->routes_omitted = true;
+
+        FOREACH(link, host->links, host->n_links)
+                n += link->in_scope && link->up;
+        if (n > SIFTED_LINKS_MAX)
+                return dump_routes(host, 0, SIZE_MAX, error);
+
+        FOREACH(link, host->links, host->n_links)
+                if (r >= 0 && link->in_scope && link->up)
+                        r = dump_routes(host, link->ifindex, SIZE_MAX, error);
+        return r;
+}
+
+static void borrow_routes(Host *host, const Host *unchanged) {
+        host->routes_omitted = true;
+
+        FOREACH(route, unchanged->routes, unchanged->n_routes) {
+                const Link *link = host_link(host, route->netdev);
+
+                if (link && link->up)
+                        add_hop(route, link->ifindex, &(RouteDump){ .host = host });
+        }
+}
+
+int routes_observe(Host *host, const Host *unchanged, Error *error) {
+        int r = 0;
+
+        if (unchanged && unchanged->routes_omitted)
+                borrow_routes(host, unchanged);
+        else
+                r = dump_routes(host, 0, ROUTES_READ_WHOLE, error);
+        if (r == -E2BIG)
+                r = sift_routes(host, error);
         if (r < 0)
                 return error_set(error, r, "cannot list the routes: %s", error->message);
+        host_sort_routes(host);
 
         /* A kernel without policy routing has no rules. */
-        r = dump(RTM_GETRULE, on_rule, host, error);
+        r = netlink_dump(netlink_dump_message(RTM_GETRULE, 0), SIZE_MAX, on_rule, host, error);
         return r < 0 && r != -EOPNOTSUPP ? error_set(error, r, "cannot list the rules: %s", error->message)
                                          : 0;
+}
+
+static void on_lookup(struct nlmsghdr *reply, void *userdata) {
+        const struct rtmsg *info = nlmsg_data(reply);
+
+        *(uint32_t *) userdata = info->rtm_type != RTN_UNICAST
+                                         ? 0
+                                         : (uint32_t) netlink_number(
+                                                   nlmsg_find_attr(reply, sizeof(*info), RTA_OIF), 0);
+}
+
+int route_look_up(const Address *source, const Address *destination, uint32_t bound, uint32_t *ret_ifindex,
+                  Error *error) {
+        struct rtmsg info = {
+                .rtm_family = (uint8_t) address_family(source),
+                .rtm_src_len = address_bits(source),
+                .rtm_dst_len = address_bits(source),
+        };
+        struct nl_msg *message = netlink_message(RTM_GETROUTE, 0, &info, sizeof(info));
+
+        netlink_put_address(message, RTA_SRC, source);
+        netlink_put_address(message, RTA_DST, destination);
+        if (bound > 0)
+                nla_put_u32(message, RTA_OIF, bound);
+        return netlink_request(NETLINK_ROUTE, message, on_lookup, ret_ifindex, error);
 }
 
 static int route_request(int type, int flags, const Route *route, uint32_t ifindex, Error *error) {
@@ -97,7 +176,7 @@ static int route_request(int type, int flags, const Route *route, uint32_t ifind
         struct rtmsg info = {
                 .rtm_family = (uint8_t) address_family(&route->destination.address),
                 .rtm_dst_len = route->destination.length,
-                .rtm_protocol = adding ? RTPROT_STATIC : RTPROT_UNSPEC,
+                .rtm_protocol = adding ? (uint8_t) route->protocol : RTPROT_UNSPEC,
                 .rtm_scope = !adding       ? RT_SCOPE_NOWHERE
                              : has_gateway ? RT_SCOPE_UNIVERSE
                                            : RT_SCOPE_LINK,
@@ -108,6 +187,8 @@ static int route_request(int type, int flags, const Route *route, uint32_t ifind
         netlink_put_address(message, RTA_DST, &route->destination.address);
         if (has_gateway)
                 netlink_put_address(message, RTA_GATEWAY, &route->gateway);
+        if (address_is_set(&route->source))
+                netlink_put_address(message, RTA_PREFSRC, &route->source);
         nla_put_u32(message, RTA_OIF, ifindex);
         nla_put_u32(message, RTA_TABLE, route->table);
         nla_put_u32(message, RTA_PRIORITY, route->metric);
@@ -116,6 +197,12 @@ static int route_request(int type, int flags, const Route *route, uint32_t ifind
 
 int route_replace(const Route *route, uint32_t ifindex, Error *error) {
         return route_request(RTM_NEWROUTE, NLM_F_CREATE | NLM_F_REPLACE, route, ifindex, error);
+}
+
+int route_append(const Route *route, uint32_t ifindex, Error *error) {
+        int r = route_request(RTM_NEWROUTE, NLM_F_CREATE | NLM_F_APPEND, route, ifindex, error);
+
+        return r == -EEXIST ? 0 : r;
 }
 
 int route_delete(const Route *route, uint32_t ifindex, Error *error) {

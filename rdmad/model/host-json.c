@@ -44,6 +44,14 @@ static const Field user_fields[] = {
         {},
 };
 
+static const Field listener_fields[] = {
+        FIELD(Listener, name, NAME),
+        FIELD(Listener, pid, I32),
+        FIELD(Listener, address, ADDRESS),
+        FIELD(Listener, service, U32),
+        {},
+};
+
 static const Field device_fields[] = {
         FIELD(Device, name, NAME),
         FIELD(Device, index, I32),
@@ -58,12 +66,27 @@ static const Field device_fields[] = {
         FIELD(Device, no_verbs, TEXT),
         FIELD_LIST_OF(Device, ports, port_fields),
         FIELD_LIST_OF(Device, users, user_fields),
+        FIELD_LIST_OF(Device, listeners, listener_fields),
         {},
 };
 
 static const Field address_fields[] = {
         FIELD_AS("address", LinkAddress, prefix, PREFIX),
         FIELD_WORD(LinkAddress, state, address_state_words),
+        FIELD(LinkAddress, automatic, BOOL),
+        FIELD(LinkAddress, lacks_route, BOOL),
+        FIELD(LinkAddress, detour, TEXT),
+        FIELD(LinkAddress, cut_off, BOOL),
+        {},
+};
+
+static const Field neighbour_fields[] = {
+        FIELD(Neighbour, address, ADDRESS),
+        {},
+};
+
+static const Field next_hop_fields[] = {
+        FIELD(NextHop, id, U32),
         {},
 };
 
@@ -102,6 +125,8 @@ static const Field link_fields[] = {
         FIELD(Link, pfc, I32),
         FIELD_LIST_OF(Link, dscp, dscp_fields),
         FIELD_LIST_OF(Link, addresses, address_fields),
+        FIELD_LIST_OF(Link, neighbours, neighbour_fields),
+        FIELD_LIST_OF(Link, next_hops, next_hop_fields),
         {},
 };
 
@@ -136,13 +161,10 @@ static const Field function_fields[] = {
 };
 
 static const Field route_fields[] = {
-        FIELD(Route, destination, PREFIX),
-        FIELD(Route, gateway, ADDRESS),
-        FIELD(Route, source, ADDRESS),
-        FIELD(Route, netdev, NAME),
-        FIELD(Route, table, U32),
-        FIELD(Route, metric, U32),
-        {},
+        FIELD(Route, destination, PREFIX), FIELD(Route, gateway, ADDRESS),
+        FIELD(Route, source, ADDRESS),     FIELD(Route, netdev, NAME),
+        FIELD(Route, table, U32),          FIELD(Route, metric, U32),
+        FIELD(Route, protocol, I32),       {},
 };
 
 static const Field rule_fields[] = {
@@ -187,8 +209,11 @@ static const Field host_fields[] = {
         FIELD(Host, users_known, BOOL),
         FIELD_LIST_OF(Host, devices, device_fields),
         FIELD_LIST_OF(Host, links, link_fields),
+        FIELD(Host, links_omitted, BOOL),
+        FIELD(Host, scope, TEXT),
         FIELD_LIST_OF(Host, functions, function_fields),
         FIELD_LIST_OF(Host, routes, route_fields),
+        FIELD(Host, routes_omitted, BOOL),
         FIELD_LIST_OF(Host, rules, rule_fields),
         FIELD_LIST_OF(Host, hugepages, pool_fields),
         FIELD_LIST_OF(Host, memory, memory_fields),
@@ -219,6 +244,8 @@ int host_load(const char *path, Host **ret, Error *error) {
         r = record_from_json(host_fields, json, host->arena, host, error);
         if (r < 0)
                 return error_set(error, r, "%s: %s", path, error->message);
+
+        host_sort_routes(host);
 
         const json_t *evidence = json_object_get(json, "evidence");
         if (evidence && !json_is_null(evidence)) {

@@ -1,9 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 
+#include <linux/rtnetlink.h>
+
 #include "model/host.h"
 
 /* The kernel's own limit on stacked netdevs. It also ends a loop in a damaged snapshot. */
 #define LINK_DEPTH_MAX 8
+/* The last of the numbers that FRR uses, which follow those of RTPROT_BGP and its kin. */
+#define RTPROT_FRR_LAST 198
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 DEFINE_WORDS(link_layer_words, NULL, "infiniband", "ethernet");
 DEFINE_WORDS(port_state_words, NULL, "down", "init", "armed", "active", "active-defer");
@@ -82,7 +88,23 @@ Link *host_link(const Host *host, const char *name) {
         return NULL;
 }
 
+static int compare_links(const void *a, const void *b) {
+        return COMPARE(((const Link *) a)->ifindex, ((const Link *) b)->ifindex);
+}
+
+void host_sort_links(Host *host) {
+        if (host->n_links == 0)
+                return;
+
+        qsort(host->links, host->n_links, sizeof(Link), compare_links);
+        host->links_sorted = true;
+}
+
 Link *host_link_by_index(const Host *host, uint32_t ifindex) {
+        if (host->links_sorted)
+                return bsearch(&(Link){ .ifindex = ifindex }, host->links, host->n_links, sizeof(Link),
+                               compare_links);
+
         FOREACH(link, host->links, host->n_links)
                 if (link->ifindex == ifindex)
                         return link;
@@ -94,6 +116,26 @@ Function *host_function(const Host *host, const char *pci) {
                 if (streq(function->pci, pci))
                         return function;
         return NULL;
+}
+
+static int compare_routes(const void *a, const void *b) {
+        const Route *x = a, *y = b;
+        int order = COMPARE(x->destination.length, y->destination.length);
+
+        order = order ?: memcmp(&x->destination.address, &y->destination.address, sizeof(Address));
+        order = order ?: COMPARE(x->table, y->table);
+        order = order ?: COMPARE(x->metric, y->metric);
+        return order ?: strcmp(x->netdev, y->netdev);
+}
+
+void host_sort_routes(Host *host) {
+        if (host->n_routes > 0)
+                qsort(host->routes, host->n_routes, sizeof(Route), compare_routes);
+}
+
+const Route *host_route(const Host *host, const Route *key) {
+        return host->n_routes > 0 ? bsearch(key, host->routes, host->n_routes, sizeof(Route), compare_routes)
+                                  : NULL;
 }
 
 Port *device_port(const Device *device, uint32_t number) {
@@ -124,7 +166,7 @@ const char *knob_value(const Knob *knobs, size_t n, const char *name) {
         return NULL;
 }
 
-static bool link_descends_from(const Host *host, const Link *link, const Link *ancestor) {
+bool link_descends_from(const Host *host, const Link *link, const Link *ancestor) {
         for (int depth = 0; link && depth < LINK_DEPTH_MAX; depth++, link = host_link(host, link->parent))
                 if (link == ancestor)
                         return true;
@@ -149,6 +191,31 @@ bool link_rests_on(const Host *host, const Link *upper, const Link *lower) {
         return upper && link_rests_within(host, upper, lower, LINK_DEPTH_MAX / 2);
 }
 
+/* Before Linux 5.18 the kernel does not mark its link-local address. It fills the whole lower half, where a
+ * person writes the likes of fe80::1. */
+bool link_address_is_automatic(const LinkAddress *entry) {
+        const Address *address = &entry->prefix.address;
+
+        return entry->automatic ||
+               (address_is_link_local(address) && memcmp(&address->bytes[8], (uint8_t[4]){}, 4) != 0);
+}
+
+bool route_protocol_is_automatic(int32_t protocol) {
+        switch (protocol) {
+        case RTPROT_REDIRECT:
+        case RTPROT_KERNEL:
+        case RTPROT_GATED ... RTPROT_NTK:
+        case RTPROT_MROUTED:
+        case RTPROT_KEEPALIVED:
+        case RTPROT_BABEL:
+        case RTPROT_OPENR:
+        case RTPROT_BGP ... RTPROT_FRR_LAST:
+                return true;
+        default:
+                return false;
+        }
+}
+
 bool port_management_has_failed(const Port *port) {
         return port->state == PORT_ACTIVE && port->management_failed;
 }
@@ -157,6 +224,8 @@ Identity host_identity(const Host *host, Arena *arena) {
         Address *addresses = NULL;
         size_t n = 0;
 
+        FOREACH(address, host->addresses, host->n_addresses)
+                *ARENA_APPEND(arena, addresses, n) = *address;
         FOREACH(link, host->links, host->n_links)
                 FOREACH(entry, link->addresses, link->n_addresses)
                         *ARENA_APPEND(arena, addresses, n) = entry->prefix.address;

@@ -86,6 +86,14 @@ typedef struct User {
         uint32_t queue_pairs;
 } User;
 
+/* A process or a kernel module that awaits rdma_cm connections. */
+typedef struct Listener {
+        const char *name;
+        int32_t pid;     /* -1 for the kernel */
+        Address address; /* 0.0.0.0 for every IPv4 address, and none for every address */
+        uint32_t service;
+} Listener;
+
 typedef struct Device {
         const char *name;
         int32_t index; /* a new one each time that a device registers */
@@ -101,12 +109,38 @@ typedef struct Device {
         size_t n_ports;
         User *users;
         size_t n_users;
+        Listener *listeners; /* known with the users */
+        size_t n_listeners;
 } Device;
 
 typedef struct LinkAddress {
         Prefix prefix;
         AddressState state;
+        bool automatic; /* the kernel says that it has made it */
+
+        /* The rest is known only for this node's address on a network. */
+        bool lacks_route; /* the route to its subnet is gone */
+        const char
+                *detour; /* what the kernel would do with a packet for a peer, if not send it on the link */
+        bool cut_off;    /* no packet for a peer would get there */
 } LinkAddress;
+
+/* A permanent or proxy entry. */
+typedef struct Neighbour {
+        Address address;
+} Neighbour;
+
+/* An object that routes can refer to. */
+typedef struct NextHop {
+        uint32_t id;
+} NextHop;
+
+/* What a link says of others, as the kernel numbers them. */
+typedef struct Relation {
+        uint32_t parent, master;
+        int64_t aggregator; /* of a bond, the active one */
+        bool has_partner;
+} Relation;
 
 typedef struct DscpEntry {
         uint32_t dscp;
@@ -141,6 +175,14 @@ typedef struct Link {
 
         LinkAddress *addresses;
         size_t n_addresses;
+        Neighbour *neighbours; /* known with the devices' users, as are the next */
+        size_t n_neighbours;
+        NextHop *next_hops; /* without those of routing daemons */
+        size_t n_next_hops;
+
+        /* A snapshot has neither of these. */
+        Relation relation;
+        bool in_scope;
 } Link;
 
 /* One next hop of a unicast route. */
@@ -149,6 +191,7 @@ typedef struct Route {
         Address gateway, source;
         const char *netdev;
         uint32_t table, metric;
+        int32_t protocol; /* RTPROT_*: who has made it */
 } Route;
 
 /* "from SOURCE lookup TABLE". */
@@ -221,10 +264,14 @@ typedef struct Host {
         size_t n_devices;
         Link *links;
         size_t n_links;
+        bool links_omitted; /* there are so many that the virtual ones out of scope are not listed */
+        bool links_sorted;  /* by ifindex */
+        const char *scope;  /* the digest of the Scope that it was observed for */
         Function *functions;
         size_t n_functions;
-        Route *routes;
+        Route *routes; /* as host_sort_routes() leaves them */
         size_t n_routes;
+        bool routes_omitted; /* there are so many that only those by a link in scope are listed */
         Rule *rules;
         size_t n_rules;
         HugepagePool *hugepages;
@@ -245,6 +292,10 @@ typedef struct Host {
         size_t n_ifupdown;
         bool boot_awaits_networkd; /* systemd-networkd-wait-online is enabled */
 
+        /* Those of all links, in an observation of the identity alone. */
+        Address *addresses;
+        size_t n_addresses;
+
         /* What a snapshot holds for doctor alone, as JSON text. An observation has none. */
         const char *evidence;
 } Host;
@@ -259,14 +310,25 @@ Port *device_add_port(Host *host, Device *device, uint32_t number);
 Link *host_add_link(Host *host, const char *name, uint32_t ifindex);
 Function *host_add_function(Host *host, const char *pci);
 
+/* No link may be added after this. */
+void host_sort_links(Host *host);
+/* Default routes come first. */
+void host_sort_routes(Host *host);
+
 /* Like strchr(), the look-ups leave constness to the caller. They take NULL for a name. */
 Link *host_link(const Host *host, const char *name);
 Link *host_link_by_index(const Host *host, uint32_t ifindex);
 Function *host_function(const Host *host, const char *pci);
+/* By destination, table, metric and netdev. */
+const Route *host_route(const Host *host, const Route *key);
 Port *device_port(const Device *device, uint32_t number);
 const LinkAddress *link_address(const Link *link, const Address *address);
 const FirmwareKnob *function_knob(const Function *function, const char *name);
 const char *knob_value(const Knob *knobs, size_t n, const char *name);
+
+/* Whether the kernel or a routing daemon has made it, and so would make it again. */
+bool link_address_is_automatic(const LinkAddress *entry);
+bool route_protocol_is_automatic(int32_t protocol);
 
 /* Whether the port looks fine, and yet rdma_cm gets nothing through it. Soft-RoCE on Linux 6.12 does this
  * once its link has been set down. */
@@ -274,6 +336,9 @@ bool port_management_has_failed(const Port *port);
 
 /* Whether `upper` is `lower`, or is built on it through bonds, VLANs and the like. */
 bool link_rests_on(const Host *host, const Link *upper, const Link *lower);
+
+/* The same through VLANs and other children alone. */
+bool link_descends_from(const Host *host, const Link *link, const Link *ancestor);
 
 Identity host_identity(const Host *host, Arena *arena);
 

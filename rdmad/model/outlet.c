@@ -167,15 +167,14 @@ static void copy_routes(Outlets *outlets, const Host *host, Arena *arena) {
         FOREACH(route, host->routes, host->n_routes) {
                 const Link *link = host_link(host, route->netdev);
 
-                if (link)
-                        routes[outlets->n_routes++] = (OutletRoute){
-                                .destination = route->destination,
-                                .gateway = route->gateway,
-                                .source = route->source,
-                                .ifindex = link->ifindex,
-                                .table = route->table,
-                                .metric = route->metric,
-                        };
+                routes[outlets->n_routes++] = (OutletRoute){
+                        .destination = route->destination,
+                        .gateway = route->gateway,
+                        .source = route->source,
+                        .ifindex = link ? link->ifindex : 0,
+                        .table = route->table,
+                        .metric = route->metric,
+                };
         }
         outlets->routes = routes;
 }

@@ -150,6 +150,23 @@ static Verdict judge_address(const Judge *j) {
         return READY;
 }
 
+static Verdict judge_path(const Judge *j) {
+        const Link *link = host_link(j->host, j->at->netdev);
+        const LinkAddress *own = link ? link_address(link, &j->at->address.address) : NULL;
+
+        if (!own)
+                return READY;
+
+        const Link *master = host_link(j->host, link->master);
+        if (master && !streq(master->kind, "vrf"))
+                return VERDICT(
+                        j, WAITING,
+                        "%s is a port of %s, which takes the packets for %s; release it with ip link set %s nomaster",
+                        link->name, master->name, ADDRESS_TEXT(&own->prefix.address), link->name);
+
+        return own->detour ? (Verdict){ own->cut_off ? STATE_WAITING : STATE_DEGRADED, own->detour } : READY;
+}
+
 static Verdict judge_gid(const Judge *j) {
         const Attachment *at = j->at;
 
@@ -177,8 +194,9 @@ static Verdict judge_management(const Judge *j) {
 
 Verdict attachment_judge(const Attachment *at, const Host *host, Arena *arena) {
         static Verdict (*const checks[])(const Judge *) = {
-                judge_presence, judge_link_layer, judge_fabric,  judge_links, judge_members,
-                judge_device,   judge_port_state, judge_address, judge_gid,   judge_management,
+                judge_presence, judge_link_layer, judge_fabric,     judge_links,
+                judge_members,  judge_device,     judge_port_state, judge_address,
+                judge_path,     judge_gid,        judge_management,
         };
         Judge judge = { at, host, arena };
         Verdict verdict = READY;

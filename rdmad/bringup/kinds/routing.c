@@ -87,7 +87,7 @@ static void route_want(Wants *w, const Attachment *at) {
 static Route route_from_target(const char *target) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
         Strings words = strings_split(arena, target_split(target).rest, " ");
-        Route route = {};
+        Route route = { .protocol = RTPROT_STATIC };
 
         if (words.n == 3 && prefix_parse(words.items[0], &route.destination) >= 0) {
                 route.metric = text_number(words.items[2]);
@@ -103,11 +103,9 @@ static Reading route_get(const Host *host, const char *target, Arena *arena) {
         if (!link)
                 return reading_without_link(target, arena);
 
-        FOREACH(route, host->routes, host->n_routes)
-                if (route->table == key.table && route->metric == key.metric &&
-                    streq(route->netdev, link->name) && prefix_equal(&route->destination, &key.destination))
-                        return reading_on_link(link, next_hop_text(arena, &route->gateway));
-        return reading_on_link(link, NONE);
+        key.netdev = link->name;
+        const Route *route = host_route(host, &key);
+        return reading_on_link(link, route ? next_hop_text(arena, &route->gateway) : NONE);
 }
 
 static void route_assess(Step *step, const Plan *plan, const Host *host) {

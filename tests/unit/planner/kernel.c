@@ -160,8 +160,13 @@ int host_observe(const Interest *interest, Host **ret, Error *error) {
         UNSHARE(host, host->drop_ins, host->n_drop_ins);
         UNSHARE(host, host->modules.items, host->modules.n);
 
+        host_sort_routes(host);
         hide_extras(host, interest);
         *ret = host;
+        return 0;
+}
+
+int host_observe_users(Host *host, Error *error) {
         return 0;
 }
 
@@ -183,6 +188,13 @@ int watch_new(sd_event *event, void (*changed)(void *userdata), void *userdata, 
         subscriber = (Watch){ changed, userdata };
         *ret = &subscriber;
         return 0;
+}
+
+void watch_focus(Watch *watch, const Scope *scope, const Host *host) {
+}
+
+bool watch_take_news(Watch *watch) {
+        return true;
 }
 
 void watch_free(Watch *watch) {
