@@ -3,6 +3,7 @@
 #include "bringup/round.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "bringup/kinds/takeover.h"
 
 void engine_note_failure(Engine *e, const char *failure) {
         if (!e->failure)
@@ -21,11 +22,14 @@ static bool fails_phase(const Engine *e, const Track *track) {
 
 static void step_failed(Engine *e, Track *track, const char *reason) {
         _cleanup_free_ char *message = xasprintf("%s %s: %s", track->kind->name, track->target, reason);
+        LedgerEntry *entry = ledger_find(e->ledger, track->kind, track->target);
 
         if (track_fail(track, reason, now()))
                 log_warning("%s", message);
         if (fails_phase(e, track))
                 engine_note_failure(e, message);
+        else if (entry && !plan_find_setting(e->plan, track->kind, track->target))
+                entry->on_trial = false; /* it is as the trial found it, and must not fail the undo either */
 }
 
 static bool may_write_flash(const Engine *e, const Step *step, const LedgerEntry *entry) {
@@ -52,10 +56,14 @@ static bool step_begin(Engine *e, const Step *step) {
         Track *track = tracker_get(&e->tracker, step->kind, step->target, step->instance);
         if (track_is_stopped(track, now()) || (step->users.n > 0 && !may_disturb(e, step, track, entry)))
                 return false;
-        if (track_begin(track, step, now(), &error))
+
+        const char *rival = e->goal.of_old || e->phase == PHASE_UNDO
+                                    ? NULL
+                                    : step_find_ifupdown(step, e->host, e->plan->arena);
+        if (!rival && track_begin(track, step, now(), &error))
                 return true;
 
-        step_failed(e, track, error.message);
+        step_failed(e, track, rival ?: error.message);
         return false;
 }
 
