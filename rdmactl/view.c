@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 
-#include <signal.h>
-
+#include "rdmactl/view.h"
+#include "base/file.h"
 #include "bringup/peers-file.h"
 #include "bringup/store.h"
+#include "host/namespace.h"
 #include "model/host-json.h"
-#include "rdmactl/view.h"
+#include "rdmactl/daemon.h"
+#include "rdmactl/doctor/settings.h"
+
+#define TABLE_SIZE_MAX ((size_t) 64 << 20)
 
 int args_config_file(const Args *args, const char **ret, Error *error) {
         if (args->n_operands > 0 && args->config)
@@ -67,6 +71,30 @@ static void view_judge(View *view, Plan *plan) {
                                                  plan->arena);
 }
 
+static bool daemon_has_other_network(void) {
+        NamespaceId ours = namespace_identify();
+        _cleanup_free_ char *data = NULL;
+        TableFile table;
+        size_t size;
+
+        return file_read(RUN_DIRECTORY "/" TABLE_NAME, TABLE_SIZE_MAX, &data, &size) >= 0 &&
+               table_file_decode(data, size, &table) >= 0 &&
+               !namespace_equal(&ours, &table.info->network_namespace);
+}
+
+static void borrow_etc(Host *host, const Host *earlier) {
+        host->drop_ins = NULL;
+        host->n_drop_ins = 0;
+        FOREACH(file, earlier->drop_ins, earlier->n_drop_ins)
+                *ARENA_APPEND(host->arena, host->drop_ins,
+                              host->n_drop_ins) = (Knob){ arena_strdup(host->arena, file->name),
+                                                          arena_strdup(host->arena, file->value) };
+
+        host->link_managers = (Strings){};
+        FOREACH(name, earlier->link_managers.items, earlier->link_managers.n)
+                strings_add(host->arena, &host->link_managers, arena_strdup(host->arena, *name));
+}
+
 /* Takes `begun`, which is from host_observe_identity(). */
 static int finish_observing(View *view, const Args *args, const ViewOptions *options, Host *begun,
                             Error *error) {
@@ -78,10 +106,21 @@ static int finish_observing(View *view, const Args *args, const ViewOptions *opt
         if (host_load(HOST_FILE, &earlier, &ignored) >= 0)
                 interest.earlier = earlier;
         interest.hasty = options->hasty && view->daemon_runs;
+
+        /* A container has other files, and may have other links and sysctls too. */
+        if (interest.hasty && earlier && view->contained) {
+                SWAP(view->host, earlier);
+                view_judge(view, plan_build(view->spec, view->host, view->ledger));
+                return 0;
+        }
+
         interest.extras = (interest.extras | options->extras) & ~(unsigned) EXTRA_CM;
         r = host_observe_rest(&interest, &host, error);
         if (r < 0)
                 return r;
+
+        if (view->contained && earlier)
+                borrow_etc(host, earlier);
 
         SWAP(view->host, host);
         ledger_follow_renames(view->ledger, view->host);
@@ -99,10 +138,12 @@ int view_refresh(View *view, const Args *args, unsigned extras, Error *error) {
 
 static int load_live(View *view, const Args *args, const char *path, const ViewOptions *options,
                      Error *error) {
+        Whereabouts daemon = daemon_find();
         int r;
 
         notes_load(args->arena, &view->notes);
-        view->daemon_runs = view->notes.pid > 0 && (kill((pid_t) view->notes.pid, 0) == 0 || errno == EPERM);
+        view->daemon_runs = daemon != DAEMON_ABSENT;
+        view->contained = daemon == DAEMON_OUTSIDE || (view->daemon_runs && daemon_has_other_network());
         if (path)
                 view->notes = (Notes){};
 
@@ -118,8 +159,46 @@ static int load_live(View *view, const Args *args, const char *path, const ViewO
         return finish_observing(view, args, options, TAKE_PTR(view->host), error);
 }
 
+/* What the daemon had given up on, so that the snapshot gets the verdict that the node had. */
+static Notes recorded_notes(const json_t *evidence, Arena *arena) {
+        Notes notes = { .skipped = arena_strdup(arena, json_get_text(evidence, "configuration_error")) };
+        const json_t *setback;
+        size_t i;
+
+        json_array_foreach(json_object_get(evidence, "setbacks"), i, setback)
+                if (streq(json_get_text(setback, "state"), "failed"))
+                        *ARENA_APPEND(arena, notes.troubles, notes.n_troubles) = (Trouble){
+                                .kind = arena_strdup(arena, json_get_text(setback, "kind")),
+                                .target = arena_strdup(arena, json_get_text(setback, "target")),
+                                .reason = arena_strdup(arena, json_get_text(setback, "reason")),
+                        };
+        return notes;
+}
+
+static int choose_snapshot_spec(View *view, const ViewOptions *options, Error *error) {
+        _cleanup_json_ json_t *evidence = recorded_evidence(view->host);
+        const json_t *settings = json_object_get(evidence, "configuration");
+        int r;
+
+        if (options->file || options->preference == PREFER_LOCAL ||
+            (!settings && options->preference == PREFER_RECORDED)) {
+                r = load_spec(view, options->file, options->lenient, error);
+                if (r < 0 || !settings || view->spec->configured)
+                        return r;
+                spec_free(TAKE_PTR(view->spec));
+        }
+
+        view->recorded = true;
+        view->notes = recorded_notes(evidence, view->host->arena);
+        r = settings_from_json(settings, view->host, &view->spec, error);
+        if (r < 0 && options->lenient)
+                r = settings_from_json(NULL, view->host, &view->spec, error);
+        return r < 0 ? error_set(error, r, "%s; --config names another", error->message) : 0;
+}
+
 int view_load(View *view, const Args *args, const ViewOptions *options, Error *error) {
         const char *path = args->config ?: options->file;
+        bool is_named = args->config || (options->file && args->n_operands > 0);
         int r;
 
         view->ledger = ledger_new();
@@ -128,7 +207,8 @@ int view_load(View *view, const Args *args, const ViewOptions *options, Error *e
 
         r = host_load(streq(args->from, "-") ? "/dev/stdin" : args->from, &view->host, error);
         if (r >= 0)
-                r = load_spec(view, path, options->lenient, error);
+                r = is_named ? load_spec(view, path, false, error)
+                             : choose_snapshot_spec(view, options, error);
         if (r >= 0)
                 view_judge(view, plan_build(view->spec, view->host, view->ledger));
         return r;

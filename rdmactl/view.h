@@ -12,17 +12,27 @@ typedef struct View {
         Spec *spec;
         Host *host;
         Ledger *ledger; /* empty for a snapshot */
-        Notes notes;    /* empty unless this is the live node with the configuration in force */
+        Notes notes;    /* empty unless the configuration is the one that is or was in force */
         Plan *plan;
         const Report *report;
         bool daemon_runs;
+        bool contained; /* the daemon runs, and this process may see another /etc and other links than it */
+        bool recorded;  /* the spec is a snapshot's, which has neither the node's id nor the other nodes */
 } View;
+
+/* Which configuration a snapshot is held against, if none is named. */
+typedef enum Preference {
+        PREFER_RECORDED, /* its own; this machine's if it is of a kind that has none */
+        PREFER_LOCAL,    /* this machine's, which has all the nodes; its own if there is none */
+        ONLY_RECORDED,
+} Preference;
 
 typedef struct ViewOptions {
         const char *file; /* in place of the configuration in force; --config comes before it */
         unsigned extras;  /* Extra */
         bool lenient;     /* go on as if there were no configuration, if the node's own is invalid */
-        bool hasty;       /* as in Interest, while the daemon runs */
+        bool hasty;       /* as in Interest, while the daemon runs; in a container, take its Host */
+        Preference preference;
 } ViewOptions;
 
 int view_load(View *view, const Args *args, const ViewOptions *options, Error *error);

@@ -53,37 +53,14 @@ int doctor_options_parse(const Args *args, DoctorOptions *ret, Error *error) {
         return 0;
 }
 
-static json_t *recorded_evidence(const Host *host) {
-        return must_have(json_loads(host->evidence ?: "{}", JSON_DECODE_ANY, NULL));
-}
-
-static int adopt_recorded_settings(View *view, Error *error) {
-        _cleanup_json_ json_t *json = recorded_evidence(view->host);
-        _cleanup_(spec_freep) Spec *spec = NULL;
-        int r;
-
-        r = settings_from_json(json_object_get(json, "configuration"), view->host, &spec, error);
-        if (r < 0)
-                return error_set(error, r, "%s; --config names another", error->message);
-
-        plan_free(view->plan);
-        SWAP(view->spec, spec);
-        view->plan = plan_build(view->spec, view->host, view->ledger);
-        view->report = report_build(view->spec, view->host, view->plan, view->ledger, &view->notes);
-        return 0;
-}
-
 int doctor_view_load(View *view, const Args *args, Error *error) {
         ViewOptions options = {
                 .extras = EXTRA_DCB | EXTRA_FIRMWARE | EXTRA_PKEYS | EXTRA_LIMITS | EXTRA_USERS,
-                .lenient = true,
+                .lenient = !args->from,
+                .preference = ONLY_RECORDED,
         };
-        int r;
 
-        r = view_load(view, args, &options, error);
-        if (r < 0 || !args->from || args->config)
-                return r;
-        return adopt_recorded_settings(view, error);
+        return view_load(view, args, &options, error);
 }
 
 /* A process can be examined, and memory registered, only while the snapshot is taken. */

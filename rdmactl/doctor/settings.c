@@ -119,3 +119,7 @@ int settings_from_json(const json_t *json, const Host *host, Spec **ret, Error *
 
         return config_load(sources, &identity, ret, error);
 }
+
+json_t *recorded_evidence(const Host *host) {
+        return must_have(json_loads(host->evidence ?: "{}", JSON_DECODE_ANY, NULL));
+}

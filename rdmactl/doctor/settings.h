@@ -15,3 +15,6 @@ int settings_from_json(const json_t *json, const Host *host, Spec **ret, Error *
 
 /* A string in the configuration's syntax. */
 const char *config_quote(Arena *arena, const char *text);
+
+/* What a snapshot holds besides the host; an empty object if nothing. */
+json_t *recorded_evidence(const Host *host);

@@ -15,7 +15,6 @@
 
 typedef struct Barrier {
         const Selection *selection;
-        Daemon *daemon;
         uint64_t deadline;
         Map reached; /* "PEER NETWORK" */
 } Barrier;
@@ -69,12 +68,8 @@ static void leave_out_reached(const Barrier *b, Probes *probes, Arena *arena) {
         probes->n = n;
 }
 
-static bool is_up(const Barrier *b, const char *peer) {
-        _cleanup_json_ json_t *node = NULL;
-        Error error;
-
-        return daemon_get_node(b->daemon, peer, &node, &error) >= 0 &&
-               streq(json_get_text(node, "state"), "up");
+static bool is_up(const View *view, const Probe *probe) {
+        return streq(table_node_state(&view->report->table, probe->path.peer), "up");
 }
 
 static void describe_missing(const Probes *probes, Arena *arena, Error *error) {
@@ -113,7 +108,7 @@ static int barrier_try(Barrier *b, Args args, Error *error) {
                 return error_set(error, r, "cannot run the probes: %m");
 
         FOREACH(probe, probes.items, probes.n)
-                if (probe->state == PROBE_PASSED || (probe->state == PROBE_SKIPPED && is_up(b, probe->peer)))
+                if (probe->state == PROBE_PASSED || (probe->state == PROBE_SKIPPED && is_up(&view, probe)))
                         (void) map_add(&b->reached, key_of(probe, b->reached.arena), b);
 
         leave_out_reached(b, &probes, arena);
@@ -124,7 +119,7 @@ static int barrier_try(Barrier *b, Args args, Error *error) {
 
 int barrier_wait(const Args *args, Daemon *daemon, const Selection *selection, uint64_t deadline,
                  Error *error) {
-        Barrier b = { selection, daemon, deadline, .reached.arena = args->arena };
+        Barrier b = { selection, deadline, .reached.arena = args->arena };
         int r;
 
         for (;;) {

@@ -81,7 +81,7 @@ static int gather_by_probes(Census *census, const View *view, const Selection *s
 
 /* Whether etcd has brought any summary. A daemon that cannot be asked has brought none. */
 static bool gather_from_etcd(Census *census, const Map *members) {
-        _cleanup_(daemon_done) Daemon daemon = {};
+        _cleanup_(daemon_done) Daemon daemon = { .deadline = now() + PROBE_TIMEOUT_SEC * USEC_PER_SEC };
         int64_t after = -1;
         Error error;
 
@@ -135,7 +135,7 @@ int census_of_cluster(const View *view, const Selection *selection, Arena *arena
         FOREACH(member, census.members, census.n_members)
                 (void) map_add(&members, member->name, member);
 
-        if (!view->daemon_runs || !gather_from_etcd(&census, &members))
+        if (!view_uses_etcd(view) || !gather_from_etcd(&census, &members))
                 r = gather_by_probes(&census, view, selection, &members, error);
         if (r < 0)
                 return r;

@@ -87,7 +87,7 @@ static int export_run(const Args *args, Error *error) {
 
         r = find_format(args, &format, error);
         if (r >= 0)
-                r = view_load(&view, args, &(ViewOptions){}, error);
+                r = view_load(&view, args, &(ViewOptions){ .preference = PREFER_LOCAL }, error);
         if (r < 0)
                 return r;
 

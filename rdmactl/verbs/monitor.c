@@ -125,7 +125,7 @@ static void print_jobs(const Args *args, json_t *jobs) {
 
 static int monitor_run(const Args *args, Error *error) {
         _cleanup_json_ json_t *known = json_object();
-        _cleanup_(daemon_done) Daemon daemon = {};
+        _cleanup_(daemon_done) Daemon daemon = { .deadline = USEC_INFINITY };
         int r;
 
         for (r = daemon_connect(&daemon, error); r >= 0; r = daemon_wait(&daemon, USEC_INFINITY, error)) {

@@ -121,7 +121,7 @@ static int nodes_run(const Args *args, Error *error) {
 
         r = format ? print_formatted(format, NULL, error) : 0;
         if (r >= 0)
-                r = view_load(&view, args, &(ViewOptions){}, error);
+                r = view_load(&view, args, &(ViewOptions){ .preference = PREFER_LOCAL }, error);
         if (r < 0)
                 return r;
 

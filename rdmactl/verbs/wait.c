@@ -40,8 +40,7 @@ static int judge(const json_t *status, const Strings *names, Error *error) {
         return state_is_usable(worst.state);
 }
 
-static int wait_for_node(Daemon *daemon, const Strings *names, uint64_t deadline, json_t **ret,
-                         Error *error) {
+static int wait_for_node(Daemon *daemon, const Strings *names, json_t **ret, Error *error) {
         for (;;) {
                 _cleanup_json_ json_t *status = NULL;
                 int r;
@@ -57,7 +56,7 @@ static int wait_for_node(Daemon *daemon, const Strings *names, uint64_t deadline
                         return 0;
                 }
                 if (r == 0)
-                        r = daemon_wait(daemon, deadline, error);
+                        r = now() < daemon->deadline ? daemon_wait(daemon, daemon->deadline, error) : -ETIME;
                 if (r < 0)
                         return r;
         }
@@ -80,10 +79,10 @@ static int wait_run(const Args *args, Error *error) {
         if (r < 0)
                 return r;
 
-        uint64_t deadline = forever ? USEC_INFINITY : now() + seconds * USEC_PER_SEC;
-        r = wait_for_node(&daemon, &selection.networks, deadline, &status, error);
+        daemon.deadline = forever ? USEC_INFINITY : now() + seconds * USEC_PER_SEC;
+        r = wait_for_node(&daemon, &selection.networks, &status, error);
         if (r >= 0 && args_flag(args, "peers"))
-                r = barrier_wait(args, &daemon, &selection, deadline, error);
+                r = barrier_wait(args, &daemon, &selection, daemon.deadline, error);
         if (r < 0)
                 return r == -ETIME ? error_set(error, r, "timed out: %s", error->message) : r;
 

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "host/system.h"
+#include "rdmactl/daemon.h"
 #include "rdmactl/doctor/collect/collect.h"
 
 #define SYSTEMD "org.freedesktop.systemd1"
@@ -23,12 +24,12 @@ typedef struct Service {
 } Service;
 
 static void service_done(Service *service) {
-        sd_bus_flush_close_unref(service->bus);
+        sd_bus_close_unref(service->bus);
         free(service->path);
 }
 
 static bool service_open(Service *service, const char *unit) {
-        return sd_bus_open_system(&service->bus) >= 0 &&
+        return system_bus_open(now() + CALL_TIMEOUT, &service->bus) >= 0 &&
                sd_bus_set_method_call_timeout(service->bus, CALL_TIMEOUT) >= 0 &&
                sd_bus_path_encode("/org/freedesktop/systemd1/unit", unit, &service->path) >= 0;
 }
