@@ -11,12 +11,20 @@
 #define IPOIB_ADDRESS_SIZE 20
 #define LONGEST_TOKEN (IPOIB_ADDRESS_SIZE * 3 - 1)
 #define LABEL_CHARACTERS ALPHANUMERICS "-"
+#define TERM_SEPARATORS " ,./_-=()"
+
+/* Of the system's paths, of the files that rdmad writes, and of the configuration. */
+#define FIXED_TERMS                                                                                       \
+        "etc usr lib local dev sys proc run var opt home root system systemd user security limits conf "  \
+        "network NetworkManager service manager match link device unmanaged managed yes infiniband rdma " \
+        "rdmad rdmactl memlock unlimited infinity slurm nccl ucx tuned cgroup slice scope auto none nodes roce iwarp"
 
 typedef struct Redactor {
         Arena *arena;
         Disguise disguise;
         Strings hosts, domains; /* as found; the place in the list is the number in the alias */
-        Strings versions;
+        Strings versions, users;
+        Map terms;    /* the words that mean something to the kernel or to us */
         Map hardware; /* each MAC and GUID that was seen, as bare digits */
         bool rehearsal;
 } Redactor;
@@ -41,13 +49,18 @@ static bool key_holds_version(const char *key) {
         return KEY_IS(key, "kernel", "firmware", "board", "ofed") || strstr(key, "version");
 }
 
-/* These hold the kernel's words or ours, even on a host that is named "bond" or "active". */
-static bool key_holds_keyword(const char *key) {
-        return KEY_IS(key, "link_layer", "link", "state", "physical_state", "type", "kind", "mode", "driver",
-                      "soft", "protocol", "roce", "cm_roce", "manage", "bond_mode", "bond_lacp_rate",
-                      "bond_xmit_hash_policy", "modules", "providers", "interfaces", "profiles", "lockdown",
-                      "manager", "link_managers", "role", "barrier", "step", "works", "numa", "limit",
-                      "transparent_hugepages");
+static bool key_holds_host(const char *key) {
+        return KEY_IS(key, "hostname", "node");
+}
+
+/* All that is below these is made of the kernel's words or ours. */
+static bool key_holds_terms(const char *key) {
+        return KEY_IS(key, "link_layer", "state", "physical_state", "type", "kind", "mode", "driver", "soft",
+                      "protocol", "scope", "flags", "roce", "cm_roce", "manage", "bond_mode",
+                      "bond_lacp_rate", "bond_xmit_hash_policy", "lacp_rate", "xmit_hash_policy", "modules",
+                      "providers", "interfaces", "profiles", "lockdown", "manager", "link_managers", "role",
+                      "barrier", "step", "works", "numa", "limit", "transparent_hugepages", "parameters",
+                      "knobs", "mstconfig", "devlink", "slurm_propagate", "slurm_except");
 }
 
 /* Reads `size` bytes of hexadecimal, with a colon or a dash after every `group` of them. */
@@ -122,6 +135,10 @@ static bool replace_hardware(Redactor *r, Cursor *c, const char *token) {
         return false;
 }
 
+static bool follows(const Cursor *c, const char *text) {
+        return (size_t) (c->at - c->start) >= strlen(text) && startswith(c->at - strlen(text), text);
+}
+
 /* As in "enx0002c9a1b2c3" and "0x0002c90300a1b2c3". Other numbers of that length are masks and pointers. */
 static size_t replace_bare_hardware(Redactor *r, Cursor *c) {
         size_t n = strspn(c->at, HEX_DIGITS);
@@ -132,7 +149,8 @@ static size_t replace_bare_hardware(Redactor *r, Cursor *c) {
                 return 0;
 
         memcpy(token, c->at, n);
-        if (!map_get(&r->hardware, token) || !hex_parse(token, n / 2, n / 2, bytes))
+        bool is_known = map_get(&r->hardware, token) || follows(c, "enx") || follows(c, "wlx");
+        if (!is_known || !hex_parse(token, n / 2, n / 2, bytes))
                 return 0;
 
         disguise_bytes(r, bytes, n / 2);
@@ -171,7 +189,8 @@ static bool is_version(const Redactor *r, const Cursor *c, const char *token) {
                 return true;
         if (end[0] == '.' && ascii_is_digit(end[1]))
                 return true;
-        if (KEY_IS(c->key, "address", "destination", "gateway", "source"))
+        /* An address by itself, perhaps with a length or a port, whatever its key is. */
+        if (c->at == c->start && end[strspn(end, DIGITS "/:")] == '\0')
                 return false;
 
         FOREACH(version, r->versions.items, r->versions.n)
@@ -239,41 +258,74 @@ static size_t name_number(Redactor *r, Strings *names, const char *name, size_t 
         return names->n;
 }
 
-/* The length of the longest of the names that stands at `s` as a whole word, or 0. */
-static size_t name_at(const Strings *names, const char *s) {
+/* Such a name tells nobody which host this is, and replacing it would damage what else goes by it. */
+static bool name_is_ordinary(const Redactor *r, const char *name) {
+        return strlen(name) <= 2 || consists_of(name, DIGITS) || map_get(&r->terms, name);
+}
+
+/* The length of the longest of the names that stands at `s`, or 0. "gpu7ib" has "gpu7", and "gpu70" not. */
+static size_t name_at(const Redactor *r, const Strings *names, const char *s) {
         size_t longest = 0;
 
         FOREACH(name, names->items, names->n) {
                 size_t n = strlen(*name);
 
-                if (strncasecmp(s, *name, n) == 0 && !ascii_is_alphanumeric(s[n]))
+                if (strncasecmp(s, *name, n) != 0 || name_is_ordinary(r, *name))
+                        continue;
+                if (!ascii_is_alphanumeric(s[n]) || (ascii_is_digit(s[n - 1]) && !ascii_is_digit(s[n])))
                         longest = MAX(longest, n);
         }
         return longest;
 }
 
 static size_t replace_name(Redactor *r, Cursor *c) {
-        size_t label = strspn(c->at, LABEL_CHARACTERS), n = name_at(&r->domains, c->at);
+        size_t label = strspn(c->at, LABEL_CHARACTERS), n = name_at(r, &r->domains, c->at);
 
-        if (n > 0 && (memchr(c->at, '.', n) || (c->at > c->start && c->at[-1] == '.'))) {
+        if (n > 0 && (memchr(c->at, '.', n) || follows(c, "."))) {
                 fprintf(c->out, "domain%zu.example", name_number(r, &r->domains, c->at, n));
                 return n;
         }
 
         /* Whatever stands before our domain is a neighbour. */
-        n = c->at[label] == '.' && name_at(&r->domains, c->at + label + 1) > 0 ? label : 0;
-        n = MAX(n, name_at(&r->hosts, c->at));
-        if (n > 0)
-                fprintf(c->out, "host%zu", name_number(r, &r->hosts, c->at, n));
+        n = c->at[label] == '.' && name_at(r, &r->domains, c->at + label + 1) > 0 ? label : 0;
+        n = MAX(n, name_at(r, &r->hosts, c->at));
+
+        /* "node1/2M" is a pool of hugepages. */
+        if (n == 0 || (startswith(c->at, "node") && c->at[n] == '/' && ascii_is_digit(c->at[n + 1])))
+                return 0;
+
+        /* A link's name has no room to grow. */
+        bool is_tight = n < strlen("host1") && c->at[n] != '.' && !strchr(c->start, ' ');
+        fprintf(c->out, "%s%zu", is_tight ? "h" : "host", name_number(r, &r->hosts, c->at, n));
         return n;
+}
+
+static size_t replace_user(Redactor *r, Cursor *c) {
+        size_t n = follows(c, "/home/") ? strcspn(c->at, "/ ") : 0;
+
+        if (n > 0)
+                fprintf(c->out, "user%zu", name_number(r, &r->users, c->at, n));
+        return n;
+}
+
+/* An error in the file quotes it, and so the names of nodes that are nowhere else in a snapshot. */
+static size_t replace_quotation(Redactor *r, Cursor *c) {
+        size_t n = strcspn(c->at + 1, "\"");
+
+        if (c->at[0] != '"' || c->at[n + 1] != '"' || !KEY_IS(c->key, "configuration_error"))
+                return 0;
+
+        const char *quoted = arena_strndup(r->arena, c->at + 1, n);
+        fprintf(c->out, "\"%s\"", map_get(&r->terms, quoted) ? quoted : "...");
+        return n + 2;
 }
 
 /* Writes the replacement for what stands at the cursor and returns its length there, or returns 0. */
 static size_t replace(Redactor *r, Cursor *c) {
-        if (c->at > c->start && ascii_is_alphanumeric(c->at[-1]))
+        if (c->at[0] != '"' && c->at > c->start && ascii_is_alphanumeric(c->at[-1]))
                 return c->at[-1] == 'x' ? replace_bare_hardware(r, c) : 0;
 
-        return replace_number(r, c) ?: replace_bare_hardware(r, c) ?: replace_name(r, c);
+        return replace_quotation(r, c) ?: replace_user(r, c) ?: replace_number(r, c) ?: replace_bare_hardware(r, c) ?: replace_name(r, c);
 }
 
 static const char *redact_text(Redactor *r, const char *key, const char *text) {
@@ -292,13 +344,26 @@ static const char *redact_text(Redactor *r, const char *key, const char *text) {
         return arena_strdup(r->arena, must_have(result));
 }
 
+static bool is_host_name(const char *text) {
+        Address address;
+
+        return strcspn(text, ".") > 0 && !strcaseeq(text, "localhost") && address_parse(text, &address) < 0;
+}
+
+/* From then on, the name and its domain are looked for in other texts too. */
+static json_t *host_alias(Redactor *r, const char *name) {
+        size_t n = strcspn(name, "."), number = name_number(r, &r->hosts, name, n);
+
+        if (name[n] == '\0' || name[n + 1] == '\0')
+                return json_sprintf("host%zu", number);
+        return json_sprintf("host%zu.domain%zu.example", number,
+                            name_number(r, &r->domains, name + n + 1, strlen(name + n + 1)));
+}
+
 static json_t *redact_value(Redactor *r, const char *key, json_t *value) {
         json_t *copy, *member;
         const char *name;
         size_t i;
-
-        if (key_holds_keyword(key))
-                return json_incref(value);
 
         switch (json_typeof(value)) {
         case JSON_OBJECT:
@@ -319,41 +384,56 @@ static json_t *redact_value(Redactor *r, const char *key, json_t *value) {
         case JSON_STRING:
                 if (streq(key, "boot_id"))
                         return json_null();
+                if (key_holds_host(key) && is_host_name(json_string_value(value)))
+                        return host_alias(r, json_string_value(value));
                 return json_text(redact_text(r, key, json_string_value(value)));
         default:
                 return json_incref(value);
         }
 }
 
-static void learn_host(Redactor *r, const char *name) {
-        size_t n = strcspn(name, ".");
-        Address address;
+static void learn_terms(Redactor *r, const char *text, const char *separators) {
+        Strings words = strings_split(r->arena, text, separators);
 
-        if (n == 0 || strcaseeq(name, "localhost") || address_parse(name, &address) >= 0)
-                return;
-
-        name_number(r, &r->hosts, name, n);
-        if (name[n] == '.' && name[n + 1] != '\0')
-                name_number(r, &r->domains, name + n + 1, strlen(name + n + 1));
+        FOREACH(word, words.items, words.n)
+                (void) map_add(&r->terms, *word, r);
 }
 
-/* Free text can be read only once the names and versions of the whole are known. */
-static void learn(Redactor *r, const char *key, json_t *value) {
-        const char *name, *text = json_string_value(value);
+/* `list` is the key of what holds the member. */
+static void learn_text(Redactor *r, const char *list, const char *key, const char *text) {
+        bool is_name = streq(key, "name");
+
+        if (key_holds_host(key) && is_host_name(text))
+                json_decref(host_alias(r, text));
+        if (key_holds_version(key))
+                strings_add(r->arena, &r->versions, text);
+
+        /* What people name, as links and units, counts only whole: a part of it may be the host's name. */
+        if (KEY_IS(key, "sysctl") || (is_name && KEY_IS(list, "sysctl", "facts", "tuned")))
+                learn_terms(r, text, ".=");
+        else if (key_holds_terms(key) || key_holds_terms(list) ||
+                 (is_name && KEY_IS(list, "devices", "variables")) || startswith(text, "/usr/lib"))
+                learn_terms(r, text, TERM_SEPARATORS);
+        else if (KEY_IS(key, "unit", "units") || (is_name && KEY_IS(list, "links", "networks", "bonds")))
+                learn_terms(r, text, ".");
+}
+
+/* Free text can be read only once the names, terms and versions of the whole are known. */
+static void learn(Redactor *r, const char *list, const char *key, json_t *value) {
+        const char *name;
         json_t *member;
         size_t i;
 
-        json_object_foreach(value, name, member)
-                learn(r, name, member);
+        json_object_foreach(value, name, member) {
+                if (consists_of(name, ALPHANUMERICS "_"))
+                        learn_terms(r, name, "");
+                learn(r, key, name, member);
+        }
         json_array_foreach(value, i, member)
-                learn(r, key, member);
+                learn(r, list, key, member);
 
-        if (isempty(text))
-                return;
-        if (KEY_IS(key, "hostname", "node", "host", "peer"))
-                learn_host(r, text);
-        else if (key_holds_version(key))
-                strings_add(r->arena, &r->versions, text);
+        if (!isempty(json_string_value(value)))
+                learn_text(r, list, key, json_string_value(value));
 }
 
 json_t *snapshot_redact(json_t *snapshot) {
@@ -363,9 +443,11 @@ json_t *snapshot_redact(json_t *snapshot) {
                 .arena = arena,
                 .disguise = { .arena = arena },
                 .hardware = { .arena = arena, .any_case = true },
+                .terms = { .arena = arena, .any_case = true },
         };
 
-        learn(&r, "", original);
+        learn_terms(&r, FIXED_TERMS, " ");
+        learn(&r, "", "", original);
 
         /* A first pass, which is thrown away, meets every address. */
         r.rehearsal = true;

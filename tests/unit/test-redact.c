@@ -4,13 +4,17 @@
 #include "unit.h"
 
 /* Synthetic. */
-static json_t *redacted(const char *text) {
-        json_t *json = json_pack("{ss ss ss ss ss ss ss ss ss}", "hostname", "Bond.corp.test", "kind",
-                                 "bond", "kernel", "5.15.90.1-wsl", "firmware", "8.50.2.0", "address",
-                                 "10.20.30.0/24", "mac", "b8:ce:f6:12:34:56", "guid", "0002:c903:00a1:b2c3",
-                                 "boot_id", "1234", "text", text);
+static json_t *redacted_on(const char *host, const char *text) {
+        json_t *json = json_pack("{ss ss ss ss ss ss ss ss ss}", "hostname", host, "kind", "bond", "kernel",
+                                 "5.15.90.1-wsl", "firmware", "8.50.2.0", "address", "10.20.30.0/24", "mac",
+                                 "b8:ce:f6:12:34:56", "guid", "0002:c903:00a1:b2c3", "boot_id", "1234",
+                                 "text", text);
 
         return snapshot_redact(json);
+}
+
+static json_t *redacted(const char *text) {
+        return redacted_on("Bond.corp.test", text);
 }
 
 static Strings redacted_words(Arena *arena, const char *text) {
@@ -110,12 +114,20 @@ TEST(what_identifies_nothing_stays) {
 }
 
 TEST(names_go_in_any_case) {
-        _cleanup_json_ json_t *json = redacted("BOND, bond-nic and gpu-7.CORP.test in corp.test");
+        _cleanup_json_ json_t *json = redacted_on("Gpu3.corp.test",
+                                                  "GPU3, gpu3-nic and gpu-7.CORP.test in corp.test");
 
         assert_string_equal(json_get_text(json, "hostname"), "host1.domain1.example");
         assert_string_equal(json_get_text(json, "text"),
                             "host1, host1-nic and host2.domain1.example in domain1.example");
         assert_true(json_is_null(json_object_get(json, "boot_id")));
+}
+
+TEST(a_name_that_is_a_word_goes_only_where_it_is_a_host_s) {
+        _cleanup_json_ json_t *json = redacted("the bond on bond.corp.test");
+
+        assert_string_equal(json_get_text(json, "hostname"), "host1.domain1.example");
+        assert_string_equal(json_get_text(json, "text"), "the bond on host1.domain1.example");
 }
 
 TEST(each_run_draws_anew) {
@@ -133,6 +145,7 @@ int main(void) {
                 cmocka_unit_test(other_spellings_are_found),
                 cmocka_unit_test(what_identifies_nothing_stays),
                 cmocka_unit_test(names_go_in_any_case),
+                cmocka_unit_test(a_name_that_is_a_word_goes_only_where_it_is_a_host_s),
                 cmocka_unit_test(each_run_draws_anew),
         };
 
