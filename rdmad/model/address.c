@@ -140,3 +140,18 @@ bool prefix_contains(const Prefix *p, const Address *a) {
 bool prefix_overlaps(const Prefix *a, const Prefix *b) {
         return prefix_contains(a, &b->address) || prefix_contains(b, &a->address);
 }
+
+void prefix_host_range(const Prefix *p, Address *ret_first, Address *ret_last) {
+        unsigned host_bits = address_bits(&p->address) - p->length;
+
+        *ret_first = *ret_last = prefix_masked(&p->address, p->length).address;
+        for (unsigned bit = 0; bit < host_bits; bit += 8)
+                ret_last->bytes[15 - bit / 8] |= (uint8_t) ((1U << MIN(host_bits - bit, 8U)) - 1);
+
+        /* A point-to-point link uses both its addresses (RFC 3021, RFC 6164), and IPv6 has no broadcast. */
+        if (host_bits > 1) {
+                ret_first->bytes[15]++;
+                if (address_is_ipv4(&p->address))
+                        ret_last->bytes[15]--;
+        }
+}

@@ -54,3 +54,6 @@ Prefix prefix_masked(const Address *a, uint8_t length);
 bool prefix_equal(const Prefix *a, const Prefix *b);
 bool prefix_contains(const Prefix *p, const Address *a);
 bool prefix_overlaps(const Prefix *a, const Prefix *b);
+
+/* The lowest and the highest address that a host can have. */
+void prefix_host_range(const Prefix *p, Address *ret_first, Address *ret_last);

@@ -39,21 +39,46 @@ static const EndpointClaim *claim_find(const Claim *claim, const char *network) 
         return NULL;
 }
 
+/* As for an address that the file gives. */
+static const char *find_host_fault(const Address *address, const NetworkSpec *network) {
+        Address first, last;
+
+        prefix_host_range(&(Prefix){ *address, network->prefix }, &first, &last);
+        if (memcmp(address, &first, sizeof(first)) < 0)
+                return "its address is the network address";
+        if (memcmp(address, &last, sizeof(last)) > 0)
+                return "its address is the broadcast address";
+
+        /* On a link for two, this node's gateway may well be the peer. */
+        bool has_crowd = address_bits(address) - network->prefix > 2;
+        return has_crowd && address_equal(address, &network->gateway) ? "its address is the gateway's"
+                                                                      : NULL;
+}
+
 static const char *find_address_fault(const Address *address, const Spec *spec, const Endpoint *endpoint) {
+        const NetworkSpec *network = &spec->networks[endpoint->network];
+
         if (!address_is_set(address) || address_equal(address, &endpoint->address))
                 return NULL;
         if (endpoint->addressing != ADDRESSING_AUTO)
                 return "its address is not the one in the file";
-        if (!prefix_contains(&spec->networks[endpoint->network].subnet, address))
+        if (!prefix_contains(&network->subnet, address))
                 return "its address is outside the subnet";
-        return roster_find_address(&spec->roster, address) ? "its address is one that the file gives out"
-                                                           : NULL;
+        if (roster_find_address(&spec->roster, address))
+                return "its address is one that the file gives out";
+        return find_host_fault(address, network);
+}
+
+static bool lacks_guid(const Address *gid) {
+        Prefix subnet = prefix_masked(gid, 64);
+
+        return address_is_set(gid) && address_equal(gid, &subnet.address);
 }
 
 static const char *find_fault(const EndpointClaim *claim, const Spec *spec, const Endpoint *endpoint) {
         if (!is_infiniband(&spec->roster, endpoint) && (address_is_set(&claim->gid) || claim->lid != -1))
                 return "only InfiniBand has a GID or a LID to tell";
-        if (claim->gid.bytes[0] == GID_MULTICAST || address_is_ipv4(&claim->gid))
+        if (claim->gid.bytes[0] == GID_MULTICAST || address_is_ipv4(&claim->gid) || lacks_guid(&claim->gid))
                 return "its GID is not that of a port";
         if (claim->lid < -1 || claim->lid == 0 || claim->lid > LID_UNICAST_MAX)
                 return "its LID is not that of a port";
