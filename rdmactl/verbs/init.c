@@ -8,7 +8,6 @@
 #include "rdmactl/format/output.h"
 #include "rdmactl/view.h"
 
-#define FIRST_SUBNET 100U
 #define ROCE_HEADERS 96U
 
 /* One network of the file that is being drafted. */
@@ -26,7 +25,8 @@ typedef struct Drafts {
         Arena *arena;
         Draft *items;
         size_t n;
-        unsigned next_subnet;
+        unsigned n_subnets_tried;
+        bool out_of_subnets;
 } Drafts;
 
 static const Prefix *routable_address(const Link *link) {
@@ -36,21 +36,43 @@ static const Prefix *routable_address(const Link *link) {
         return NULL;
 }
 
-static Prefix free_subnet(Drafts *d) {
-        for (;; d->next_subnet++) {
-                Prefix subnet = {
-                        address_from_raw(AF_INET, (uint8_t[]){ 10, (uint8_t) d->next_subnet, 0, 0 }), 16
-                };
-                bool taken = false;
+/* A default route, whole or in the halves that a VPN makes of it, says nothing of who has an address. */
+static bool subnet_is_taken(const Host *host, const Prefix *subnet) {
+        FOREACH(route, host->routes, host->n_routes)
+                if (prefix_contains(subnet, &route->gateway) ||
+                    (route->destination.length > 1 && prefix_overlaps(&route->destination, subnet)))
+                        return true;
 
-                FOREACH(route, d->host->routes, d->host->n_routes)
-                        taken = taken || (route->destination.length >= 16 &&
-                                          prefix_overlaps(&route->destination, &subnet));
-                if (!taken || d->next_subnet >= UINT8_MAX) {
-                        d->next_subnet++;
-                        return subnet;
+        /* A link that is down has no route for its addresses. */
+        FOREACH(link, host->links, host->n_links)
+                FOREACH(entry, link->addresses, link->n_addresses)
+                        if (prefix_overlaps(&entry->prefix, subnet))
+                                return true;
+        return false;
+}
+
+/* The next /16 that is free, in the ranges that are set aside for networks of one's own. */
+static Prefix free_subnet(Drafts *d) {
+        static const struct {
+                uint8_t high, first, last;
+        } ranges[] = {
+                { 10, 100, 255 }, { 10, 0, 99 }, { 172, 16, 31 }, { 192, 168, 168 }, { 100, 64, 127 }
+        };
+        unsigned n = 0;
+
+        FOREACH(range, ranges, ELEMENTSOF(ranges))
+                for (unsigned low = range->first; low <= range->last; low++) {
+                        uint8_t bytes[4] = { range->high, (uint8_t) low };
+                        Prefix subnet = { address_from_raw(AF_INET, bytes), 16 };
+
+                        if (++n > d->n_subnets_tried && !subnet_is_taken(d->host, &subnet)) {
+                                d->n_subnets_tried = n;
+                                return subnet;
+                        }
                 }
-        }
+
+        d->out_of_subnets = true;
+        return (Prefix){};
 }
 
 /* Nothing where the link's own MTU is enough. */
@@ -306,7 +328,7 @@ static int init_run(const Args *args, Error *error) {
         if (r < 0)
                 return r;
 
-        Drafts drafts = { .host = view.host, .arena = args->arena, .next_subnet = FIRST_SUBNET };
+        Drafts drafts = { .host = view.host, .arena = args->arena };
         Strings profiles = args_list(args, "profile");
 
         r = profiles_load(&profiles, args->arena, &drafts.profiles, error);
@@ -321,6 +343,10 @@ static int init_run(const Args *args, Error *error) {
         if (drafts.n == 0)
                 return error_set(error, -ENODEV,
                                  "this node has neither an RDMA device nor an Ethernet port");
+        if (drafts.out_of_subnets)
+                return error_set(
+                        error, -EADDRNOTAVAIL,
+                        "this node's addresses and routes leave no private subnet free; give each port an address first");
 
         text = write_file(&drafts, cluster);
         if (args->json)
