@@ -84,9 +84,23 @@ const char *range_text(Case *c, const VersionRange *range) {
         return streq(range->min, range->max) ? range->min : TEXT(c, "%s to %s", range->min, range->max);
 }
 
+bool starts_jobs(const char *unit) {
+        return streq(unit, "slurmd.service") || streq(unit, "pbs_mom.service") || streq(unit, "pbs.service");
+}
+
+bool is_our_own(const Process *process) {
+        const char *name = process->name;
+
+        return process->role != ROLE_CALLER &&
+               (streq(name, "rdmad") || streq(name, "rdmad.service") || startswith(name, "rdmad-"));
+}
+
 bool is_subject(const Case *c, const Process *process) {
         bool has_target = c->evidence->target_pid > 0 || c->evidence->target_unit;
 
+        /* Of our own, only the responder uses RDMA. */
+        if (is_our_own(process) && !startswith(process->name, "rdmad-probe"))
+                return false;
         return process->role == (has_target ? ROLE_TARGET : ROLE_CALLER);
 }
 

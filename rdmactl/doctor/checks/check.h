@@ -43,6 +43,11 @@ const char *quoted(Case *c, const char *word);
 const char *amount(Case *c, int64_t bytes); /* "8 MiB", "unlimited" */
 const char *range_text(Case *c, const VersionRange *range);
 
+/* Of a unit that starts other users' jobs, which get its limits and not its privilege. */
+bool starts_jobs(const char *unit);
+/* One of rdmad's programs. Their units give them what they need, and no more on purpose. */
+bool is_our_own(const Process *process);
+
 /* Whether the user asks about it: it is a target, or the caller where there is none. */
 bool is_subject(const Case *c, const Process *process);
 /* That, or it holds a device. */

@@ -29,7 +29,7 @@ static Demand find_demand(Case *c, const Process *process) {
         if (process->pinned > 0 && process->pinned >= limit - limit / 10)
                 return (Demand){ UNLIMITED, SEVERITY_ERROR,
                                  TEXT(c, "it has pinned %s already", amount(c, process->pinned)), NULL };
-        if (process->role == ROLE_USER)
+        if (process->role == ROLE_USER || is_our_own(process))
                 return (Demand){};
 
         FOREACH(profile, c->profiles.items, c->profiles.n) {
@@ -92,7 +92,7 @@ static void examine_memlock(Case *c, const Process *process) {
 
         Demand demand = find_demand(c, process);
         if (!demand.why) {
-                if (process->role != ROLE_USER && c->evidence->n_registrations == 0)
+                if (process->role != ROLE_USER && !is_our_own(process) && c->evidence->n_registrations == 0)
                         skip(c, "%s can lock %s; --register says whether that is enough", title,
                              amount(c, process->memlock));
                 return;
@@ -112,11 +112,6 @@ static void examine_memlock(Case *c, const Process *process) {
 
         describe_memlock_fix(c, process, demand.bytes, &finding);
         found(c, finding);
-}
-
-/* Those that start other users' jobs, which get their limit and not their privilege. */
-static bool starts_jobs(const char *unit) {
-        return streq(unit, "slurmd.service") || streq(unit, "pbs_mom.service") || streq(unit, "pbs.service");
 }
 
 static void examine_unit(Case *c, const UnitLimit *limit) {

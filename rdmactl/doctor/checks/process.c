@@ -51,6 +51,17 @@ static void report_no_rdma(Case *c, const Process *first, const Holdings *holdin
         found(c, finding);
 }
 
+/* One that only starts jobs has no traffic of its own. */
+static bool is_job(const Process *process) {
+        static const char *const launchers[] = { "slurmd",  "slurmstepd", "pbs_mom",         "sshd",
+                                                 "dockerd", "containerd", "containerd-shim", "kubelet" };
+
+        FOREACH(name, launchers, ELEMENTSOF(launchers))
+                if (streq(process->name, *name))
+                        return false;
+        return !is_our_own(process) && !(process->leads_unit && starts_jobs(process->unit));
+}
+
 void check_process_no_rdma(Case *c) {
         const Process *first = NULL;
         Holdings holdings = {};
@@ -58,7 +69,7 @@ void check_process_no_rdma(Case *c) {
 
         FOREACH(process, c->evidence->processes, c->evidence->n_processes)
                 if (process->role == ROLE_TARGET && process->pid > 0) {
-                        first = first ?: process;
+                        first = first ?: is_job(process) ? process : NULL;
                         add_holdings(c, process, &holdings);
                         out_of_sight = out_of_sight || (c->evidence->shared_netns == ANSWER_NO &&
                                                         process->other_netns != ANSWER_NO);
