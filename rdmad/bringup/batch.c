@@ -49,6 +49,7 @@ Attempt *batch_add(Batch *batch, const Step *step) {
                 .target = arena_strdup(batch->arena, step->target),
                 .from = arena_strdup(batch->arena, step->from),
                 .to = arena_strdup(batch->arena, step->to),
+                .detail = arena_strdup(batch->arena, step->detail),
                 .instance = step->instance,
                 .disrupts = step->users.n > 0,
         };

@@ -84,7 +84,8 @@ static bool entry_is_needed(const LedgerEntry *entry, void *userdata) {
         const Kind *kind = kind_find(entry->kind);
         const Engine *e = userdata;
 
-        return !kind || entry->claimed || plan_find_step(e->plan, kind, entry->target) ||
+        return !kind || plan_holds_claim(e->plan, e->host, kind, entry) ||
+               plan_find_step(e->plan, kind, entry->target) ||
                streq(entry->written_for, e->goal.digest.text);
 }
 
@@ -135,6 +136,23 @@ static bool may_go_on(Engine *e) {
         return e->phase != PHASE_PASSIVE && !(e->phase == PHASE_TRIAL && e->failure);
 }
 
+/* False if the engine has come to rest. */
+static bool work(Engine *e) {
+        PutBack put_back = e->plan->n_steps > 0 ? dropped_put_back(&e->dropped, e->plan, e->host, true)
+                                                : PUT_BACK_NOTHING;
+
+        if (put_back == PUT_BACK_SOME || (may_go_on(e) && round_run(e, on_round_done))) {
+                if (!e->busy)
+                        wake_at(e, now());
+                return true;
+        }
+
+        put_back = dropped_put_back(&e->dropped, e->plan, e->host, false);
+        if (put_back == PUT_BACK_SOME)
+                wake_at(e, now());
+        return put_back != PUT_BACK_NOTHING;
+}
+
 static int on_timer(sd_event_source *source, uint64_t usec, void *userdata) {
         Engine *e = userdata;
         int r = 0;
@@ -145,11 +163,9 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata) {
                 r = refresh(e);
 
         if (r >= 0 && !e->busy) {
-                if (!may_go_on(e) || !round_run(e, on_round_done))
+                if (!work(e))
                         settle(e);
-                else if (!e->busy)
-                        wake_at(e, now());
-                else {
+                else if (e->busy) {
                         e->interval = INTERVAL_IMPATIENT; /* the child's end wakes it */
                         e->quiet_until = now() + CHILD_QUIET;
                 }
@@ -188,6 +204,8 @@ int engine_new(sd_event *event, const EngineHooks *hooks, void *userdata, Engine
         *e = (Engine){ .event = event, .hooks = hooks, .userdata = userdata, .ledger = ledger_new() };
         load_ledger(e, false);
         load_ledger(e, true);
+        if (dropped_load(&e->dropped, error) < 0)
+                log_warning("%s. What the kernel has dropped cannot be put back.", error->message);
 
         /* Subscribe first, so that no change falls between the two. */
         r = watch_new(event, on_host_changed, e, &e->watch);
@@ -215,6 +233,7 @@ void engine_free(Engine *e) {
         plan_free(e->plan);
         host_free(e->host);
         ledger_free(e->ledger);
+        dropped_done(&e->dropped);
         free(e->failure);
         free(e);
 }
@@ -251,6 +270,8 @@ void engine_set_goal(Engine *e, const Goal *goal, Phase phase) {
 
 void engine_set_phase(Engine *e, Phase phase) {
         free(TAKE_PTR(e->failure));
+        if (phase == PHASE_COMMIT)
+                dropped_count_commit(&e->dropped);
         e->phase = phase;
         wake_at(e, now());
         e->host_will_do = e->observed_in > 0 && e->observed_in == loop_turn(e) && !e->batches;

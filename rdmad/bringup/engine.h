@@ -4,7 +4,7 @@
 /* One engine serves boot, apply, hot-plug and drift repair: observe, plan, run what can run, and again,
  * until nothing can. The next observation is the read-back. */
 
-#include "bringup/batch.h"
+#include "bringup/dropped.h"
 #include "bringup/track.h"
 #include "host/watch.h"
 
@@ -48,6 +48,7 @@ typedef struct Engine {
         bool host_will_do;     /* for the next round: since it was observed, only the phase has changed */
         Plan *plan;
         Ledger *ledger;
+        Dropped dropped;
         Tracker tracker;
 
         Batch *batches; /* of the last round, not yet read back */

@@ -19,6 +19,7 @@ const Kind *const kinds[] = {
         &arp_kind,
         &link_kind,
         &address_kind,
+        &address_fault_kind,
         &route_kind,
         &rule_kind,
         &soft_kind,

@@ -4,6 +4,7 @@
 /* Every setting is (kind, target) → text, such as (mtu, bond0) → 4200. A kind says which settings the Spec
  * wants, reads one from the Host, and sets one. Only set(), finish() and read() do I/O. */
 
+#include "host/belonging.h"
 #include "host/observe.h"
 #include "model/attachment.h"
 
@@ -57,9 +58,15 @@ typedef struct Reading {
 typedef struct Attempt {
         const Kind *kind;
         const char *target, *from, *to;
+        const char *detail; /* as in the Step */
         int64_t instance;
         bool disrupts;
         bool was_staged;
+
+        /* For an address that an earlier step has lost: how it was, and whether it is to be the first of its
+         * subnet again. */
+        const Belonging *original;
+        bool goes_first;
 
         int result;
         Error error;
@@ -98,6 +105,9 @@ struct Kind {
         const char *(*merge)(Arena *arena, const char *a, const char *b);
         /* Says what the step would disturb, or why it cannot run. */
         void (*assess)(Step *step, const Plan *plan, const Host *host);
+        /* Whether a setting that the file in force once wanted is not merely out of sight, but superseded.
+         */
+        bool (*is_outdated)(const Plan *plan, const Host *host, const char *target);
         /* Called once after set() for all of a batch, which it may still fail. */
         void (*finish)(const Host *host, Attempt *attempts, size_t n);
         /* Fetches what is too slow for an observation, so that the next one has it. */
@@ -141,6 +151,6 @@ Strings attempts_list_heads(const Attempt *attempts, size_t n, Arena *arena);
 void attempts_fail(Attempt *attempts, size_t n, int result, const Error *error);
 
 extern const Kind module_kind, takeover_kind, devlink_init_kind, devlink_kind, sriov_kind, bond_kind,
-        member_kind, vlan_kind, partition_kind, mtu_kind, link_kind, arp_kind, address_kind, route_kind,
-        rule_kind, soft_kind, soft_fault_kind, roce_kind, tos_kind, pfc_kind, dscp_kind, sysctl_kind,
-        memlock_kind, hugepages_kind, devlink_permanent_kind, mstconfig_kind;
+        member_kind, vlan_kind, partition_kind, mtu_kind, link_kind, arp_kind, address_kind,
+        address_fault_kind, route_kind, rule_kind, soft_kind, soft_fault_kind, roce_kind, tos_kind, pfc_kind,
+        dscp_kind, sysctl_kind, memlock_kind, hugepages_kind, devlink_permanent_kind, mstconfig_kind;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "bringup/disruption.h"
+#include "bringup/loss.h"
 #include "bringup/want.h"
 
 static void widen_scope(Scope *scope, const Kind *kind, const LedgerEntry *entry, Arena *arena) {
@@ -15,6 +16,13 @@ static void widen_scope(Scope *scope, const Kind *kind, const LedgerEntry *entry
         if (kind == &member_kind && !streq(entry->found, NONE))
                 scope_add_port(scope, &(PortMatch){ .by = PORT_BY_NETDEV, .value = entry->found }, arena);
         scope_add_port(scope, &(PortMatch){ .by = PORT_BY_MAC, .value = entry->permanent_mac }, arena);
+}
+
+static void add_sysctl(Interest *interest, const char *name, Arena *arena) {
+        const char *link = sysctl_find_ipv6_switch(name, arena);
+
+        strings_add(arena, &interest->sysctls, name);
+        scope_add_port(&interest->scope, &(PortMatch){ .by = PORT_BY_NETDEV, .value = link }, arena);
 }
 
 Interest plan_interest(const Spec *spec, const Ledger *ledger, Arena *arena) {
@@ -35,25 +43,24 @@ Interest plan_interest(const Spec *spec, const Ledger *ledger, Arena *arena) {
                         interest.extras |= EXTRA_PKEYS;
         }
         FOREACH(knob, spec->sysctl, spec->n_sysctl)
-                strings_add(arena, &interest.sysctls, knob->name);
+                add_sysctl(&interest, knob->name, arena);
 
         FOREACH(entry, ledger->entries, ledger->n_entries) {
                 const Kind *kind = kind_find(entry->kind);
 
                 interest.extras |= kind ? kind->needs : 0;
                 if (kind == &sysctl_kind)
-                        strings_add(arena, &interest.sysctls, entry->target);
+                        add_sysctl(&interest, entry->target, arena);
                 if (kind)
                         widen_scope(&interest.scope, kind, entry, arena);
         }
         return interest;
 }
 
-const Step *plan_find_step(const Plan *plan, const Kind *kind, const char *target) {
-        FOREACH(step, plan->steps, plan->n_steps)
-                if (step->kind == kind && streq(step->target, target))
-                        return step;
-        return NULL;
+bool plan_holds_claim(const Plan *plan, const Host *host, const Kind *kind, const LedgerEntry *entry) {
+        return entry->claimed && plan->ledger->claimant == plan->spec &&
+               (!kind->is_outdated || plan_find_setting(plan, kind, entry->target) ||
+                !kind->is_outdated(plan, host, entry->target));
 }
 
 void plan_object(Plan *plan, bool yields_to_force, const char *format, ...) {
@@ -106,6 +113,19 @@ void step_disturb(Step *step, const Plan *plan, const char *link_or_pci) {
                 strings_add(plan->arena, &step->disturbs, arena_strdup(plan->arena, link_or_pci));
 }
 
+void step_affect(Step *step, const Plan *plan, Effect effect, const char *link) {
+        if (!step->from)
+                return;
+
+        step->effect = effect;
+        strings_add(plan->arena, &step->affects, arena_strdup(plan->arena, link));
+        step_disturb(step, plan, link);
+}
+
+void step_affect_target(Step *step, const Plan *plan, Effect effect) {
+        step_affect(step, plan, effect, target_split(step->target).head);
+}
+
 void step_disturb_target(Step *step, const Plan *plan, const Host *host) {
         step_disturb(step, plan, target_split(step->target).head);
 }
@@ -140,6 +160,16 @@ static void assess_rival(Step *step, const Plan *plan, const Host *host) {
                         rival, link.head);
 }
 
+static void assess_ipv6_switch(Step *step, const Plan *plan, const Host *host) {
+        const char *name = step->kind == &sysctl_kind && !streq(step->to, "0")
+                                   ? sysctl_find_ipv6_switch(step->target, plan->arena)
+                                   : NULL;
+
+        FOREACH(link, host->links, name ? host->n_links : 0)
+                if (streq(name, link->name) || streq(name, "all"))
+                        step_affect(step, plan, EFFECT_NO_IPV6, link->name);
+}
+
 static bool follows_new_link(Step *step, const Plan *plan) {
         TargetParts link = target_split(step->target);
 
@@ -156,13 +186,18 @@ static void add_step(Plan *plan, const Host *host, Step step, const Reading *rea
         if (step.setting && step.setting->clash)
                 step_refuse(&step, plan, "the file asks for both %s and %s", step.to, step.setting->clash);
         assess_rival(&step, plan, host);
+        assess_ipv6_switch(&step, plan, host);
         if (step.kind->assess)
                 step.kind->assess(&step, plan, host);
         if (!step.from && !step.unread && step.hold == HOLD_NONE && !follows_new_link(&step, plan))
                 step_hold(&step, HOLD_WAITING, reading->why);
 
-        step_find_users(&step, host, plan->arena);
-        *ARENA_APPEND(plan->arena, plan->steps, plan->n_steps) = step;
+        /* What has left the file and has to wait is out of our hands now, and is let go. */
+        if (!step.setting && step.hold != HOLD_NONE)
+                return;
+
+        step_find_users(&step, plan, host);
+        plan_add_step(plan, step);
 }
 
 static void plan_restore(Plan *plan, const Host *host, const Kind *kind, const LedgerEntry *entry) {
@@ -178,10 +213,6 @@ static void plan_restore(Plan *plan, const Host *host, const Kind *kind, const L
                          .target = arena_strdup(plan->arena, entry->target),
                          .to = arena_strdup(plan->arena, entry->found) },
                  &reading);
-
-        /* What has to wait is out of our hands now, and is let go. */
-        if (plan->steps[plan->n_steps - 1].hold != HOLD_NONE)
-                plan->n_steps--;
 }
 
 static bool needs_step(const Setting *setting, const Host *host, const Ledger *ledger) {
@@ -200,13 +231,12 @@ Plan *plan_build(const Spec *spec, const Host *host, const Ledger *ledger) {
         Arena *arena = arena_new();
         Plan *plan = ARENA_NEW(arena, Plan);
 
-        plan->arena = arena;
+        *plan = (Plan){ .arena = arena, .spec = spec, .ledger = ledger };
         plan_collect_wants(plan, spec, host, ledger);
 
         FOREACH_REVERSE(kind, kinds, n_kinds)
                 FOREACH_REVERSE(entry, ledger->entries, ledger->n_entries)
-                        if (streq(entry->kind, (*kind)->name) &&
-                            !(entry->claimed && ledger->claimant == spec))
+                        if (streq(entry->kind, (*kind)->name) && !plan_holds_claim(plan, host, *kind, entry))
                                 plan_restore(plan, host, *kind, entry);
 
         FOREACH(setting, plan->settings, plan->n_settings)
@@ -239,6 +269,16 @@ void plan_free(Plan *plan) {
                 arena_free(plan->arena);
 }
 
+/* As many as an Error has room for. */
+static const char *list_users(const Step *step, Arena *arena) {
+        Strings users = step->users;
+
+        while (users.n > 1 && strlen(strings_join(arena, &users, ", ")) > sizeof(Error) * 2 / 3)
+                users.n--;
+        return arena_printf(arena, "%s%s", strings_join(arena, &users, ", "),
+                            users.n < step->users.n ? ", and more that rdmactl plan names" : "");
+}
+
 int plan_check(const Plan *plan, bool force, Error *error) {
         FOREACH(step, plan->steps, plan->n_steps)
                 if (step->hold == HOLD_REFUSED)
@@ -254,7 +294,7 @@ int plan_check(const Plan *plan, bool force, Error *error) {
                         return error_set(error, -EBUSY,
                                          "changing %s %s from %s to %s would disturb %s; --force goes ahead",
                                          step->kind->name, step->target, step->from, step->to,
-                                         strings_join(plan->arena, &step->users, ", "));
+                                         list_users(step, plan->arena));
 
         if (plan->n_objections > 0 && !force)
                 return error_set(error, -EBUSY, "%s; --force goes ahead", plan->objections->reason);

@@ -45,14 +45,29 @@ typedef enum Harm {
 /* Those that the first release knew. */
 #define HARMS_OF_OLD (HARM_JOB | HARM_DEFAULT_ROUTE)
 
+/* What a step does to a link, as far as that makes the kernel drop something. */
+typedef enum Effect {
+        EFFECT_NONE,
+        EFFECT_ADDRESS, /* it removes the address in Step.from */
+        EFFECT_NO_IPV6,
+        EFFECT_MTU,   /* Step.to */
+        EFFECT_DOWN,  /* even for a moment. So do the following. */
+        EFFECT_JOIN,  /* it makes it a member of a bond */
+        EFFECT_EMPTY, /* the members of a bond leave it, and join again */
+        EFFECT_DELETE,
+} Effect;
+
 struct Step {
         const Kind *kind;
         const char *target;
         const char *from; /* NULL if unknown */
         const char *to;
+        const char *detail;     /* what else set() needs to know, from assess() */
         const Setting *setting; /* NULL if it puts back what was first found */
         int64_t instance;
         bool unread;
+        bool recurs; /* it comes undone while a cause outside the node lasts, so it is repeated, slowly, for
+                        ever */
 
         Hold hold;
         const char *reason;
@@ -60,6 +75,8 @@ struct Step {
         /* Links and PCI functions whose traffic it would interrupt. */
         Strings disturbs;
         bool destroys_device; /* then IP goes on, but a mere open context counts */
+        Effect effect;
+        Strings affects; /* the links that it has the effect on */
         /* Who would notice. Then it needs --force. */
         Strings users;
         unsigned harms; /* Harm */
@@ -73,6 +90,8 @@ typedef struct Objection {
 
 struct Plan {
         Arena *arena; /* owns the Plan; it also points into the Spec and the Host */
+        const Spec *spec;
+        const Ledger *ledger;
 
         Attachment *attachments; /* of the joined networks */
         size_t n_attachments;
@@ -80,6 +99,7 @@ struct Plan {
         size_t n_settings;
         Step *steps; /* in the order to run them */
         size_t n_steps;
+        Map positions; /* of the settings and the steps, by kind and target */
         Objection *objections;
         size_t n_objections;
         Strings warnings; /* the objections too */
@@ -98,6 +118,10 @@ Plan *plan_build_live(const Spec *spec, Host *host, const Ledger *ledger);
 const Setting *plan_find_setting(const Plan *plan, const Kind *kind, const char *target);
 const Step *plan_find_step(const Plan *plan, const Kind *kind, const char *target);
 
+/* Whether the entry stays in the ledger as it is, although this plan may not want it: its port may be away.
+ */
+bool plan_holds_claim(const Plan *plan, const Host *host, const Kind *kind, const LedgerEntry *entry);
+
 /* Whether an apply has to stop here: -EINVAL if a step is refused, -EBUSY if one needs force. */
 int plan_check(const Plan *plan, bool force, Error *error);
 /* The Harms of all steps that could run. */
@@ -112,6 +136,9 @@ void step_refuse(Step *step, const Plan *plan, const char *format, ...) _printf_
 /* Lets the step follow the plan's step for that setting, and says whether there is one to follow. */
 bool step_follow(Step *step, const Plan *plan, const Kind *kind, const char *target);
 void step_disturb(Step *step, const Plan *plan, const char *link_or_pci);
+/* These two disturb the link too. */
+void step_affect(Step *step, const Plan *plan, Effect effect, const char *link);
+void step_affect_target(Step *step, const Plan *plan, Effect effect);
 void step_disturb_target(Step *step, const Plan *plan, const Host *host);
 void step_disturb_target_if_set(Step *step, const Plan *plan, const Host *host); /* not when it only adds */
 

@@ -3,6 +3,7 @@
 #include "bringup/round.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "bringup/disruption.h"
 #include "bringup/kinds/takeover.h"
 
 void engine_note_failure(Engine *e, const char *failure) {
@@ -102,14 +103,38 @@ static void record_attempt(Engine *e, Attempt *attempt) {
         }
 }
 
+static const Belonging *find_original(const Engine *e, const Attempt *attempt) {
+        return attempt->kind == &address_kind
+                       ? dropped_find_address(&e->dropped, attempt->target, attempt->to)
+                       : NULL;
+}
+
+/* To go first again, an address has to push the others of its subnet out for a moment, which RDMA would
+ * feel. */
+static bool may_go_first(Engine *e, const Attempt *attempt) {
+        const Belonging *original = find_original(e, attempt);
+        const Link *link = target_link(e->host, attempt->target);
+        Error error;
+
+        return original && !original->follows && link_shares_subnet(link, &original->address) &&
+               (e->host->users_known || host_observe_users(e->host, &error) >= 0) &&
+               !link_is_in_use(link, e->plan, e->host);
+}
+
 /* Nothing is changed that could not be found again after a crash. */
 static int record_batch(Engine *e, Batch *batch, Error *error) {
         int r;
 
-        FOREACH(attempt, batch->attempts, batch->n_attempts)
+        FOREACH(attempt, batch->attempts, batch->n_attempts) {
                 record_attempt(e, attempt);
+                attempt->goes_first = may_go_first(e, attempt);
+        }
 
-        r = ledger_save(e->ledger, batch->attempts[0].kind->flags & KIND_PERSISTENT, error);
+        r = dropped_expect(&e->dropped, batch, e->plan, e->host, error);
+        FOREACH(attempt, batch->attempts, batch->n_attempts)
+                attempt->original = find_original(e, attempt);
+        if (r >= 0 || e->phase == PHASE_UNDO)
+                r = ledger_save(e->ledger, batch->attempts[0].kind->flags & KIND_PERSISTENT, error);
 
         /* What is being undone was recorded before it was done, so a disk that has filled since is no
          * obstacle. */
@@ -137,6 +162,8 @@ static void launch(Engine *e, Batch *batch, void (*done)(void *engine)) {
                 batch_run(batch, e->host);
 
         batch_fail(batch, r, &error);
+        if (batch->attempts[0].kind->flags & KIND_RESHAPES)
+                tracker_excuse(&e->tracker, batch->attempts[0].kind, now());
 }
 
 /* Takes the steps from *next on that go with the first, and moves *next past them. */
@@ -221,6 +248,10 @@ void round_read_back(Engine *e) {
                                             tracker_get(&e->tracker, attempt->kind, attempt->target,
                                                         attempt->instance),
                                             attempt->error.message);
+
+        Error error;
+        if (dropped_take_stock(&e->dropped, &error) < 0)
+                log_warning("%s", error.message);
 
         batch_free(TAKE_PTR(e->batches));
         e->stale = false;

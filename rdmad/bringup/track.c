@@ -4,11 +4,16 @@
 #include "base/clock.h"
 
 #define CONFLICT_WINDOW (10 * USEC_PER_MINUTE)
+#define RECURRENCE (5 * USEC_PER_SEC)
+/* A driver may register its devices well after the step has returned. */
+#define EXCUSE_LASTS (30 * USEC_PER_SEC)
 #define BACKOFF_MIN (10 * USEC_PER_SEC)
 #define BACKOFF_MAX (10 * USEC_PER_MINUTE)
 
 /* More than one, since a later step can undo an earlier one: joining a bond takes a link down. */
 #define TRIES_MAX 3
+
+#define KEY_FORMAT "%s %s"
 
 /* Trying these again would wear the flash, or stall the node in the hunt for free memory. */
 static bool is_tried_once(const Kind *kind) {
@@ -19,14 +24,26 @@ void tracker_clear(Tracker *tracker) {
         FOREACH(track, tracker->tracks, tracker->n_tracks)
                 free(track->target);
         free(tracker->tracks);
+        arena_free(tracker->positions.arena);
         *tracker = (Tracker){};
 }
 
-Track *tracker_get(Tracker *tracker, const Kind *kind, const char *target, int64_t instance) {
-        FOREACH(track, tracker->tracks, tracker->n_tracks) {
-                if (track->kind != kind || !streq(track->target, target))
-                        continue;
+static void index_track(Tracker *tracker, const Track *track) {
+        Arena *arena = tracker->positions.arena = tracker->positions.arena ?: arena_new();
+        size_t *position = ARENA_NEW(arena, size_t);
 
+        *position = (size_t) (track - tracker->tracks);
+        (void) map_add(&tracker->positions,
+                       arena_printf(arena, KEY_FORMAT, track->kind->name, track->target), position);
+}
+
+Track *tracker_get(Tracker *tracker, const Kind *kind, const char *target, int64_t instance) {
+        _cleanup_free_ char *key = xasprintf(KEY_FORMAT, kind->name, target);
+        const size_t *position = map_get(&tracker->positions, key);
+        Track *track;
+
+        if (position) {
+                track = &tracker->tracks[*position];
                 if (track->instance != instance)
                         *track = (Track){ .kind = kind,
                                           .target = track->target,
@@ -36,13 +53,26 @@ Track *tracker_get(Tracker *tracker, const Kind *kind, const char *target, int64
         }
 
         tracker->tracks = xreallocarray(tracker->tracks, tracker->n_tracks + 1, sizeof(Track));
-        tracker->tracks[tracker->n_tracks] =
-                (Track){ .kind = kind, .target = xstrdup(target), .instance = instance };
-        return &tracker->tracks[tracker->n_tracks++];
+        track = &tracker->tracks[tracker->n_tracks++];
+        *track = (Track){ .kind = kind, .target = xstrdup(target), .instance = instance };
+        index_track(tracker, track);
+        return track;
 }
 
 bool track_is_stopped(const Track *track, uint64_t now) {
-        return track->conflict || (track->failed && now < track->retry_at);
+        return track->conflict || (track->failed && now < track->retry_at) || now < track->resting_until;
+}
+
+/* Earlier kinds are not excused, or a rival that deletes a bond and so its members would never be noticed.
+ */
+void tracker_excuse(Tracker *tracker, const Kind *kind, uint64_t now) {
+        FOREACH(track, tracker->tracks, tracker->n_tracks)
+                FOREACH(first, kinds, n_kinds)
+                        if (*first == kind || *first == track->kind) {
+                                if (*first != track->kind)
+                                        track->excused_until = now + EXCUSE_LASTS;
+                                break;
+                        }
 }
 
 bool track_fail(Track *track, const char *reason, uint64_t now) {
@@ -67,7 +97,11 @@ bool track_begin(Track *track, const Step *step, uint64_t now, Error *error) {
         if (step->unread)
                 return true;
 
-        if (track->reached && !track->failed && count_revert(track, now)) {
+        if (step->recurs)
+                track->resting_until = now + RECURRENCE;
+
+        if (now >= TAKE(track->excused_until, 0) && !step->recurs && track->reached && !track->failed &&
+            count_revert(track, now)) {
                 track->conflict = true;
                 error_format(
                         error, 0,
@@ -115,7 +149,13 @@ void tracker_settle(Tracker *tracker, const Plan *plan, uint64_t now) {
                 else
                         free(track->target);
         }
-        tracker->n_tracks = n;
+        if (n == TAKE(tracker->n_tracks, n))
+                return;
+
+        arena_free(tracker->positions.arena);
+        tracker->positions = (Map){};
+        FOREACH(track, tracker->tracks, tracker->n_tracks)
+                index_track(tracker, track);
 }
 
 void tracker_list_troubles(const Tracker *tracker, Arena *arena, Notes *notes) {

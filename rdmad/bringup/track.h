@@ -23,11 +23,14 @@ typedef struct Track {
 
         uint64_t reverts[CONFLICT_REVERTS]; /* newest first */
         bool conflict;
+        uint64_t excused_until; /* the next difference before then is of rdmad's own making */
+        uint64_t resting_until; /* after a step that recurs */
 } Track;
 
 typedef struct Tracker {
         Track *tracks;
         size_t n_tracks;
+        Map positions; /* of the tracks, by kind and target; it has an arena of its own */
 } Tracker;
 
 void tracker_clear(Tracker *tracker);
@@ -43,6 +46,9 @@ bool track_begin(Track *track, const Step *step, uint64_t now, Error *error);
 
 /* True if the reason is new. */
 bool track_fail(Track *track, const char *reason, uint64_t now);
+
+/* A step of this kind has remade links or devices, which may undo the settings of later kinds. */
+void tracker_excuse(Tracker *tracker, const Kind *kind, uint64_t now);
 
 /* The engine has come to rest with this plan. */
 void tracker_settle(Tracker *tracker, const Plan *plan, uint64_t now);

@@ -13,12 +13,52 @@ bool owners_are_empty(const Owners *owners) {
         return memcmp(owners, &(Owners){}, sizeof(Owners)) == 0;
 }
 
+typedef enum List {
+        LIST_SETTINGS,
+        LIST_CHECKED_SETTINGS,
+        LIST_STEPS,
+} List;
+
+#define KEY_FORMAT "%u %s %s"
+
+static void note_position(Plan *plan, List list, const Kind *kind, const char *target, size_t position) {
+        size_t *value = ARENA_NEW(plan->arena, size_t);
+
+        *value = position;
+        plan->positions.arena = plan->arena;
+        (void) map_add(&plan->positions, arena_printf(plan->arena, KEY_FORMAT, list, kind->name, target),
+                       value);
+}
+
+static const size_t *find_position(const Plan *plan, List list, const Kind *kind, const char *target) {
+        _cleanup_free_ char *key = xasprintf(KEY_FORMAT, list, kind->name, target);
+
+        return map_get(&plan->positions, key);
+}
+
+Setting *plan_add_setting(Plan *plan, Setting setting) {
+        note_position(plan, setting.only_checked ? LIST_CHECKED_SETTINGS : LIST_SETTINGS, setting.kind,
+                      setting.target, plan->n_settings);
+        *ARENA_APPEND(plan->arena, plan->settings, plan->n_settings) = setting;
+        return &plan->settings[plan->n_settings - 1];
+}
+
+void plan_add_step(Plan *plan, Step step) {
+        note_position(plan, LIST_STEPS, step.kind, step.target, plan->n_steps);
+        *ARENA_APPEND(plan->arena, plan->steps, plan->n_steps) = step;
+}
+
+const Step *plan_find_step(const Plan *plan, const Kind *kind, const char *target) {
+        const size_t *position = find_position(plan, LIST_STEPS, kind, target);
+
+        return position ? &plan->steps[*position] : NULL;
+}
+
 static Setting *find_setting(const Plan *plan, const Kind *kind, const char *target, bool only_checked) {
-        FOREACH(setting, plan->settings, plan->n_settings)
-                if (setting->kind == kind && setting->only_checked == only_checked &&
-                    streq(setting->target, target))
-                        return setting;
-        return NULL;
+        const size_t *position = find_position(plan, only_checked ? LIST_CHECKED_SETTINGS : LIST_SETTINGS,
+                                               kind, target);
+
+        return position ? &plan->settings[*position] : NULL;
 }
 
 const Setting *plan_find_setting(const Plan *plan, const Kind *kind, const char *target) {
@@ -33,16 +73,15 @@ void want(Wants *w, const Attachment *at, const char *target, const char *value)
                 return;
 
         Setting *setting = find_setting(plan, w->kind, target, only_checked);
-        if (!setting) {
-                setting = ARENA_APPEND(w->arena, plan->settings, plan->n_settings);
-                *setting = (Setting){
-                        .kind = w->kind,
-                        .target = target,
-                        .value = value,
-                        .only_checked = only_checked,
-                        .reading = w->kind->get(w->host, target, w->arena),
-                };
-        } else if (w->kind->merge)
+        if (!setting)
+                setting = plan_add_setting(plan, (Setting){
+                                                         .kind = w->kind,
+                                                         .target = target,
+                                                         .value = value,
+                                                         .only_checked = only_checked,
+                                                         .reading = w->kind->get(w->host, target, w->arena),
+                                                 });
+        else if (w->kind->merge)
                 setting->value = w->kind->merge(w->arena, setting->value, value);
         else if (!kind_equal(w->kind, setting->value, value))
                 setting->clash = value;

@@ -2,6 +2,7 @@
 
 #include <linux/if.h>
 #include <linux/rtnetlink.h>
+#include <netinet/ether.h>
 
 #include "host/link.h"
 #include "host/netlink.h"
@@ -38,6 +39,27 @@ int link_set_master(uint32_t ifindex, uint32_t master, Error *error) {
         return link_set_number(ifindex, IFLA_MASTER, master, error);
 }
 
+static void put_mac(struct nl_msg *message, const char *mac) {
+        struct ether_addr bytes;
+
+        if (mac && ether_aton_r(mac, &bytes))
+                nla_put(message, IFLA_ADDRESS, sizeof(bytes), &bytes);
+}
+
+int link_set_mac(uint32_t ifindex, const char *mac, Error *error) {
+        struct nl_msg *message = link_message(RTM_SETLINK, 0, ifindex);
+
+        put_mac(message, mac);
+        return submit(message, error);
+}
+
+int link_set_alias(uint32_t ifindex, const char *alias, Error *error) {
+        struct nl_msg *message = link_message(RTM_SETLINK, 0, ifindex);
+
+        nla_put(message, IFLA_IFALIAS, (int) strlen(alias), alias);
+        return submit(message, error);
+}
+
 int link_set_ipv4_option(uint32_t ifindex, int option, uint32_t value, Error *error) {
         struct nl_msg *message = link_message(RTM_SETLINK, 0, ifindex);
         struct nlattr *families = nla_nest_start(message, IFLA_AF_SPEC);
@@ -57,10 +79,12 @@ typedef struct KindRequest {
         struct nlattr *info, *data;
 } KindRequest;
 
-static KindRequest kind_begin(const char *kind, const char *name, int flags, uint32_t parent) {
+static KindRequest kind_begin(const char *kind, const char *name, int flags, uint32_t parent,
+                              const char *mac) {
         KindRequest request = { .message = link_message(RTM_NEWLINK, flags, 0) };
 
         nla_put_string(request.message, IFLA_IFNAME, name);
+        put_mac(request.message, mac);
         if (parent > 0)
                 nla_put_u32(request.message, IFLA_LINK, parent);
         request.info = nla_nest_start(request.message, IFLA_LINKINFO);
@@ -75,8 +99,9 @@ static int kind_submit(const KindRequest *request, Error *error) {
         return submit(request->message, error);
 }
 
-static int bond_request(const char *name, const BondOptions *from, const BondOptions *to, Error *error) {
-        KindRequest request = kind_begin("bond", name, from ? 0 : NLM_F_CREATE | NLM_F_EXCL, 0);
+static int bond_request(const char *name, const char *mac, const BondOptions *from, const BondOptions *to,
+                        Error *error) {
+        KindRequest request = kind_begin("bond", name, from ? 0 : NLM_F_CREATE | NLM_F_EXCL, 0, mac);
 
         if (!from || from->mode != to->mode)
                 nla_put_u8(request.message, IFLA_BOND_MODE, (uint8_t) to->mode);
@@ -87,17 +112,17 @@ static int bond_request(const char *name, const BondOptions *from, const BondOpt
         return kind_submit(&request, error);
 }
 
-int link_add_bond(const char *name, const BondOptions *options, Error *error) {
-        return bond_request(name, NULL, options, error);
+int link_add_bond(const char *name, const char *mac, const BondOptions *options, Error *error) {
+        return bond_request(name, mac, NULL, options, error);
 }
 
 int link_change_bond(const Link *bond, const BondOptions *options, Error *error) {
-        return bond_request(bond->name, &bond->bond, options, error);
+        return bond_request(bond->name, NULL, &bond->bond, options, error);
 }
 
 static int child_add(const char *kind, const char *name, uint32_t parent, int attribute, uint16_t id,
                      Error *error) {
-        KindRequest request = kind_begin(kind, name, NLM_F_CREATE | NLM_F_EXCL, parent);
+        KindRequest request = kind_begin(kind, name, NLM_F_CREATE | NLM_F_EXCL, parent, NULL);
 
         nla_put_u16(request.message, attribute, id);
         return kind_submit(&request, error);

@@ -93,12 +93,13 @@ static void parse_ipv4_options(Link *link, struct nlattr *nest) {
         NETLINK_PARSE_NEST(families, nest);
         NETLINK_PARSE_NEST(inet, families[AF_INET]);
         if (!inet[IFLA_INET_CONF] ||
-            (size_t) nla_len(inet[IFLA_INET_CONF]) < IPV4_DEVCONF_ARP_IGNORE * sizeof(int32_t))
+            (size_t) nla_len(inet[IFLA_INET_CONF]) < IPV4_DEVCONF_PROMOTE_SECONDARIES * sizeof(int32_t))
                 return;
 
         const int32_t *options = nla_data(inet[IFLA_INET_CONF]);
         link->arp_ignore = options[IPV4_DEVCONF_ARP_IGNORE - 1];
         link->arp_announce = options[IPV4_DEVCONF_ARP_ANNOUNCE - 1];
+        link->promotes_secondaries = options[IPV4_DEVCONF_PROMOTE_SECONDARIES - 1];
 }
 
 Link *link_parse(Host *host, struct nlmsghdr *reply) {
@@ -188,6 +189,7 @@ uint32_t link_address_parse(struct nlmsghdr *reply, LinkAddress *ret) {
                                                              : ADDRESS_USABLE,
                 .automatic = (protocol > 0 && protocol <= ADDRESS_PROTOCOL_KERNEL_LAST) ||
                              (info->ifa_family == AF_INET6 && (info->ifa_flags & IFA_F_TEMPORARY)),
+                .routeless = netlink_number(table[IFA_FLAGS], 0) & IFA_F_NOPREFIXROUTE,
         };
         return info->ifa_index;
 }

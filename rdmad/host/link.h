@@ -23,10 +23,13 @@ uint32_t link_address_parse(struct nlmsghdr *reply, LinkAddress *ret);
 
 int link_set_up(uint32_t ifindex, bool up, Error *error);
 int link_set_mtu(uint32_t ifindex, uint32_t mtu, Error *error);
+int link_set_mac(uint32_t ifindex, const char *mac, Error *error);
+int link_set_alias(uint32_t ifindex, const char *alias, Error *error);
 int link_set_master(uint32_t ifindex, uint32_t master, Error *error);                 /* 0 releases it */
 int link_set_ipv4_option(uint32_t ifindex, int option, uint32_t value, Error *error); /* IPV4_DEVCONF_* */
 
-int link_add_bond(const char *name, const BondOptions *options, Error *error);
+/* `mac` is used only if it is one of Ethernet, and may be NULL. */
+int link_add_bond(const char *name, const char *mac, const BondOptions *options, Error *error);
 /* Sends only what differs, as the kernel refuses even an unchanged mode while the bond has members. */
 int link_change_bond(const Link *bond, const BondOptions *options, Error *error);
 int link_add_vlan(const char *name, uint32_t parent, uint16_t id, Error *error);

@@ -19,6 +19,7 @@ uint32_t neighbour_parse(struct nlmsghdr *reply, Neighbour *ret) {
                 return 0;
 
         ret->address = netlink_address(nlmsg_find_attr(reply, sizeof(*info), NDA_DST), info->ndm_family);
+        ret->proxy = info->ndm_flags & NTF_PROXY;
         return (uint32_t) info->ndm_ifindex;
 }
 

@@ -74,6 +74,7 @@ static const Field address_fields[] = {
         FIELD_AS("address", LinkAddress, prefix, PREFIX),
         FIELD_WORD(LinkAddress, state, address_state_words),
         FIELD(LinkAddress, automatic, BOOL),
+        FIELD(LinkAddress, routeless, BOOL),
         FIELD(LinkAddress, lacks_route, BOOL),
         FIELD(LinkAddress, detour, TEXT),
         FIELD(LinkAddress, cut_off, BOOL),
@@ -82,6 +83,7 @@ static const Field address_fields[] = {
 
 static const Field neighbour_fields[] = {
         FIELD(Neighbour, address, ADDRESS),
+        FIELD(Neighbour, proxy, BOOL),
         {},
 };
 

@@ -152,6 +152,17 @@ const LinkAddress *link_address(const Link *link, const Address *address) {
         return NULL;
 }
 
+bool prefixes_share_subnet(const Prefix *a, const Prefix *b) {
+        return address_is_ipv4(&a->address) && a->length == b->length && prefix_contains(a, &b->address);
+}
+
+bool link_shares_subnet(const Link *link, const Prefix *address) {
+        FOREACH(other, link->addresses, link->n_addresses)
+                if (!prefix_equal(&other->prefix, address) && prefixes_share_subnet(&other->prefix, address))
+                        return true;
+        return false;
+}
+
 const FirmwareKnob *function_knob(const Function *function, const char *name) {
         FOREACH(knob, function->knobs, function->n_knobs)
                 if (strcaseeq(knob->name, name))

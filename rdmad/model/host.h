@@ -117,6 +117,7 @@ typedef struct LinkAddress {
         Prefix prefix;
         AddressState state;
         bool automatic; /* the kernel says that it has made it */
+        bool routeless; /* whoever added it has asked for no route to its subnet */
 
         /* The rest is known only for this node's address on a network. */
         bool lacks_route; /* the route to its subnet is gone */
@@ -128,6 +129,7 @@ typedef struct LinkAddress {
 /* A permanent or proxy entry. */
 typedef struct Neighbour {
         Address address;
+        bool proxy;
 } Neighbour;
 
 /* An object that routes can refer to. */
@@ -161,6 +163,7 @@ typedef struct Link {
         const char *manager;      /* "systemd-networkd" or "NetworkManager" */
         bool required_for_online; /* by networkd */
         int32_t arp_ignore, arp_announce;
+        bool promotes_secondaries; /* not in a snapshot */
 
         const char *parent; /* of a VLAN or an IPoIB child */
         int32_t vlan, pkey;
@@ -323,6 +326,9 @@ Function *host_function(const Host *host, const char *pci);
 const Route *host_route(const Host *host, const Route *key);
 Port *device_port(const Device *device, uint32_t number);
 const LinkAddress *link_address(const Link *link, const Address *address);
+/* Whether it has another IPv4 address of that subnet and length. Of those, the kernel ranks one first. */
+bool link_shares_subnet(const Link *link, const Prefix *address);
+bool prefixes_share_subnet(const Prefix *a, const Prefix *b);
 const FirmwareKnob *function_knob(const Function *function, const char *name);
 const char *knob_value(const Knob *knobs, size_t n, const char *name);
 

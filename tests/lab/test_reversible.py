@@ -12,7 +12,7 @@ from .node import Node
 from .scenario import apply
 from .state import cm_default, kernel_state
 
-ONE_WAY = {"module", "soft-fault", "devlink-permanent", "mstconfig"}
+ONE_WAY = {"module", "address-fault", "soft-fault", "devlink-permanent", "mstconfig"}
 
 
 @dataclass

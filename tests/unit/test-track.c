@@ -2,14 +2,18 @@
 
 #include "base/clock.h"
 #include "bringup/track.h"
+#include "bringup/want.h"
 #include "unit.h"
 
 static const Step step = { .kind = &mtu_kind, .target = "eth0", .from = "1500", .to = "4200" };
 
 static void reach(Tracker *tracker, int64_t instance, uint64_t now) {
-        Setting setting = { .kind = step.kind, .target = step.target, .reading.instance = instance };
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        Plan plan = { .arena = arena };
 
-        tracker_settle(tracker, &(Plan){ .settings = &setting, .n_settings = 1 }, now);
+        plan_add_setting(
+                &plan, (Setting){ .kind = step.kind, .target = step.target, .reading.instance = instance });
+        tracker_settle(tracker, &plan, now);
 }
 
 /* Someone changes it; gives whether the engine would change it back. */

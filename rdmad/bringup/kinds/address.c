@@ -1,20 +1,33 @@
 /* SPDX-License-Identifier: MIT */
 
-/* (address, eth0/192.0.2.1) → 192.0.2.1/24 */
+/* (address, eth0/192.0.2.1) → 192.0.2.1/24, and (address-fault, eth0/192.0.2.1) → none */
+
+#include <linux/ip.h>
+#include <linux/rtnetlink.h>
 
 #include "bringup/plan.h"
 #include "host/link.h"
+#include "host/route.h"
+
+#define DUPLICATE "duplicate"
+#define NO_ROUTE "no route"
+#define IPV6_SUBNET_METRIC 256
+
+static const char *address_target(const Attachment *at, Arena *arena) {
+        return arena_printf(arena, "%s/%s", at->netdev, ADDRESS_TEXT(&at->address.address));
+}
 
 static void address_want(Wants *w, const Attachment *at) {
         if (at->network->addressing == ADDRESSING_STATIC)
-                want(w, at, arena_printf(w->arena, "%s/%s", at->netdev, ADDRESS_TEXT(&at->address.address)),
-                     arena_strdup(w->arena, PREFIX_TEXT(&at->address)));
+                want(w, at, address_target(at, w->arena), arena_strdup(w->arena, PREFIX_TEXT(&at->address)));
 }
 
 static const LinkAddress *find_address(const Link *link, const char *target) {
         Address address;
 
-        return address_parse(target_split(target).rest, &address) < 0 ? NULL : link_address(link, &address);
+        return !link || address_parse(target_split(target).rest, &address) < 0
+                       ? NULL
+                       : link_address(link, &address);
 }
 
 static Reading address_get(const Host *host, const char *target, Arena *arena) {
@@ -27,39 +40,55 @@ static Reading address_get(const Host *host, const char *target, Arena *arena) {
         return reading_on_link(link, found ? arena_strdup(arena, PREFIX_TEXT(&found->prefix)) : NONE);
 }
 
-/* Whether an attempt before `current` has changed it, so that the Host is out of date. */
-static bool was_changed(const Link *link, const LinkAddress *address, const Attempt *attempts,
-                        const Attempt *current) {
-        FOREACH(earlier, attempts, current - attempts)
-                if (earlier->result >= 0 && streq(target_split(earlier->target).head, link->name) &&
-                    find_address(link, earlier->target) == address)
-                        return true;
-        return false;
+static void address_assess(Step *step, const Plan *plan, const Host *host) {
+        if (!streq(step->from, NONE))
+                step_affect_target(step, plan, EFFECT_ADDRESS);
 }
 
-/* The first IPv4 address of a subnet takes the later ones with it, and they may not be ours. */
-static int delete_address(const Link *link, const LinkAddress *old, const Attempt *attempts,
-                          Attempt *attempt) {
-        int r = link_delete_address(link->ifindex, &old->prefix, &attempt->error);
+/* Unless the link is told otherwise, the first IPv4 address of a subnet takes the later ones with it. */
+static int delete_address(const Link *link, const Prefix *old, bool spare_others, Error *error) {
+        bool promote = spare_others && !link->promotes_secondaries;
+        int r;
 
-        FOREACH(other, link->addresses, address_is_ipv4(&old->prefix.address) ? link->n_addresses : 0)
-                if (r >= 0 && other > old && other->prefix.length == old->prefix.length &&
-                    prefix_contains(&old->prefix, &other->prefix.address) &&
-                    !was_changed(link, other, attempts, attempt))
-                        r = link_add_address(link->ifindex, &other->prefix, &attempt->error);
+        r = promote ? link_set_ipv4_option(link->ifindex, IPV4_DEVCONF_PROMOTE_SECONDARIES, 1, error) : 0;
+        if (r < 0)
+                return r;
+
+        r = link_delete_address(link->ifindex, old, error);
+        if (promote)
+                (void) link_set_ipv4_option(link->ifindex, IPV4_DEVCONF_PROMOTE_SECONDARIES, 0, NULL);
         return r;
 }
 
-static void address_finish(const Host *host, Attempt *attempts, size_t n) {
-        FOREACH(attempt, attempts, n) {
-                const Link *link = target_link(host, attempt->target);
-                const LinkAddress *old = find_address(link, attempt->target);
-                Prefix prefix;
+/* The first address of a subnet is the source of what binds none. The others are put back behind it. */
+static int make_first(const Link *link, const Prefix *prefix, Error *error) {
+        int r = 0;
 
-                attempt->result = old ? delete_address(link, old, attempts, attempt) : 0;
-                if (attempt->result >= 0 && prefix_parse(attempt->to, &prefix) >= 0)
-                        attempt->result = link_add_address(link->ifindex, &prefix, &attempt->error);
-        }
+        FOREACH(other, link->addresses, link->n_addresses)
+                if (r >= 0 && !prefix_equal(&other->prefix, prefix) &&
+                    prefixes_share_subnet(&other->prefix, prefix))
+                        r = delete_address(link, &other->prefix, true, error);
+        return r;
+}
+
+static int change_address(const Link *link, Attempt *attempt) {
+        const LinkAddress *old = find_address(link, attempt->target);
+        Error *error = &attempt->error;
+        Prefix prefix;
+        int r;
+
+        r = old ? delete_address(link, &old->prefix, link_shares_subnet(link, &old->prefix), error) : 0;
+        if (r < 0 || prefix_parse(attempt->to, &prefix) < 0)
+                return r;
+
+        if (!attempt->original || belonging_put(attempt->original, false, error) < 0)
+                r = link_add_address(link->ifindex, &prefix, error);
+        return r >= 0 && attempt->goes_first ? make_first(link, &prefix, error) : r;
+}
+
+static void address_finish(const Host *host, Attempt *attempts, size_t n) {
+        FOREACH(attempt, attempts, n)
+                attempt->result = change_address(target_link(host, attempt->target), attempt);
 }
 
 const Kind address_kind = {
@@ -67,6 +96,63 @@ const Kind address_kind = {
         .flags = KIND_ON_LINK,
         .want_for = address_want,
         .get = address_get,
-        .assess = step_disturb_target_if_set,
+        .assess = address_assess,
         .finish = address_finish,
+};
+
+static const char *find_fault(const Link *link, const LinkAddress *found) {
+        if (found->state == ADDRESS_DUPLICATE)
+                return DUPLICATE;
+
+        /* The routes of a VRF's link are in a table of its own, which is not rdmad's to mend. */
+        return found->lacks_route && !found->routeless && !link->master ? NO_ROUTE : NONE;
+}
+
+static void fault_want(Wants *w, const Attachment *at) {
+        const char *target = address_target(at, w->arena);
+        const Setting *address = plan_find_setting(w->plan, &address_kind, target);
+
+        if (address && streq(address->reading.value, address->value))
+                want(w, at, target, NONE);
+}
+
+static Reading fault_get(const Host *host, const char *target, Arena *arena) {
+        const Link *link = target_link(host, target);
+        const LinkAddress *found = find_address(link, target);
+
+        return found ? reading_on_link(link, find_fault(link, found))
+                     : reading_unavailable(arena, "there is no such address");
+}
+
+static void fault_assess(Step *step, const Plan *plan, const Host *host) {
+        step->recurs = streq(step->from, DUPLICATE);
+}
+
+/* The kernel tests an address for duplicates only when it is added. */
+static int fault_set(const Host *host, const char *target, const char *value, Error *error) {
+        const Link *link = target_link(host, target);
+        const LinkAddress *found = find_address(link, target);
+        const Prefix *own = &found->prefix;
+        bool ipv4 = address_is_ipv4(&own->address);
+        int r;
+
+        if (found->state != ADDRESS_DUPLICATE)
+                return route_append(&(Route){ .destination = prefix_masked(&own->address, own->length),
+                                              .source = ipv4 ? own->address : (Address){},
+                                              .table = RT_TABLE_MAIN,
+                                              .metric = ipv4 ? 0 : IPV6_SUBNET_METRIC,
+                                              .protocol = RTPROT_KERNEL },
+                                    link->ifindex, error);
+
+        r = link_delete_address(link->ifindex, own, error);
+        return r < 0 ? r : link_add_address(link->ifindex, own, error);
+}
+
+const Kind address_fault_kind = {
+        .name = "address-fault",
+        .flags = KIND_ON_LINK | KIND_ONE_WAY,
+        .want_for = fault_want,
+        .get = fault_get,
+        .assess = fault_assess,
+        .set = fault_set,
 };

@@ -55,10 +55,45 @@ static Reading bond_get(const Host *host, const char *target, Arena *arena) {
         return (Reading){ .value = link ? options_to_text(arena, &link->bond) : NONE };
 }
 
+/* The mode and the LACP rate change only while the bond is down and empty. */
+static bool takes_emptying(const BondOptions *from, const BondOptions *to) {
+        return from->mode != to->mode || (to->mode == BOND_802_3AD && from->lacp_rate != to->lacp_rate);
+}
+
+static const char *own_mac(const Link *link) {
+        return link->permanent_mac ?: link->mac;
+}
+
+/* Given no MAC, a bond gets one from udev that is made of the machine id and its name, and so is the same on
+ * every node whose disk was cloned. */
+static void choose_mac(Step *step, const Plan *plan, const Host *host) {
+        FOREACH(setting, plan->settings, plan->n_settings) {
+                const Link *member = setting->kind == &member_kind && streq(setting->value, step->target)
+                                             ? host_link(host, setting->target)
+                                             : NULL;
+
+                if (member) {
+                        step->detail = member->layer == LAYER_ETHERNET ? own_mac(member) : NULL;
+                        return;
+                }
+        }
+        if (step->setting)
+                step_wait(step, plan, "none of its members is there");
+}
+
 static void bond_assess(Step *step, const Plan *plan, const Host *host) {
+        const Link *bond = host_link(host, step->target);
+        BondOptions options = options_from_text(step->to);
+
         if (!step->from)
                 step_refuse(step, plan, "%s exists, and is not a bond", step->target);
-        step_disturb_target_if_set(step, plan, host);
+        else if (!bond)
+                choose_mac(step, plan, host);
+        else
+                step_affect_target(step, plan,
+                                   streq(step->to, NONE)                   ? EFFECT_DELETE
+                                   : takes_emptying(&bond->bond, &options) ? EFFECT_EMPTY
+                                                                           : EFFECT_NONE);
 }
 
 static int members_set_master(const Host *host, const Link *bond, uint32_t master, Error *error) {
@@ -70,13 +105,11 @@ static int members_set_master(const Host *host, const Link *bond, uint32_t maste
         return r;
 }
 
-/* The mode and the LACP rate change only while the bond is down and empty. It keeps its addresses and VLANs.
- */
+/* It keeps its IPv4 addresses and its VLANs. */
 static int bond_change(const Host *host, const Link *bond, const BondOptions *options, Error *error) {
         int r;
 
-        if (bond->bond.mode == options->mode &&
-            (options->mode != BOND_802_3AD || bond->bond.lacp_rate == options->lacp_rate))
+        if (!takes_emptying(&bond->bond, options))
                 return link_change_bond(bond, options, error);
 
         r = link_set_up(bond->ifindex, false, error);
@@ -98,14 +131,20 @@ static int bond_change(const Host *host, const Link *bond, const BondOptions *op
         return r < 0 ? r : rejoined;
 }
 
-static int bond_set(const Host *host, const char *target, const char *value, Error *error) {
-        const Link *link = host_link(host, target);
+static int bond_set(const Host *host, Attempt *attempt) {
+        const Link *link = host_link(host, attempt->target);
+        BondOptions options = options_from_text(attempt->to);
 
-        if (streq(value, NONE))
-                return link_delete(link->ifindex, error);
+        if (streq(attempt->to, NONE))
+                return link_delete(link->ifindex, &attempt->error);
 
-        BondOptions options = options_from_text(value);
-        return link ? bond_change(host, link, &options, error) : link_add_bond(target, &options, error);
+        return link ? bond_change(host, link, &options, &attempt->error)
+                    : link_add_bond(attempt->target, attempt->detail, &options, &attempt->error);
+}
+
+static void bond_finish(const Host *host, Attempt *attempts, size_t n) {
+        FOREACH(attempt, attempts, n)
+                attempt->result = bond_set(host, attempt);
 }
 
 const Kind bond_kind = {
@@ -114,7 +153,7 @@ const Kind bond_kind = {
         .want_for = bond_want,
         .get = bond_get,
         .assess = bond_assess,
-        .set = bond_set,
+        .finish = bond_finish,
 };
 
 static void member_want(Wants *w, const Attachment *at) {
@@ -135,8 +174,9 @@ static void member_assess(Step *step, const Plan *plan, const Host *host) {
             !step_follow(step, plan, &bond_kind, step->to))
                 step_wait(step, plan, "there is no link %s", step->to);
 
+        step_affect_target(step, plan, step->setting ? EFFECT_JOIN : EFFECT_DOWN);
+
         /* Hardware makes the RDMA devices of the whole bond anew when one member comes or goes. */
-        step_disturb_target(step, plan, host);
         if (link && link->pci && host_link(host, step->to))
                 FOREACH(device, host->devices, host->n_devices)
                         if (!device->soft && streq(device->pci, link->pci))
@@ -153,6 +193,32 @@ static int member_set(const Host *host, const char *target, const char *value, E
         return r < 0 ? r : link_set_master(link->ifindex, master ? master->ifindex : 0, error);
 }
 
+static bool has_left(const Link *link, const Attempt *attempts, size_t n) {
+        FOREACH(attempt, attempts, n)
+                if (attempt->result >= 0 && streq(attempt->target, link->name))
+                        return true;
+        return false;
+}
+
+/* A member that leaves takes its MAC with it, and no two links on a switch may have the same. */
+static void member_finish(const Host *host, Attempt *attempts, size_t n) {
+        FOREACH(attempt, attempts, n) {
+                const Link *link = host_link(host, attempt->target), *bond = host_link(host, link->master);
+
+                if (attempt->result < 0 || !bond || !streq(bond->kind, "bond") ||
+                    !streq(bond->mac, link->permanent_mac))
+                        continue;
+
+                FOREACH(other, host->links, host->n_links)
+                        if (streq(other->master, bond->name) && other->permanent_mac &&
+                            !has_left(other, attempts, n)) {
+                                attempt->result = link_set_mac(bond->ifindex, other->permanent_mac,
+                                                               &attempt->error);
+                                break;
+                        }
+        }
+}
+
 const Kind member_kind = {
         .name = "member",
         .flags = KIND_ON_LINK | KIND_RESHAPES | KIND_SLOW,
@@ -160,4 +226,5 @@ const Kind member_kind = {
         .get = member_get,
         .assess = member_assess,
         .set = member_set,
+        .finish = member_finish,
 };

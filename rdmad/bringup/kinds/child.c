@@ -43,7 +43,7 @@ static void child_assess(Step *step, const Plan *plan, const Host *host) {
         TargetParts parent = target_split(step->to);
 
         if (streq(step->to, NONE))
-                step_disturb_target(step, plan, host);
+                step_affect_target(step, plan, EFFECT_DELETE);
         else if (!streq(step->from, NONE))
                 step_refuse(step, plan, "another link has the name %s", step->target);
         else if (!host_link(host, parent.head) && !step_follow(step, plan, &bond_kind, parent.head))

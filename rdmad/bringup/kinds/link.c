@@ -28,7 +28,7 @@ static void link_assess(Step *step, const Plan *plan, const Host *host) {
         const Link *parent = link && link->vlan >= 0 ? host_link(host, link->parent) : NULL;
 
         if (streq(step->to, "down"))
-                step_disturb_target(step, plan, host);
+                step_affect_target(step, plan, EFFECT_DOWN);
         else if (!step->setting && parent && !parent->up)
                 step_wait(step, plan, "%s is down", parent->name);
 }

@@ -50,7 +50,7 @@ static void mtu_assess(Step *step, const Plan *plan, const Host *host) {
                  !step_follow(step, plan, &mtu_kind, parent->name))
                 step_wait(step, plan, "%s has a smaller MTU", parent->name);
 
-        step_disturb_target(step, plan, host);
+        step_affect_target(step, plan, EFFECT_MTU);
 }
 
 static int mtu_set(const Host *host, const char *target, const char *value, Error *error) {

@@ -108,12 +108,36 @@ static Reading route_get(const Host *host, const char *target, Arena *arena) {
         return reading_on_link(link, route ? next_hop_text(arena, &route->gateway) : NONE);
 }
 
+/* Whether the network with this table is on a link and has an address, so that all that it wants is known.
+ */
+static bool is_settled_table(const Plan *plan, uint32_t table) {
+        FOREACH(at, plan->attachments, plan->n_attachments)
+                if (network_table(plan->spec, at->network) == table)
+                        return at->base && address_is_set(&at->address.address);
+        return false;
+}
+
+static bool route_is_outdated(const Plan *plan, const Host *host, const char *target) {
+        return is_settled_table(plan, route_from_target(target).metric);
+}
+
+static bool has_address_in(const Link *link, const Prefix *subnet) {
+        FOREACH(entry, link->addresses, link->n_addresses)
+                if (prefix_contains(subnet, &entry->prefix.address))
+                        return true;
+        return false;
+}
+
 static void route_assess(Step *step, const Plan *plan, const Host *host) {
         const Link *link = target_link(host, step->target);
+        Route route = route_from_target(step->target);
 
         if (link && !link->up && !step_follow(step, plan, &link_kind, link->name))
                 step_wait(step, plan, "%s is down", link->name);
-        step_disturb_target_if_set(step, plan, host);
+
+        /* Nothing uses the route to a subnet that the link has left. */
+        if (!link || !streq(step->from, DIRECT) || has_address_in(link, &route.destination))
+                step_disturb_target_if_set(step, plan, host);
 }
 
 static int route_set(const Host *host, const char *target, const char *value, Error *error) {
@@ -132,6 +156,7 @@ const Kind route_kind = {
         .want_for = route_want,
         .get = route_get,
         .assess = route_assess,
+        .is_outdated = route_is_outdated,
         .set = route_set,
 };
 
@@ -167,6 +192,15 @@ static Reading rule_get(const Host *host, const char *target, Arena *arena) {
         return (Reading){ .value = rule ? arena_printf(arena, "table %u", rule->table) : NONE };
 }
 
+static bool rule_is_outdated(const Plan *plan, const Host *host, const char *target) {
+        const Rule *rule = find_rule(host, target);
+
+        FOREACH(link, host->links, rule ? host->n_links : 0)
+                if (link_address(link, &rule->source.address))
+                        return is_settled_table(plan, rule->table);
+        return true;
+}
+
 static void rule_assess(Step *step, const Plan *plan, const Host *host) {
         Prefix source = rule_source(step->target);
 
@@ -189,6 +223,7 @@ const Kind rule_kind = {
         .want_for = rule_want,
         .get = rule_get,
         .assess = rule_assess,
+        .is_outdated = rule_is_outdated,
         .set = rule_set,
 };
 

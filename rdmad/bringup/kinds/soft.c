@@ -90,7 +90,7 @@ static Reading fault_get(const Host *host, const char *target, Arena *arena) {
  */
 static void fault_assess(Step *step, const Plan *plan, const Host *host) {
         soft_assess(step, plan, host);
-        step_find_users(step, host, plan->arena);
+        step_find_users(step, plan, host);
         if (step->users.n > 0)
                 step_wait(step, plan, "it is made anew once it is closed by %s",
                           strings_join(plan->arena, &step->users, ", "));

@@ -149,8 +149,11 @@ static const char *begin_trial(Daemon *d, const char *text, Spec **ret) {
         unsigned harms;
         Error error;
 
-        if (config_load(sources, &(Identity){ .name = "n1" }, ret, &error) < 0 ||
-            engine_assess(d->engine, *ret, d->force, &harms, &error) < 0)
+        /* As an operator would, it forces an apply that is refused only for what others have left. */
+        int r = config_load(sources, &(Identity){ .name = "n1" }, ret, &error);
+        d->force = r >= 0 && engine_assess(d->engine, *ret, false, &harms, &error) == -EBUSY &&
+                   harms == HARM_FOREIGN_STATE;
+        if (r < 0 || engine_assess(d->engine, *ret, d->force, &harms, &error) < 0)
                 return arena_printf(d->arena, "it is refused: %s", error.message);
 
         set_goal(d, *ret, PHASE_TRIAL);

@@ -10,7 +10,7 @@ typedef struct Daemon {
         sd_event *event;
         Engine *engine;
         Spec *spec; /* in force */
-        bool force; /* as with --force: for each trial and its undoing, and not for a restart */
+        bool force; /* of the last trial and its undoing; a restart has none */
 
         Knob *files;
         size_t n_files;

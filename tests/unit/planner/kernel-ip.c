@@ -36,10 +36,6 @@ int link_add_address(uint32_t ifindex, const Prefix *prefix, Error *error) {
         return 0;
 }
 
-static bool share_ipv4_subnet(const Prefix *a, const Prefix *b) {
-        return address_is_ipv4(&a->address) && a->length == b->length && prefix_contains(a, &b->address);
-}
-
 /* The first IPv4 address of a subnet takes the others with it, and the last of a link takes its routes. */
 int link_delete_address(uint32_t ifindex, const Prefix *prefix, Error *error) {
         Link *link = host_link_by_index(kernel, ifindex);
@@ -53,10 +49,10 @@ int link_delete_address(uint32_t ifindex, const Prefix *prefix, Error *error) {
                 return 0;
 
         FOREACH(earlier, link->addresses, found - link->addresses)
-                is_primary = is_primary && !share_ipv4_subnet(prefix, &earlier->prefix);
+                is_primary = is_primary && !prefixes_share_subnet(prefix, &earlier->prefix);
         REMOVE_IF(entry, link->addresses, link->n_addresses,
-                  prefix_equal(&entry->prefix, prefix) ||
-                          (is_primary && share_ipv4_subnet(prefix, &entry->prefix)));
+                  prefix_equal(&entry->prefix, prefix) || (is_primary && !link->promotes_secondaries &&
+                                                           prefixes_share_subnet(prefix, &entry->prefix)));
 
         FOREACH(entry, link->addresses, link->n_addresses)
                 if (address_is_ipv4(&entry->prefix.address))
@@ -92,6 +88,10 @@ int route_replace(const Route *route, uint32_t ifindex, Error *error) {
         *added = *route;
         added->netdev = link->name;
         return 0;
+}
+
+int route_append(const Route *route, uint32_t ifindex, Error *error) {
+        return route_replace(route, ifindex, error);
 }
 
 int route_delete(const Route *route, uint32_t ifindex, Error *error) {

@@ -114,15 +114,26 @@ int link_set_ipv4_option(uint32_t ifindex, int option, uint32_t value, Error *er
         if (!link)
                 return refuse(error, -ENODEV);
 
-        *(option == IPV4_DEVCONF_ARP_IGNORE ? &link->arp_ignore : &link->arp_announce) = (int32_t) value;
+        if (option == IPV4_DEVCONF_PROMOTE_SECONDARIES)
+                link->promotes_secondaries = value;
+        else
+                *(option == IPV4_DEVCONF_ARP_IGNORE ? &link->arp_ignore
+                                                    : &link->arp_announce) = (int32_t) value;
         return 0;
 }
 
-int link_add_bond(const char *name, const BondOptions *options, Error *error) {
+int link_set_mac(uint32_t ifindex, const char *mac, Error *error) {
+        host_link_by_index(kernel, ifindex)->mac = arena_strdup(kernel->arena, mac);
+        return 0;
+}
+
+int link_add_bond(const char *name, const char *mac, const BondOptions *options, Error *error) {
         if (host_link(kernel, name))
                 return refuse(error, -EEXIST);
 
-        kernel_add_link(name, "bond")->bond = *options;
+        Link *bond = kernel_add_link(name, "bond");
+        bond->bond = *options;
+        bond->mac = arena_strdup(kernel->arena, mac);
         return 0;
 }
 

@@ -3,6 +3,7 @@
 /* The node as a whole: how it starts, and how it is observed. */
 
 #include "tests/unit/planner/kernel.h"
+#include "host/belonging.h"
 #include "host/link.h"
 #include "host/observe.h"
 #include "host/services.h"
@@ -74,7 +75,8 @@ static void leave_links(Dice *dice) {
         if (one_in(dice, 4)) {
                 uint32_t member = kernel_add_link("eth9", NULL)->ifindex;
 
-                (void) link_add_bond("bond1", &(BondOptions){ BOND_ACTIVE_BACKUP, .miimon = 250 }, NULL);
+                (void) link_add_bond("bond1", NULL, &(BondOptions){ BOND_ACTIVE_BACKUP, .miimon = 250 },
+                                     NULL);
                 (void) link_set_master(member, host_link(kernel, "bond1")->ifindex, NULL);
                 host_link(kernel, "bond1")->up = one_in(dice, 2);
         }
@@ -168,6 +170,19 @@ int host_observe(const Interest *interest, Host **ret, Error *error) {
 
 int host_observe_users(Host *host, Error *error) {
         return 0;
+}
+
+/* Others have nothing here that a step could drop. A real kernel shows that part. */
+int belongings_list(const BelongingQuery *query, Arena *arena, Belongings *ret, Error *error) {
+        *ret = (Belongings){};
+        return 0;
+}
+
+void link_list_own_sysctls(const char *link, Arena *arena, Strings *paths) {
+}
+
+int belonging_put(const Belonging *belonging, bool replace, Error *error) {
+        abort();
 }
 
 int host_observe_identity(Host **ret, Error *error) {
