@@ -55,7 +55,8 @@ int doctor_options_parse(const Args *args, DoctorOptions *ret, Error *error) {
 
 int doctor_view_load(View *view, const Args *args, Error *error) {
         ViewOptions options = {
-                .extras = EXTRA_DCB | EXTRA_FIRMWARE | EXTRA_PKEYS | EXTRA_LIMITS | EXTRA_USERS,
+                .extras = EXTRA_DCB | EXTRA_FIRMWARE | EXTRA_PKEYS | EXTRA_LIMITS | EXTRA_USERS |
+                          EXTRA_ALL_LINKS,
                 .lenient = !args->from,
                 .preference = ONLY_RECORDED,
         };

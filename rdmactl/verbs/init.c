@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 
+#include <linux/rtnetlink.h>
 #include <stdio.h>
 
 #include "base/log.h"
+#include "host/netlink.h"
+#include "host/route.h"
 #include "rdmactl/doctor/profile.h"
 #include "rdmactl/doctor/settings.h"
 #include "rdmactl/format/output.h"
@@ -34,6 +37,17 @@ static const Prefix *routable_address(const Link *link) {
                 if (!address_is_link_local(&entry->prefix.address))
                         return &entry->prefix;
         return NULL;
+}
+
+static void add_route(const Route *route, uint32_t ifindex, void *userdata) {
+        Host *host = userdata;
+
+        *ARENA_APPEND(host->arena, host->routes, host->n_routes) = *route;
+}
+
+/* Of a large table, an observation has only the routes by RDMA ports. Here it is the others that count. */
+static void on_route(struct nlmsghdr *reply, void *host) {
+        (void) route_parse(reply, &(Route){}, add_route, host);
 }
 
 /* A default route, whole or in the halves that a VPN makes of it, says nothing of who has an address. */
@@ -322,7 +336,10 @@ static int init_run(const Args *args, Error *error) {
         _cleanup_free_ char *text = NULL;
         int r;
 
-        r = view_load(&view, args, &(ViewOptions){ .lenient = true }, error);
+        r = view_load(&view, args, &(ViewOptions){ .extras = EXTRA_ALL_LINKS, .lenient = true }, error);
+        if (r >= 0 && view.host->routes_omitted && !args->from)
+                r = netlink_dump(netlink_dump_message(RTM_GETROUTE, 0), SIZE_MAX, on_route, view.host,
+                                 error);
         if (r >= 0 && args_flag(args, "nodes"))
                 r = load_names(args_text(args, "nodes"), view.host, &cluster, error);
         if (r < 0)

@@ -1,5 +1,7 @@
 """rdmactl in a container that has /run/rdmad of a healthy node, and no bus."""
 
+import json
+
 import pytest
 
 from lab.wait import wait_for
@@ -32,7 +34,9 @@ def test_status_is_that_of_the_node(box: Sandbox, isolation: str) -> None:
     box.start(cluster("mtu = 4200; takeover = true;"))
     box.rdmactl("wait")
 
-    assert status("--json") == box.rdmactl("status", "--json").out
+    # What the /etc of the node holds cannot be seen from there.
+    assert json.loads(status("--json")) | {"etc": None} == (
+        box.rdmactl("status", "--json").json | {"etc": None})
     assert status() == box.rdmactl("status").out
 
     box.run("ip", "link", "set", "eth0-peer", "down")

@@ -446,3 +446,14 @@ def test_a_failed_management_queue_pair() -> None:
     assert {each["id"] for each in faults(node)} == {"port.management"}
     port(node)["state"] = "down"
     assert "port.management" not in {each["id"] for each in faults(node)}
+
+
+@pytest.mark.parametrize("reason, command", [
+    ("this kernel has no RDMA support at present: ib_core is not loaded", "modprobe ib_core"),
+    ("this kernel has no RDMA support: ib_core is neither built in nor loadable", None)])
+def test_a_core_that_is_not_loaded_takes_no_new_kernel(reason: str, command: str | None) -> None:
+    node = Examined()
+    node.data["why_no_devices"] = reason
+
+    (finding,) = (each for each in faults(node) if each["id"] == "device.none")
+    assert (finding["command"], finding["remedy"] == "reboot") == (command, not command)

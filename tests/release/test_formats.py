@@ -4,6 +4,7 @@ import base64
 import json
 import shutil
 from collections.abc import Iterator
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -55,9 +56,13 @@ def test_the_files_of_a_node_mean_what_they_meant(box: Sandbox) -> None:
 
 @pytest.mark.parametrize("name", ["snapshot.json", "run/rdmad/host.json"])
 def test_a_snapshot_reads_back_whole(name: str) -> None:
+    recorded = json.loads((LAB / name).read_text())
     again = rdmactl("snapshot", "--from", LAB / name).json
 
-    assert list(losses(json.loads((LAB / name).read_text()), again)) == []
+    # Their order was the kernel's, and means nothing.
+    for snapshot in (recorded, again):
+        snapshot["routes"].sort(key=itemgetter("destination", "table", "metric", "netdev"))
+    assert list(losses(recorded, again)) == []
 
 
 def test_the_daemon_carries_on_from_the_stored_files_and_the_ledger(box: Sandbox) -> None:

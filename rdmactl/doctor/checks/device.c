@@ -99,7 +99,11 @@ static void report_no_device(Case *c) {
 
         if (!explained)
                 finding.evidence = c->host->why_no_devices ?: "no driver has registered one";
-        if (!explained && strstr(finding.evidence, "no RDMA support")) {
+        if (!explained && strstr(finding.evidence, "ib_core is not loaded")) {
+                finding.fix =
+                        "load it; if there is no such module, boot a kernel that has CONFIG_INFINIBAND";
+                finding.command = "modprobe ib_core";
+        } else if (!explained && strstr(finding.evidence, "no RDMA support")) {
                 finding.remedy = REMEDY_REBOOT;
                 finding.fix = "boot a kernel that has CONFIG_INFINIBAND, with its modules installed";
         } else if (!explained && link) {
