@@ -54,20 +54,31 @@ static int start_job(sd_bus_message *call, Manager *m, const BusOption *known,
                 return sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS,
                                          "Option \"confirm\" is at most %d", CONFIRM_SECONDS_MAX);
 
+        bool dry_run = json_is_true(json_object_get(options, "dry_run"));
         r = start(m,
                   &(JobOptions){ .force = json_is_true(json_object_get(options, "force")),
+                                 .dry_run = dry_run,
                                  .confirm_seconds = (uint32_t) seconds },
                   &problem);
         if (r < 0)
                 return bus_error_set_text(error, job_error_name(r), problem.message);
 
-        return sd_bus_reply_method_return(call, "t", m->job.id);
+        return sd_bus_reply_method_return(call, "t", dry_run ? 0 : m->job.queued_id ?: m->job.id);
 }
 
 static int method_apply(sd_bus_message *call, void *userdata, sd_bus_error *error) {
-        static const BusOption known[] = { { "force", JSON_TRUE }, { "confirm", JSON_INTEGER }, {} };
+        static const BusOption known[] = {
+                { "force", JSON_TRUE },
+                { "confirm", JSON_INTEGER },
+                { "dry_run", JSON_TRUE },
+                {},
+        };
 
         return start_job(call, userdata, known, job_apply, error);
+}
+
+static int method_reload(sd_bus_message *call, void *userdata, sd_bus_error *error) {
+        return start_job(call, userdata, &(BusOption){}, job_reload, error);
 }
 
 static int method_confirm(sd_bus_message *call, void *userdata, sd_bus_error *error) {
@@ -154,6 +165,7 @@ const sd_bus_vtable bus_manager_vtable[] = {
         SD_BUS_METHOD_WITH_ARGS("OpenSnapshot", SD_BUS_NO_ARGS, SD_BUS_RESULT("h", snapshot),
                                 method_open_snapshot, SD_BUS_VTABLE_UNPRIVILEGED),
         JOB_METHOD("Apply", method_apply),
+        JOB_METHOD("Reload", method_reload),
         JOB_METHOD("Confirm", method_confirm),
         JOB_METHOD("Rollback", method_rollback),
         SD_BUS_SIGNAL_WITH_ARGS("JobFinished", SD_BUS_ARGS("t", job, "a{sv}", outcome), 0),

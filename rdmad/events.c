@@ -5,11 +5,7 @@
 #include <sys/un.h>
 
 #include "base/file.h"
-#include "base/paths.h"
 #include "events.h"
-#include "model/table-file.h"
-
-#define EVENTS_SOCKET RUN_DIRECTORY "/" EVENTS_NAME
 
 /* One user gets half of them at most. librdmad falls back to polling when it is turned away. */
 #define LISTENERS_MAX 4096U

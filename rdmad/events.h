@@ -7,7 +7,10 @@
 
 #include <systemd/sd-event.h>
 
-#include "base/macro.h"
+#include "base/paths.h"
+#include "model/table-file.h"
+
+#define EVENTS_SOCKET RUN_DIRECTORY "/" EVENTS_NAME
 
 typedef struct Events Events;
 

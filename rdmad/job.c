@@ -5,16 +5,20 @@
 
 #include "base/log.h"
 #include "base/timer.h"
-#include "bringup/store.h"
 #include "bus.h"
 #include "companions.h"
 #include "host/mstconfig.h"
+#include "host/observe.h"
 #include "manager.h"
 #include "publish.h"
 
+/* From the clock, so that a client that outlives the daemon never takes another job for its own. */
+static uint64_t job_next_id(Job *job) {
+        return job->latest_id = MAX(job->latest_id + 1, now());
+}
+
 static void job_open(Job *job) {
-        /* From the clock, so that a client that outlives the daemon never takes another job for its own. */
-        job->id = MAX(job->id + 1, now());
+        job->id = TAKE(job->queued_id, 0) ?: job_next_id(job);
         json_decref(job->steps);
         job->steps = json_array();
         free(TAKE_PTR(job->failure));
@@ -28,21 +32,39 @@ static void job_fail(Job *job, const char *failure) {
         job->failure = text;
 }
 
+static json_t *outcome_new(const Manager *m, const char *failure) {
+        json_t *outcome = json_pack("{sbsbsbsbs[]s[]}", "ok", !failure, "refused", false, "undone", false,
+                                    "changed", false, "warnings", "steps");
+
+        json_put(outcome, "message", json_text(failure));
+        json_put(outcome, "state", json_text(word_of(&state_words, (int) m->report->verdict.state)));
+        json_put(outcome, "reason", json_text(m->report->verdict.reason));
+        return outcome;
+}
+
+static void start_queued_reload(Manager *m) {
+        Error error;
+
+        if (m->job.queued_id == 0 || job_reload(m, &(JobOptions){}, &error) >= 0)
+                return;
+
+        _cleanup_json_ json_t *outcome = outcome_new(m, error.message);
+        json_put(outcome, "refused", json_true());
+        bus_announce_job(m, TAKE(m->job.queued_id, 0), outcome);
+}
+
 static void job_report(Manager *m, bool undone) {
-        _cleanup_json_ json_t *outcome = json_object();
         const Plan *plan = m->engine->plan;
         Job *job = &m->job;
 
+        companions_sync(m->bus, m->engine->goal.spec);
         publish(m);
 
-        json_put(outcome, "ok", json_boolean(!job->failure));
-        json_put(outcome, "message", json_text(job->failure));
+        _cleanup_json_ json_t *outcome = outcome_new(m, job->failure);
         json_put(outcome, "undone", json_boolean(undone));
         json_put(outcome, "changed", json_boolean(json_array_size(job->steps) > 0));
         json_put(outcome, "confirm",
                  json_number_or_null(job->state == JOB_AWAITING, job->options.confirm_seconds));
-        json_put(outcome, "state", json_text(word_of(&state_words, (int) m->report->verdict.state)));
-        json_put(outcome, "reason", json_text(m->report->verdict.reason));
         json_put(outcome, "warnings", json_strings(&plan->warnings));
 
         FOREACH(step, plan->steps, job->failure ? 0 : plan->n_steps)
@@ -51,13 +73,13 @@ static void job_report(Manager *m, bool undone) {
         json_put(outcome, "steps", json_incref(job->steps));
 
         bus_announce_job(m, job->id, outcome);
+        start_queued_reload(m);
 }
 
 static void job_finish(Manager *m) {
         bool undone = TAKE(m->job.state, JOB_IDLE) == JOB_UNDOING;
 
         engine_set_phase(m->engine, manager_resting_phase(m));
-        companions_sync(m->bus, m->config.spec);
         job_report(m, undone);
         malloc_trim(0);
 }
@@ -68,32 +90,22 @@ static void job_undo(Manager *m, const char *why, bool force) {
 
         log_warning("Going back to the previous configuration: %s", why);
         if (!job->options.is_rollback)
-                manager_set_skipped(m, job->trial.digest == m->config.digest ? NULL : skipped);
+                manager_set_skipped(m, copy_is(&job->trial.copy, &m->config.copy.edition) ? NULL : skipped);
 
         timer_disarm(job->confirm_timer);
         job->state = JOB_UNDOING;
         json_array_clear(job->steps);
-        engine_set_goal(m->engine, &(Goal){ m->config.spec, config_digest(&m->config), .force = force },
-                        PHASE_UNDO);
+        manager_pursue(m, &m->config, force, PHASE_UNDO);
         config_done(&job->trial);
 }
 
-/* /etc still has what was rolled back, unless this was the rollback of a rollback. */
-static void disown_etc(Manager *m) {
-        _cleanup_free_ char *skipped = origin_explain_skip("it was rolled back");
-        Error error;
-
-        if (store_disown_previous(&error) < 0)
-                log_warning("The next boot will not know of the rollback: %s", error.message);
-        if (!origin_etc_has(&m->config))
-                manager_set_skipped(m, skipped);
-}
-
 static void job_commit(Manager *m) {
+        _cleanup_free_ char *skipped = NULL;
         Job *job = &m->job;
         Error error;
 
-        if (store_commit(job->trial.digest, &error) < 0) {
+        if (origin_record(job->options.is_rollback ? EVENT_ROLLBACK : EVENT_COMMIT, &job->trial, &error) <
+            0) {
                 job_fail(job, error.message);
                 job_undo(m, error.message, job->options.force);
                 return;
@@ -102,9 +114,11 @@ static void job_commit(Manager *m) {
         timer_disarm(job->confirm_timer);
         SWAP(m->config, job->trial);
         config_done(&job->trial);
-        manager_set_skipped(m, NULL);
-        if (job->options.is_rollback)
-                disown_etc(m);
+
+        /* /etc still has what was rolled back, unless this was the rollback of a rollback. */
+        if (job->options.is_rollback && !origin_etc_has(m->engine->host, &m->config))
+                skipped = origin_explain_skip(cause_explain(CAUSE_ROLLED_BACK));
+        manager_set_skipped(m, skipped);
 
         job->state = JOB_COMMITTING;
         if (m->engine->phase == PHASE_PASSIVE)
@@ -127,14 +141,15 @@ static void job_await(Manager *m) {
 
 void job_advance(Manager *m, const char *failure) {
         Job *job = &m->job;
+        Error error;
 
         if (job->state == JOB_AWAITING)
                 return;
         if (failure)
                 job_fail(job, failure);
 
-        if (job->state == JOB_UNDOING)
-                store_abort();
+        if (job->state == JOB_UNDOING && origin_record(EVENT_UNDONE, &m->config, &error) < 0)
+                log_warning("%s", error.message);
 
         if (job->state != JOB_TRYING)
                 job_finish(m);
@@ -167,19 +182,36 @@ static int check_idle(const Job *job, Error *error) {
         return job->state == JOB_IDLE ? 0 : error_set(error, -EALREADY, "another apply is running");
 }
 
-/* Takes over `config` if it succeeds. */
-static int job_try(Manager *m, Config *config, const Sources *sources, const JobOptions *options,
-                   Error *error) {
+/* A boot would do the harm that is refused now, since it comes before the routes and the rest that the guard
+ * looks for. Jobs end with the reboot, so a change may be staged that way. */
+static int assess(Manager *m, Config *config, const JobOptions *options, Error *error) {
+        unsigned harms = 0;
+        Error problem;
+        int r;
+
+        r = engine_assess(m->engine, config->spec, options->force, &harms, error);
+        if (r < 0 && (harms & ~(unsigned) HARMS_PASSING) && !options->dry_run &&
+            origin_record(EVENT_REFUSE, config, &problem) < 0)
+                error_format(error, r, "%s. The next boot will not know of this refusal: %s", error->message,
+                             problem.message);
+        return r;
+}
+
+/* Takes over `config` if it begins the job. */
+static int job_try(Manager *m, Config *config, const JobOptions *options, Error *error) {
         bool passive = options->is_reload && !spec_is_active(config->spec);
         Job *job = &m->job;
         int r;
 
-        r = passive ? 0 : engine_check(m->engine, config->spec, options->force, error);
+        r = passive ? 0 : assess(m, config, options, error);
         if (r < 0)
                 return r;
 
-        config->forced = config->forced || (options->force && !options->is_rollback);
-        if (store_begin(sources, config->forced, error) < 0)
+        config->copy.forced = config->copy.forced || (options->force && !options->is_rollback);
+        config->of_old = m->config.of_old && copy_is(&config->copy, &m->config.copy.edition);
+        if (options->dry_run)
+                return origin_check_room(EVENT_TRY, config, error) < 0 ? -EIO : 0;
+        if (origin_record(EVENT_TRY, config, error) < 0)
                 return -EIO;
 
         job_open(job);
@@ -189,28 +221,53 @@ static int job_try(Manager *m, Config *config, const Sources *sources, const Job
         log_info("Applying configuration %s.", config_digest(&job->trial).text);
 
         mstconfig_forget();
-        engine_set_goal(m->engine,
-                        &(Goal){ job->trial.spec, config_digest(&job->trial), .force = options->force },
-                        passive ? PHASE_PASSIVE : PHASE_TRIAL);
+        manager_pursue(m, &job->trial, options->force, passive ? PHASE_PASSIVE : PHASE_TRIAL);
         return 0;
 }
 
+static int job_prepare(const Job *job, Host **ret, Error *error) {
+        return check_idle(job, error) ?: host_observe_identity(ret, error) < 0 ? -EIO : 0;
+}
+
 int job_apply(Manager *m, const JobOptions *options, Error *error) {
-        _cleanup_(sources_freep) Sources *sources = NULL;
         _cleanup_(config_done) Config config = {};
+        _cleanup_(host_freep) Host *host = NULL;
         int r;
 
-        r = check_idle(&m->job, error);
+        r = job_prepare(&m->job, &host, error);
         if (r < 0)
                 return r;
 
-        if (origin_load_etc(&config, &sources, error) >= 0)
-                return job_try(m, &config, sources, options, error);
+        r = origin_load_etc(host, &config, error);
+        if (r >= 0)
+                return job_try(m, &config, options, error);
+        if (r != -EINVAL)
+                return -EIO;
 
-        _cleanup_free_ char *skipped = origin_explain_skip(error->message);
-        manager_set_skipped(m, skipped);
-        publish(m);
-        return -EINVAL;
+        if (!options->dry_run) {
+                _cleanup_free_ char *skipped = origin_explain_skip(error->message);
+
+                manager_set_skipped(m, skipped);
+                publish(m);
+        }
+        return r;
+}
+
+int job_reload(Manager *m, const JobOptions *options, Error *error) {
+        Job *job = &m->job;
+        int r;
+
+        /* It does not wait for a confirmation: after a timeout, it would put the same file in force for
+         * good. */
+        if (job->state != JOB_IDLE && job->state != JOB_AWAITING) {
+                job->queued_id = job->queued_id ?: job_next_id(job);
+                return 0;
+        }
+
+        r = job_apply(m, &(JobOptions){ .is_reload = true }, error);
+        if (r < 0)
+                log_warning("Not reloading: %s", error->message);
+        return r;
 }
 
 int job_confirm(Manager *m, const JobOptions *options, Error *error) {
@@ -224,8 +281,8 @@ int job_confirm(Manager *m, const JobOptions *options, Error *error) {
 }
 
 int job_rollback(Manager *m, const JobOptions *options, Error *error) {
-        _cleanup_(sources_freep) Sources *sources = NULL;
         _cleanup_(config_done) Config config = {};
+        _cleanup_(host_freep) Host *host = NULL;
         int r;
 
         if (m->job.state == JOB_AWAITING) {
@@ -234,24 +291,24 @@ int job_rollback(Manager *m, const JobOptions *options, Error *error) {
                 return 0;
         }
 
-        r = check_idle(&m->job, error);
+        r = job_prepare(&m->job, &host, error);
         if (r < 0)
                 return r;
 
-        r = origin_load_stored(STORE_PREVIOUS, NULL, &config, &sources, error);
+        r = origin_load_earlier(host, &config, error);
         if (r < 0)
                 return r == -ENOENT ? error_set(error, -ESRCH, "there is no earlier configuration") : -EIO;
 
-        return job_try(m, &config, sources,
-                       &(JobOptions){ .force = options->force || m->config.forced, .is_rollback = true },
-                       error);
+        return job_try(
+                m, &config,
+                &(JobOptions){ .force = options->force || m->config.copy.forced, .is_rollback = true },
+                error);
 }
 
 void job_resume_undo(Manager *m, bool force) {
         job_open(&m->job);
         m->job.state = JOB_UNDOING;
-        engine_set_goal(m->engine, &(Goal){ m->config.spec, config_digest(&m->config), .force = force },
-                        PHASE_UNDO);
+        manager_pursue(m, &m->config, force, PHASE_UNDO);
 }
 
 static int on_confirm_timeout(sd_event_source *source, uint64_t usec, void *userdata) {

@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "bringup/store.h"
 #include "bus.h"
 #include "companions.h"
 #include "manager.h"
@@ -22,22 +21,21 @@ Phase manager_resting_phase(const Manager *m) {
         return spec_is_active(m->config.spec) ? PHASE_KEEP : PHASE_PASSIVE;
 }
 
-/* A host name or an address that tells the node its row can come after the daemon has started. */
-static void look_for_own_row(Manager *m) {
-        _cleanup_(arena_freep) Arena *arena = arena_new();
-        _cleanup_(config_done) Config config = {};
-        Identity identity = host_identity(m->engine->host, arena);
-        const Node *self;
-        Error error;
+void manager_pursue(Manager *m, const Config *config, bool force, Phase phase) {
+        Goal goal = config_goal(config, force);
 
-        if (identity_find_row(&identity, &m->config.spec->roster, &self, &error) < 0 ||
-            origin_load_stored(STORE_CURRENT, NULL, &config, NULL, &error) < 0)
+        engine_set_goal(m->engine, &goal, phase);
+}
+
+/* A name or an address that tells the node its row can come after the daemon has started. */
+static void look_for_own_row(Manager *m) {
+        _cleanup_(config_done) Config config = {};
+
+        if (origin_find_row(m->engine->host, &m->config, &config) < 0)
                 return;
 
         SWAP(m->config, config);
-        engine_set_goal(m->engine,
-                        &(Goal){ m->config.spec, config_digest(&m->config), .force = m->config.forced },
-                        manager_resting_phase(m));
+        manager_pursue(m, &m->config, m->config.copy.forced, manager_resting_phase(m));
         companions_sync(m->bus, m->config.spec);
 }
 
@@ -62,8 +60,7 @@ static void on_settled(const char *failure, void *userdata) {
 static int on_reload(sd_event_source *source, const struct signalfd_siginfo *info, void *userdata) {
         Error error;
 
-        if (job_apply(userdata, &(JobOptions){ .is_reload = true }, &error) < 0)
-                log_warning("Not reloading: %s", error.message);
+        (void) job_reload(userdata, &(JobOptions){}, &error);
         return 0;
 }
 
@@ -126,7 +123,7 @@ int manager_start(Manager *m, Error *error) {
         Start start;
         int r;
 
-        r = origin_choose(&m->config, &start, &skipped, error);
+        r = origin_choose(m->engine->host, &m->config, &start, &skipped, error);
         if (r < 0)
                 return r;
 
@@ -134,9 +131,7 @@ int manager_start(Manager *m, Error *error) {
         if (start.undo)
                 job_resume_undo(m, start.force);
         else
-                engine_set_goal(m->engine,
-                                &(Goal){ m->config.spec, config_digest(&m->config), .force = start.force },
-                                manager_resting_phase(m));
+                manager_pursue(m, &m->config, start.force, manager_resting_phase(m));
 
         malloc_trim(0);
         return 0;
@@ -150,6 +145,7 @@ void manager_free(Manager *m) {
         sd_bus_flush_close_unref(m->bus);
         guard_done(&m->guard);
         events_free(m->events);
+        upkeep_done(&m->upkeep);
         closep(&m->snapshot);
         engine_free(m->engine);
         job_done(&m->job);

@@ -11,6 +11,7 @@
 #include "job.h"
 #include "origin.h"
 #include "share.h"
+#include "upkeep.h"
 
 typedef struct Manager {
         sd_event *event;
@@ -29,10 +30,15 @@ typedef struct Manager {
         Resolver resolver;
         json_t *published, *logged;
         uint64_t generation;
-        uint64_t notes_hash, host_hash;
-        uint64_t host_saved; /* the observation that `host_hash` is of */
+        uint64_t host_hash;
+        uint64_t host_hashed; /* the observation that this is of */
         sd_event_source *changed_timer;
         uint64_t changed_not_before;
+        Upkeep upkeep;
+        struct {
+                uint64_t notes, host, current, trial, ledger, events;
+        } stamps;
+        uint64_t ledger_stamped; /* the Ledger.saved that its stamp is of */
         Share share;
         Events *events;
         int snapshot; /* a sealed copy of the Host, once someone has asked for it */
@@ -47,6 +53,9 @@ int manager_start(Manager *m, Error *error);
 
 /* NULL says that the file in /etc is the one in force again. */
 void manager_set_skipped(Manager *m, const char *why);
+
+/* Sets the engine to work on a configuration. */
+void manager_pursue(Manager *m, const Config *config, bool force, Phase phase);
 
 /* The phase for the committed configuration while no job runs. */
 Phase manager_resting_phase(const Manager *m);

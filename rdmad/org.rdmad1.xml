@@ -117,7 +117,7 @@
     </signal>
   </interface>
 
-  <!-- This node. Anyone may read; only root may call Apply, Confirm and Rollback. -->
+  <!-- This node. Anyone may read; only root may call Apply, Reload, Confirm and Rollback. -->
   <interface name="org.rdmad1.Manager">
 
     <!-- ready, waiting, degraded (usable, but not as configured) or failed. -->
@@ -160,6 +160,8 @@
     <!--
       The daemon's latest observation of the node, in the JSON of `rdmactl snapshot`, as a sealed file that is
       open for reading. It has firmware, DCB and partitions only where the configuration makes the daemon read them.
+      On a host with very many links or routes, it leaves out those that do not concern the configuration, and has
+      links_omitted or routes_omitted.
 
       Errors: Failed, if the file cannot be made.
     -->
@@ -170,13 +172,28 @@
     <!--
       Reads /etc/rdmad and makes the node match it, wholly or not at all. Subscribe to JobFinished first.
 
-        force b     go ahead even where that disturbs queue pairs or the default route
+        force b     go ahead even where that disturbs queue pairs, listeners, a default route, or others' addresses,
+                    routes, neighbours and stacked links
         confirm x   go back after this many seconds (at most 86400), unless Confirm is called
+        dry_run b   only make the checks that come before the job; there is none, and its number is 0
 
       Errors: AccessDenied; Busy; InvalidConfig, also for a setting that is refused; NeedsForce; InvalidArgs;
-      Failed, if the files cannot be stored. After any of them, nothing has changed.
+      Failed, if the files cannot be stored. After any of them, the node is as it was. Files that are refused for the
+      sake of the default route, or of what others have set up, stay out at boot too.
     -->
     <method name="Apply">
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg name="job" type="t" direction="out"/>
+    </method>
+
+    <!--
+      As Apply, but a file that is missing or has no row for this node removes nothing. During another job it waits
+      for its turn, and reads /etc/rdmad then; calls that wait together share one job. It has no options yet.
+
+      Errors: as for Apply, with Busy only while an Apply awaits confirmation. A job that has waited ends as
+      "refused" instead.
+    -->
+    <method name="Reload">
       <arg name="options" type="a{sv}" direction="in"/>
       <arg name="job" type="t" direction="out"/>
     </method>
@@ -206,8 +223,8 @@
     <!--
       A job has ended. A reload, and the undoing of an Apply that was not confirmed, are jobs too.
 
-        ok b, message s (why not), undone b, changed b, confirm x (the seconds left to confirm it in),
-        state s, reason s, warnings as,
+        ok b, message s (why not), refused b (it never began), undone b, changed b,
+        confirm x (the seconds left to confirm it in), state s, reason s, warnings as,
         steps aa{sv}: kind s, target s, from s, to s, waiting b, disrupts b, refused b, reason s, users as
     -->
     <signal name="JobFinished">

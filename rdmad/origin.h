@@ -1,19 +1,29 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Which configuration is in force: /etc at the first start of a boot, the copy in /run after that, and the
- * last good one where /etc is invalid or unconfirmed. */
+/* Loads the configuration that bringup/choice.c picks, and tells that what happens to it.
+ *
+ * The caller brings the Host, so that failing to look at the node is never taken for a fault of a file. */
 
+#include "bringup/engine.h"
+#include "bringup/store.h"
 #include "config/config.h"
 
 typedef struct Config {
         Spec *spec;
-        uint64_t digest;
-        bool forced;
+        Copy copy;
+        char *node;  /* what /etc/rdmad/node said */
+        bool of_old; /* as in Goal */
+
+        /* The texts can be large, so they are let go once the disk has them as the last good ones. */
+        Sources *sources;
 } Config;
 
 void config_done(Config *config);
 ShortText config_digest(const Config *config);
+/* Of all that a stored copy says. */
+uint64_t config_hash(const Config *config);
+Goal config_goal(const Config *config, bool force);
 
 typedef struct Start {
         bool force;
@@ -21,13 +31,22 @@ typedef struct Start {
 } Start;
 
 /* `ret_skipped` gets the reason, if it is not the file in /etc. */
-int origin_choose(Config *ret, Start *ret_start, char **ret_skipped, Error *error);
+int origin_choose(const Host *host, Config *ret, Start *ret_start, char **ret_skipped, Error *error);
 
-/* A missing file is an empty configuration. `ret_sources` may be NULL, here and below. */
-int origin_load_etc(Config *ret, Sources **ret_sources, Error *error);
-bool origin_etc_has(const Config *config);
-/* `node` is the row to take, or NULL to find it. */
-int origin_load_stored(const char *path, const char *node, Config *ret, Sources **ret_sources, Error *error);
+/* These two give -EINVAL if the fault is with the files, and the latter -ENOENT if there are none. */
+int origin_load_etc(const Host *host, Config *ret, Error *error);
+int origin_load_earlier(const Host *host, Config *ret, Error *error);
+bool origin_etc_has(const Host *host, const Config *config);
+
+/* For a configuration that has no row for this node: the same files, if the node can now be found in them.
+ */
+int origin_find_row(const Host *host, const Config *config, Config *ret);
+
+int origin_record(Event event, Config *config, Error *error);
+/* Whether that would find room. */
+int origin_check_room(Event event, const Config *config, Error *error);
+/* Writes the copy in SLOT_CURRENT or SLOT_TRIAL again, unless it is right. */
+int origin_mend(Slot slot, const Config *config, Error *error);
 
 /* "CONFIG_FILE is not in force, because ...". */
 char *origin_explain_skip(const char *why);

@@ -18,25 +18,100 @@ static Notes take_notes(const Manager *m, Arena *arena) {
                                                        : NULL,
                 .digest = m->engine->goal.digest.text,
                 .on_trial = m->job.state == JOB_TRYING || m->job.state == JOB_AWAITING,
+                .unwritten = arena_strdup(arena, m->upkeep.fault),
                 .confirm_by = m->job.state == JOB_AWAITING ? (int64_t) m->job.confirm_by : 0,
                 .etcd_synced = m->exchange.synced,
         };
 
+        notes.name = notes.on_trial ? m->job.trial.node : m->config.node;
         notes.skipped = notes.on_trial ? NULL : m->skipped;
         tracker_list_troubles(&m->engine->tracker, arena, &notes);
         return notes;
 }
 
-/* Takes over `json`. */
-static bool save_if_changed(const char *path, json_t *json, uint64_t *hash) {
-        uint64_t next = json_hash(json);
+static uint64_t save_json(Manager *m, const char *path, uint64_t hash, const json_t *json) {
+        _cleanup_free_ char *text = must_have(json_dumps(json, JSON_COMPACT));
+
+        return upkeep_write(&m->upkeep, path, hash,
+                            (struct iovec[]){ { text, strlen(text) }, { (char *) "\n", 1 } }, 2);
+}
+
+static void keep_notes(Manager *m, const Notes *notes) {
+        _cleanup_json_ json_t *json = notes_to_json(notes);
+        uint64_t hash = json_hash(json);
+
+        if (!upkeep_holds(NOTES_FILE, hash, m->stamps.notes))
+                m->stamps.notes = save_json(m, NOTES_FILE, hash, json);
+}
+
+static void keep_host(Manager *m) {
+        const Engine *e = m->engine;
+
+        if (TAKE(m->host_hashed, e->observations) == e->observations &&
+            upkeep_holds(HOST_FILE, m->host_hash, m->stamps.host))
+                return;
+
+        _cleanup_json_ json_t *json = host_to_json(e->host);
+        uint64_t hash = json_hash(json);
+
+        if (TAKE(m->host_hash, hash) != hash && m->snapshot >= 0)
+                (void) close(TAKE_FD(m->snapshot));
+        if (!upkeep_holds(HOST_FILE, hash, m->stamps.host))
+                m->stamps.host = save_json(m, HOST_FILE, hash, json);
+}
+
+static void keep_copy(Manager *m, Slot slot, const Config *config, uint64_t *stamp) {
+        const char *path = slot == SLOT_TRIAL ? STORE_TRIAL : STORE_CURRENT;
+        uint64_t contents = config_hash(config);
         Error error;
 
-        if (next != *hash && json_file_save(path, json, &error) < 0)
-                log_warning("%s", error.message);
+        if (upkeep_holds(path, contents, *stamp))
+                return;
 
-        json_decref(json);
-        return TAKE(*hash, next) != next;
+        if (origin_mend(slot, config, &error) < 0)
+                upkeep_fail(&m->upkeep, &error);
+        else
+                *stamp = upkeep_stamp(path, contents);
+}
+
+/* The engine writes it when it changes. Without it, the next daemon could put nothing back. */
+static void keep_ledger(Manager *m) {
+        Ledger *ledger = m->engine->ledger;
+        uint64_t saved = ledger->saved[false], stamp = upkeep_stamp(ledger_path(false), 0);
+        Error error;
+
+        if (saved != 0 && (stamp == 0 || (saved == m->ledger_stamped && stamp != m->stamps.ledger))) {
+                ledger->saved[false] = ~saved;
+                if (ledger_save(ledger, false, &error) < 0) {
+                        ledger->saved[false] = saved;
+                        upkeep_fail(&m->upkeep, &error);
+                        return;
+                }
+                stamp = upkeep_stamp(ledger_path(false), 0);
+        }
+
+        m->ledger_stamped = ledger->saved[false];
+        m->stamps.ledger = stamp;
+}
+
+/* Bring-up matters more, and librdmad polls where there is no socket. Those who listened connect again. */
+static void keep_events(Manager *m) {
+        Error error;
+        int r;
+
+        if (upkeep_holds(EVENTS_SOCKET, 0, m->stamps.events))
+                return;
+
+        events_free(TAKE_PTR(m->events));
+        r = events_new(m->event, &m->events);
+        if (r < 0) {
+                error_format(&error, r, "cannot listen on " EVENTS_SOCKET ": %m");
+                upkeep_fail(&m->upkeep, &error);
+                return;
+        }
+
+        m->stamps.events = upkeep_stamp(EVENTS_SOCKET, 0);
+        events_announce(m->events, m->generation);
 }
 
 static void log_if_changed(const char *subject, const json_t *old, const json_t *new) {
@@ -113,10 +188,10 @@ void publish_notes(Manager *m) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
         Notes notes = take_notes(m, arena);
 
-        save_if_changed(NOTES_FILE, notes_to_json(&notes), &m->notes_hash);
+        keep_notes(m, &notes);
 }
 
-void publish(Manager *m) {
+static void publish_once(Manager *m) {
         Engine *e = m->engine;
 
         exchange_follow_goal(m);
@@ -127,13 +202,32 @@ void publish(Manager *m) {
         m->resolver = table_resolver(&m->report->table, e->host, e->plan->arena);
         e->impatient = m->report->verdict.state == STATE_WAITING;
 
-        save_if_changed(NOTES_FILE, notes_to_json(&notes), &m->notes_hash);
-        if (TAKE(m->host_saved, e->observations) != e->observations &&
-            save_if_changed(HOST_FILE, host_to_json(e->host), &m->host_hash) && m->snapshot >= 0)
-                (void) close(TAKE_FD(m->snapshot));
+        /* The notes point to the copies. */
+        keep_copy(m, SLOT_CURRENT, &m->config, &m->stamps.current);
+        if (notes.on_trial)
+                keep_copy(m, SLOT_TRIAL, &m->job.trial, &m->stamps.trial);
+        keep_ledger(m);
+        keep_notes(m, &notes);
+        keep_host(m);
 
         publish_table(m, update_summary(m));
+        keep_events(m);
         exchange_update_record(m);
+        upkeep_review(&m->upkeep);
+}
+
+/* Whether the files could be written is part of what they say. */
+void publish(Manager *m) {
+        bool had_fault = m->upkeep.fault;
+
+        publish_once(m);
+        if (had_fault != !!m->upkeep.fault)
+                publish_once(m);
+}
+
+static int on_upkeep_due(sd_event_source *source, uint64_t usec, void *userdata) {
+        publish(userdata);
+        return 0;
 }
 
 static int on_changed_due(sd_event_source *source, uint64_t usec, void *userdata) {
@@ -150,12 +244,9 @@ int publish_init(Manager *m, Error *error) {
         int r;
 
         r = timer_new(m->event, on_changed_due, m, &m->changed_timer);
-        if (r < 0)
-                return error_set(error, r, "cannot set up the event loop: %m");
+        if (r >= 0)
+                r = upkeep_init(&m->upkeep, m->event, on_upkeep_due, m);
 
-        /* Bring-up matters more, and librdmad polls where there is no socket. */
-        r = events_new(m->event, &m->events);
-        if (r < 0)
-                log_warning_errno(r, "Cannot listen on " RUN_DIRECTORY "/" EVENTS_NAME ": %m");
-        return 0;
+        m->share.upkeep = &m->upkeep;
+        return r < 0 ? error_set(error, r, "cannot set up the event loop: %m") : 0;
 }

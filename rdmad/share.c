@@ -2,7 +2,6 @@
 
 #include "share.h"
 #include "base/file.h"
-#include "base/log.h"
 #include "base/paths.h"
 #include "bringup/peers-file.h"
 #include "host/namespace.h"
@@ -52,45 +51,46 @@ static void draft_encode(Draft *draft, const Table *table, const Outlets *outlet
         table_file_encode(&draft->file, &draft->image);
 }
 
-/* Each observation tries again, so only the first failure is logged. Until then there is no table: an old
- * one would hand out a GID index that has moved. */
-static bool save(Share *share, const char *path, const FileImage *image) {
-        int r = file_replace(path, image->parts, image->n_parts);
-
-        if (r < 0 && !share->failing)
-                log_warning_errno(r, "Cannot write %s, so librdmad has no table: %m", path);
-        if (r < 0)
-                (void) file_remove(TABLE_FILE);
-
-        share->failing = r < 0;
-        return r >= 0;
+static uint64_t save(Share *share, const char *path, uint64_t contents, const FileImage *image) {
+        return upkeep_write(share->upkeep, path, contents, image->parts, image->n_parts);
 }
 
-static void save_roster(Share *share) {
-        FileImage image;
-
-        roster_file_encode(share->roster, &image);
-
-        _cleanup_free_ char *path = xasprintf(RUN_DIRECTORY "/" ROSTER_NAME_FORMAT, image.header.checksum);
-        if (save(share, path, &image))
-                share->roster_checksum = image.header.checksum;
+static char *roster_path(uint64_t checksum) {
+        return xasprintf(RUN_DIRECTORY "/" ROSTER_NAME_FORMAT, checksum);
 }
 
-static void save_peers(Share *share, const Peers *peers) {
+static void keep_roster(Share *share, const Roster *roster) {
+        _cleanup_free_ char *old = roster_path(share->roster_checksum);
         FileImage image;
 
-        share->peers_checksum = 0;
+        if (TAKE(share->roster, roster) == roster && upkeep_holds(old, 0, share->roster_stamp))
+                return;
+
+        roster_file_encode(roster, &image);
+
+        _cleanup_free_ char *path = roster_path(image.header.checksum);
+        if (image.header.checksum != share->roster_checksum || !upkeep_holds(path, 0, share->roster_stamp))
+                share->roster_stamp = save(share, path, 0, &image);
+        share->roster_checksum = share->roster_stamp != 0 ? image.header.checksum : 0;
+}
+
+static void keep_peers(Share *share, const Peers *peers) {
+        FileImage image;
+
+        if (share->peers_saved && upkeep_stamp(PEERS_FILE, 0) == share->peers_stamp)
+                return;
+
+        share->peers_checksum = share->peers_stamp = 0;
         if (!peers || peers->n_presence == 0) {
                 share->peers_saved = file_remove(PEERS_FILE) >= 0;
                 return;
         }
 
         peers_file_encode(peers, &share->roster_checksum, &image);
-        share->peers_saved = save(share, PEERS_FILE, &image);
+        share->peers_stamp = save(share, PEERS_FILE, 0, &image);
+        share->peers_saved = share->peers_stamp != 0;
         if (share->peers_saved)
                 share->peers_checksum = image.header.checksum;
-        else
-                (void) file_remove(PEERS_FILE);
 }
 
 /* Whoever has one mapped keeps it. Whoever is about to open one reads the table again. */
@@ -105,14 +105,13 @@ static void remove_old_rosters(const Share *share) {
 }
 
 bool share_prepare(Share *share, const Table *table, const Outlets *outlets) {
-        if (share->roster != table->roster) {
-                share->roster = table->roster;
-                share->roster_checksum = 0;
-        }
+        keep_roster(share, table->roster);
+
+        /* An old table would hand out a GID index that has moved. */
         if (share->roster_checksum == 0)
-                save_roster(share);
-        if (share->roster_checksum != 0 && !share->peers_saved)
-                save_peers(share, table->peers);
+                (void) file_remove(TABLE_FILE);
+        else
+                keep_peers(share, table->peers);
 
         Draft draft = { .info.roster = share->roster_checksum, .peers = share->peers_checksum };
         draft_encode(&draft, table, outlets);
@@ -120,7 +119,7 @@ bool share_prepare(Share *share, const Table *table, const Outlets *outlets) {
 }
 
 bool share_commit(Share *share, const Table *table, const Outlets *outlets, uint64_t generation) {
-        if (share->generation == generation || share->roster_checksum == 0)
+        if (share->roster_checksum == 0 || upkeep_holds(TABLE_FILE, generation, share->table_stamp))
                 return false;
 
         Draft draft = {
@@ -130,10 +129,10 @@ bool share_commit(Share *share, const Table *table, const Outlets *outlets, uint
                 .peers = share->peers_checksum,
         };
         draft_encode(&draft, table, outlets);
-        if (!save(share, TABLE_FILE, &draft.image))
+        share->table_stamp = save(share, TABLE_FILE, generation, &draft.image);
+        if (share->table_stamp == 0)
                 return false;
 
-        share->generation = generation;
         remove_old_rosters(share);
         return true;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* apply, confirm and rollback: each starts a job in the daemon and waits for its end. */
+/* apply, reload, confirm and rollback: each starts a job in the daemon and waits for its end. */
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -8,7 +8,7 @@
 #include "rdmactl/daemon.h"
 #include "rdmactl/format/output.h"
 #include "rdmactl/format/steps.h"
-#include "rdmactl/verb.h"
+#include "rdmactl/preview.h"
 
 static int wait_for_job(Daemon *daemon, const json_t *id, json_t **ret, Error *error) {
         for (;;) {
@@ -65,6 +65,31 @@ static void print_outcome(const Args *args, const json_t *outcome) {
                            json_integer_value(seconds));
 }
 
+/* The daemon has found no reason to refuse. What the cards say of their firmware may still be one. */
+static int print_dry_run(const Args *args, Error *error) {
+        _cleanup_(view_done) View view = {};
+        int r;
+
+        r = preview_load(&view, args, CONFIG_FILE, error);
+        if (r >= 0)
+                r = plan_check(view.plan, args_flag(args, "force"), error);
+        if (r < 0)
+                return r;
+
+        _cleanup_json_ json_t *json = preview_to_json(view.plan);
+        json_put(json, "ok", json_true());
+        json_put(json, "dry_run", json_true());
+        if (args->json)
+                print_json(TAKE_PTR(json));
+        else {
+                print_steps(args->arena, json);
+                print_line("%s", view.plan->n_steps == 0
+                                         ? "Nothing to change."
+                                         : "apply would go ahead. Nothing has been changed.");
+        }
+        return EXIT_SUCCESS;
+}
+
 static int run_job(const Args *args, const char *method, Error *error) {
         _cleanup_json_ json_t *options = json_object(), *id = NULL, *outcome = NULL;
         _cleanup_(daemon_done) Daemon daemon = {};
@@ -81,14 +106,22 @@ static int run_job(const Args *args, const char *method, Error *error) {
                 json_put(options, "confirm", json_integer((json_int_t) seconds));
         if (args_flag(args, "force"))
                 json_put(options, "force", json_true());
+        if (args_flag(args, "dry-run"))
+                json_put(options, "dry_run", json_true());
 
         r = daemon_connect(&daemon, error);
         if (r >= 0)
                 r = daemon_call(&daemon, method, options, &id, error);
-        if (r >= 0)
-                r = wait_for_job(&daemon, id, &outcome, error);
         if (r < 0)
                 return r;
+        if (args_flag(args, "dry-run"))
+                return print_dry_run(args, error);
+
+        r = wait_for_job(&daemon, id, &outcome, error);
+        if (r < 0)
+                return r;
+        if (json_is_true(json_object_get(outcome, "refused")))
+                return error_set(error, -EINVAL, "%s", json_get_text(outcome, "message"));
 
         fill_nulls(outcome);
         if (args->json)
@@ -102,6 +135,10 @@ static int apply_run(const Args *args, Error *error) {
         return run_job(args, "Apply", error);
 }
 
+static int reload_run(const Args *args, Error *error) {
+        return run_job(args, "Reload", error);
+}
+
 static int confirm_run(const Args *args, Error *error) {
         return run_job(args, "Confirm", error);
 }
@@ -111,7 +148,7 @@ static int rollback_run(const Args *args, Error *error) {
 }
 
 #define FORCE_OPTION \
-        { "force", NULL, "Go ahead even where that disturbs queue pairs or the default route" }
+        { "force", NULL, "Go ahead even where that disturbs users of a port, or what others have set up" }
 
 DEFINE_VERB(apply) = {
         .name = "apply",
@@ -124,10 +161,21 @@ DEFINE_VERB(apply) = {
         .options =
                 (const Option[]){
                         { "confirm", "SECONDS", "Go back after this time, unless `rdmactl confirm` is run" },
+                        { "dry-run", NULL, "Show the steps and exit as apply would, but change nothing" },
                         FORCE_OPTION,
                         {},
                 },
         .run = apply_run,
+};
+
+DEFINE_VERB(reload) = {
+        .name = "reload",
+        .group = GROUP_CHANGE,
+        .summary = "Apply the configuration, as `systemctl reload rdmad` does",
+        .description =
+                "As apply, but it waits for its turn behind another apply, and a file that is missing or has\n"
+                "no row for this node removes nothing. It needs root.",
+        .run = reload_run,
 };
 
 DEFINE_VERB(confirm) = {

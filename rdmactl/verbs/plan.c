@@ -1,70 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 
-#include <unistd.h>
-
 #include "rdmactl/format/output.h"
 #include "rdmactl/format/steps.h"
-#include "rdmactl/view.h"
-
-/* Programs compile ids in, so a row that is put into the middle of the list can break them. */
-static void warn_of_moved_ids(View *view) {
-        _cleanup_(spec_freep) Spec *old = NULL;
-        const Roster *roster = &view->spec->roster;
-        const Node *first = NULL, *was = NULL;
-        size_t n = 0;
-        Error error;
-
-        if (!view->spec->configured ||
-            spec_load(NULL, &(Identity){ .hostname = view->host->hostname }, &old, &error) < 0 ||
-            !old->configured)
-                return;
-
-        FOREACH(node, roster->nodes, roster->n_nodes) {
-                const Node *before = roster_find_name(&old->roster, roster_string(roster, node->name));
-
-                if (before && before->id != node->id && n++ == 0) {
-                        first = node;
-                        was = before;
-                }
-        }
-
-        if (first)
-                strings_add(
-                        view->plan->arena, &view->plan->warnings,
-                        arena_printf(
-                                view->plan->arena,
-                                "%zu id%s would move, first that of %s from %u to %u; add rows at the end, and keep old ones with retired = true",
-                                n, n == 1 ? "" : "s", roster_string(roster, first->name), was->id,
-                                first->id));
-}
-
-/* Root may ask the cards. Anyone else sees what the daemon has last read. */
-static bool read_firmware(const View *view) {
-        bool asked = false;
-
-        FOREACH(kind, kinds, n_kinds) {
-                Attempt *attempts = NULL;
-                size_t n = 0;
-
-                FOREACH(step, view->plan->steps, view->plan->n_steps)
-                        if (step->kind == *kind && step->unread)
-                                *ARENA_APPEND(view->plan->arena, attempts,
-                                              n) = (Attempt){ .kind = *kind, .target = step->target };
-                if (n > 0) {
-                        (*kind)->read(view->host, attempts, n);
-                        asked = true;
-                }
-        }
-        return asked;
-}
-
-static json_t *plan_to_json(const Plan *plan) {
-        json_t *steps = json_array();
-
-        FOREACH(step, plan->steps, plan->n_steps)
-                json_push(steps, step_to_json(step));
-        return json_pack("{soso}", "steps", steps, "warnings", json_strings(&plan->warnings));
-}
+#include "rdmactl/preview.h"
 
 static int plan_run(const Args *args, Error *error) {
         _cleanup_(view_done) View view = {};
@@ -74,19 +12,11 @@ static int plan_run(const Args *args, Error *error) {
 
         r = args_config_file(args, &path, error);
         if (r >= 0)
-                r = view_load(&view, args, &(ViewOptions){ .file = path }, error);
-        if (r >= 0 && view.daemon_runs && geteuid() == 0 && read_firmware(&view))
-                r = view_refresh(&view, args, 0, error);
+                r = preview_load(&view, args, path, error);
         if (r < 0)
                 return r;
 
-        if (!spec_is_active(view.spec))
-                strings_add(view.plan->arena, &view.plan->warnings,
-                            view.spec->why_no_self ?: NOT_CONFIGURED);
-        if (!args->from)
-                warn_of_moved_ids(&view);
-
-        json = plan_to_json(view.plan);
+        json = preview_to_json(view.plan);
         if (args->json)
                 print_json(TAKE_PTR(json));
         else {
@@ -104,7 +34,8 @@ DEFINE_VERB(plan) = {
         .summary = "Show what apply would change",
         .description =
                 "Compares FILE, or " CONFIG_FILE ", with this node, and lists the steps in the order that\n"
-                "apply would take them. It changes nothing, and exits with 1 if a step would be refused.",
+                "apply would take them. It changes nothing, and exits with 1 if a step would be refused.\n"
+                "One that only needs --force does not count; `rdmactl apply --dry-run` exits as apply would.",
         .max_operands = 1,
         .reads_node = true,
         .run = plan_run,

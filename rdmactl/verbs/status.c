@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "bringup/kinds/memlock.h"
+#include "bringup/outlook.h"
 #include "rdmactl/format/grid.h"
 #include "rdmactl/format/prometheus.h"
 #include "rdmactl/view.h"
@@ -15,6 +16,21 @@ static int64_t seconds_to_confirm(const View *view) {
                 return -1;
 
         return MAX(view->notes.confirm_by - (int64_t) now(), 0) / (int64_t) USEC_PER_SEC;
+}
+
+/* A snapshot, another file or a container says nothing of this node's /etc. */
+static json_t *outlook_to_json(const View *view, const Args *args) {
+        Outlook outlook;
+
+        if (args->from || args->config || view->contained ||
+            outlook_load(view->host, &view->notes, args->arena, &outlook) < 0)
+                return json_null();
+
+        return json_pack("{sbssso}", "differs", outlook.differs, "next_boot",
+                         outlook.next_boot == SLOT_ETC         ? "etc"
+                         : outlook.next_boot == SLOT_LAST_GOOD ? "last-good"
+                                                               : "nothing",
+                         "reason", json_text(outlook.why_not));
 }
 
 static json_t *status_to_json(const View *view, const Args *args) {
@@ -41,6 +57,7 @@ static json_t *status_to_json(const View *view, const Args *args) {
                  view_uses_etcd(view) ? json_boolean(view->notes.etcd_synced) : json_null());
         json_put(json, "confirm",
                  json_number_or_null(seconds_to_confirm(view) >= 0, seconds_to_confirm(view)));
+        json_put(json, "etc", outlook_to_json(view, args));
         return json;
 }
 
@@ -129,7 +146,26 @@ static const char *describe_stale_units(const View *view, Arena *arena) {
                                               : "");
 }
 
-static void print_remarks(const View *view, const Args *args) {
+static void describe_outlook(const json_t *etc, Arena *arena, Strings *remarks) {
+        const char *next_boot = json_get_text(etc, "next_boot"), *reason = json_get_text(etc, "reason");
+
+        if (!json_is_true(json_object_get(etc, "differs"))) {
+                if (reason)
+                        strings_add(arena, remarks, "Until it is confirmed, the next boot goes back too");
+                return;
+        }
+
+        strings_add(arena, remarks,
+                    CONFIG_DIRECTORY " differs from the configuration in force; see: rdmactl plan");
+        strings_add(arena, remarks,
+                    reason ? arena_printf(arena, "The next boot passes it over, and %s: %s",
+                                          streq(next_boot, "last-good") ? "takes the last good one"
+                                                                        : "changes nothing",
+                                          reason)
+                           : "The next boot takes it, as does: rdmactl apply");
+}
+
+static void print_remarks(const View *view, const json_t *status, const Args *args) {
         const char *stale = describe_stale_units(view, args->arena);
         Arena *arena = args->arena;
         Strings remarks = {};
@@ -151,6 +187,7 @@ static void print_remarks(const View *view, const Args *args) {
                             arena_printf(arena,
                                          "The last apply is undone in %d s, unless you run: rdmactl confirm",
                                          (int) seconds_to_confirm(view)));
+        describe_outlook(json_object_get(status, "etc"), arena, &remarks);
         if (view_uses_etcd(view) && !view->notes.etcd_synced)
                 strings_add(
                         arena, &remarks,
@@ -203,7 +240,7 @@ static int status_run(const Args *args, Error *error) {
                 print_heading(&view, status, args->arena);
                 print_networks(json_object_get(status, "networks"), args->arena);
                 print_settings(view.report, args->arena);
-                print_remarks(&view, args);
+                print_remarks(&view, status, args);
         }
         return view.report->verdict.state == STATE_READY ? EXIT_SUCCESS : EXIT_FAILURE;
 }
@@ -214,7 +251,9 @@ DEFINE_VERB(status) = {
         .summary = "This node on one screen, with the reason for anything not ready",
         .description =
                 "Shows each network and each other setting of this node, as the kernel has it now. GID is the\n"
-                "index to use, and MTU is the RDMA one. It exits with 0 only if the node is ready.",
+                "index to use, and MTU is the RDMA one. It says when " CONFIG_DIRECTORY
+                " differs from the configuration in\n"
+                "force, and what the next boot will do. It exits with 0 only if the node is ready.",
         .options = (const Option[]){ { "prometheus", NULL,
                                        "Print metrics, with doctor's findings; exit with 0 in any state" },
                                      {} },

@@ -15,9 +15,11 @@ static const Field trouble_fields[] = {
 static const Field notes_fields[] = {
         FIELD(Notes, pid, U32),
         FIELD(Notes, node, TEXT),
+        FIELD(Notes, name, TEXT),
         FIELD(Notes, digest, TEXT),
         FIELD(Notes, on_trial, BOOL),
         FIELD(Notes, skipped, TEXT),
+        FIELD(Notes, unwritten, TEXT),
         FIELD(Notes, confirm_by, I64),
         FIELD(Notes, etcd_synced, BOOL),
         FIELD_LIST_OF(Notes, troubles, trouble_fields),

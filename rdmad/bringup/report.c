@@ -187,6 +187,8 @@ const Report *report_build(const Spec *spec, const Host *host, const Plan *plan,
         size_t n_rails = 0;
 
         report->verdict = judge_configuration(&r);
+        if (notes->unwritten)
+                verdict_lower(&report->verdict, (Verdict){ STATE_DEGRADED, notes->unwritten });
 
         FOREACH(at, plan->attachments, plan->n_attachments) {
                 Verdict verdict = judge_network(&r, at);
