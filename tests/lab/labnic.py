@@ -60,10 +60,10 @@ class Driver:
 
     def __init__(self, node: Node, cards: Literal[0, 1, 2] = 2, infiniband: bool = False) -> None:
         self._node = node
+        self._options = f"cards={cards} infiniband={int(infiniband)}"
         self.functions = [Function(node, index) for index in range(2 * cards)]
 
-        load = (f"modprobe ib_core && insmod {_MODULE} cards={cards} infiniband={int(infiniband)}"
-                f" && . {_SETTINGS}")
+        load = f"modprobe ib_core && insmod {_MODULE} {self._options} && . {_SETTINGS}"
         node.run(f"cat >{_MODULE} && : >{_SETTINGS}"
                  f" && echo 'install labnic {load}' >/etc/modprobe.d/labnic.conf"
                  " && echo labnic >/etc/modules-load.d/labnic.conf"
@@ -72,6 +72,11 @@ class Driver:
 
     def __getitem__(self, index: int) -> Function:
         return self.functions[index]
+
+    def swap_cards(self, batch: int) -> None:
+        """Until the next boot, give the cards other MACs and GUIDs, or with 0 their first ones."""
+        self._node.run(f"rmmod labnic && insmod {_MODULE} {self._options} batch={batch}"
+                       f" && . {_SETTINGS} && udevadm settle")
 
     def plug_sriov_card(self) -> Function:
         """Hot-plug a card of one function, lab4, with a real sriov_numvfs of up to 4."""

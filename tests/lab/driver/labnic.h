@@ -104,6 +104,8 @@ static inline struct lab_function *lab_netdev_function(const struct net_device *
 /* Held while devices are made or destroyed. Taken after devlink's lock and before the RTNL. */
 extern struct mutex lab_lock;
 
+u8 lab_serial_number(unsigned int index);
+
 int lab_cards_start(void);
 void lab_cards_stop(void);
 int lab_card_add(struct lab_function *f);

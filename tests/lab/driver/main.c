@@ -17,6 +17,14 @@ static bool infiniband;
 module_param(infiniband, bool, 0444);
 MODULE_PARM_DESC(infiniband, "Start the ports as InfiniBand");
 
+static unsigned char batch;
+module_param(batch, byte, 0444);
+MODULE_PARM_DESC(batch, "Cards of another batch, up to 15, have other MACs and GUIDs");
+
+u8 lab_serial_number(unsigned int index) {
+        return batch * 16 + index;
+}
+
 static int function_index(struct pci_dev *pci) {
         unsigned int card = dev_to_node(&pci->dev), function = PCI_FUNC(pci->devfn);
 

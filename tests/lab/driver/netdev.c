@@ -49,7 +49,7 @@ static const struct ethtool_ops ethtool_ops = {
 
 int lab_netdev_create(struct lab_function *f) {
         /* From the range that RFC 7042 keeps for documentation. */
-        const u8 mac[ETH_ALEN] = { 0x00, 0x00, 0x5e, 0x00, 0x53, f->index };
+        const u8 mac[ETH_ALEN] = { 0x00, 0x00, 0x5e, 0x00, 0x53, lab_serial_number(f->index) };
         struct net_device *netdev = alloc_etherdev(sizeof(struct lab_function *));
         int r;
 

@@ -16,7 +16,7 @@
 #define FIRMWARE_PATCH 3000ULL
 
 static __be64 guid(unsigned int index) {
-        return cpu_to_be64(GUID_BASE + index);
+        return cpu_to_be64(GUID_BASE + lab_serial_number(index));
 }
 
 static bool is_infiniband(struct ib_device *device) {
