@@ -13,16 +13,7 @@ static Span span_around(const Address *address, uint8_t length) {
         Span span = { .prefix = prefix_masked(address, length),
                       .host_bits = address_bits(address) - length };
 
-        span.first = span.last = span.prefix.address;
-        for (unsigned bit = 0; bit < span.host_bits; bit += 8)
-                span.last.bytes[15 - bit / 8] |= (uint8_t) ((1U << MIN(span.host_bits - bit, 8U)) - 1);
-
-        /* A point-to-point link uses both its addresses (RFC 3021, RFC 6164), and IPv6 has no broadcast. */
-        if (span.host_bits > 1) {
-                span.first.bytes[15]++;
-                if (address_is_ipv4(address))
-                        span.last.bytes[15]--;
-        }
+        prefix_host_range(&span.prefix, &span.first, &span.last);
         return span;
 }
 

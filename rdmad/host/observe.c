@@ -95,6 +95,8 @@ static int observe_rest(Host *host, const Interest *interest, Error *error) {
 
         system_observe_sysctls(host, interest);
         services_observe(host);
+        if (interest->scope.spec)
+                services_weigh_omitted_links(host, interest->scope.spec);
         drop_ins_observe(host);
         sysfs_observe_hugepages(host, SYSFS);
         complete_devices(host, interest);

@@ -9,6 +9,7 @@
 #include "host/services.h"
 #include "host/system.h"
 
+#define NETWORKD_STATES "/run/systemd/netif/links"
 #define CALL_TIMEOUT_USEC (UINT64_C(90) * 1000 * 1000)
 #define RELEASE_POLL_USEC (50 * 1000)
 #define RELEASE_POLLS 300
@@ -28,7 +29,7 @@ static bool is_running(const char *service) {
 }
 
 static const char *networkd_state(Arena *arena, const Link *link) {
-        return attribute_read(arena, "/run/systemd/netif/links", arena_printf(arena, "%u", link->ifindex));
+        return attribute_read(arena, NETWORKD_STATES, arena_printf(arena, "%u", link->ifindex));
 }
 
 static bool networkd_manages(Arena *arena, const Link *link) {
@@ -93,6 +94,31 @@ void services_observe(Host *host) {
                 strings_add(host->arena, &host->link_managers, NETWORKD);
         if (attribute_exists(DROP_IN_NM, "."))
                 strings_add(host->arena, &host->link_managers, NETWORK_MANAGER);
+}
+
+void services_weigh_omitted_links(Host *host, const Spec *spec) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        bool at_stake = false;
+
+        FOREACH(network, spec->networks, spec->n_networks)
+                at_stake = at_stake || (network->joined && network->takeover);
+        FOREACH(link, host->links, host->n_links)
+                at_stake = at_stake && !(link->required_for_online && link->carrier && !link->in_scope);
+        if (!at_stake || !host->boot_awaits_networkd)
+                return;
+
+        Strings names = directory_list(arena, NETWORKD_STATES);
+        FOREACH(name, names.items, names.n) {
+                const char *state = attribute_read(arena, NETWORKD_STATES, *name) ?: "";
+                uint64_t ifindex;
+
+                if (strstr(state, "\nONLINE_STATE=online") &&
+                    parse_unsigned(*name, UINT32_MAX, &ifindex) >= 0 &&
+                    !host_link_by_index(host, (uint32_t) ifindex)) {
+                        host->boot_awaits_networkd = false;
+                        return;
+                }
+        }
 }
 
 static int bus_open(sd_bus **ret, Error *error) {

@@ -12,6 +12,9 @@
 
 /* Which manager has which link. It reads their state files, so a stuck manager cannot hold it up. */
 void services_observe(Host *host);
+/* Clears Host.boot_awaits_networkd if a link that the Host leaves out is online, such as someone's VLAN.
+ * There may be thousands, so it looks only where a takeover makes that matter. */
+void services_weigh_omitted_links(Host *host, const Spec *spec);
 
 int systemd_reload(Error *error);
 

@@ -114,6 +114,11 @@ bool memlock_names_unit(const Spec *spec, const char *unit) {
         return false;
 }
 
+/* They need no more than they have, and a restart would not raise the responder's own limit. */
+static bool is_ours(const char *unit) {
+        return streq(unit, "rdmad.service") || startswith(unit, "rdmad-");
+}
+
 Strings memlock_find_stale(const Spec *spec, const Host *host, Arena *arena) {
         int64_t wanted = (int64_t) MIN(spec->memlock.limit, (uint64_t) INT64_MAX);
         Strings stale = {};
@@ -121,7 +126,8 @@ Strings memlock_find_stale(const Spec *spec, const Host *host, Arena *arena) {
         for (int named = 1; named >= 0 && spec->memlock.wanted; named--)
                 FOREACH(limit, host->limits, host->n_limits)
                         if (limit->memlock >= 0 && limit->memlock < wanted &&
-                            memlock_names_unit(spec, limit->unit) == named)
+                            memlock_names_unit(spec, limit->unit) == named &&
+                            (named || !is_ours(limit->unit)))
                                 strings_add(arena, &stale, limit->unit);
         return stale;
 }
