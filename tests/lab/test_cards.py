@@ -59,7 +59,6 @@ def test_a_cloned_disk_writes_the_card_that_it_finds(node1: Node, node2: Node,
     wait_for_status(node2, "reboot needed")
     node2.reboot()
     wait_until_nothing_sticks(node2)
-    print(node2.journal())
 
     assert len(mstconfig.sets()) == len(clone.sets()) == 1
 
