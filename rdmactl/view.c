@@ -115,7 +115,7 @@ static int finish_observing(View *view, const Args *args, const ViewOptions *opt
         }
 
         interest.extras = (interest.extras | options->extras) & ~(unsigned) EXTRA_CM;
-        r = host_observe_rest(&interest, &host, error);
+        r = host_observe_rest(&interest, host, error);
         if (r < 0)
                 return r;
 

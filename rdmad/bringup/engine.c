@@ -238,10 +238,6 @@ void engine_free(Engine *e) {
         free(e);
 }
 
-int engine_check(Engine *e, const Spec *spec, bool force, Error *error) {
-        return engine_assess(e, spec, force, &(unsigned){ 0 }, error);
-}
-
 int engine_assess(Engine *e, const Spec *spec, bool force, unsigned *ret_harms, Error *error) {
         _cleanup_(host_freep) Host *host = NULL;
         _cleanup_(plan_freep) Plan *plan = NULL;

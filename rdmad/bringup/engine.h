@@ -65,9 +65,8 @@ int engine_new(sd_event *event, const EngineHooks *hooks, void *userdata, Engine
 void engine_free(Engine *engine);
 DEFINE_CLEANUP(Engine *, engine_free)
 
-/* Whether an apply of this Spec could begin now. See plan_check(). */
-int engine_check(Engine *engine, const Spec *spec, bool force, Error *error);
-/* The same. After -EBUSY, `ret_harms` has all the Harms that the apply would do. */
+/* Whether an apply of this Spec could begin now; see plan_check(). After -EBUSY, `ret_harms` has all the
+ * Harms that it would do. */
 int engine_assess(Engine *engine, const Spec *spec, bool force, unsigned *ret_harms, Error *error);
 
 /* Calls `observed` before it returns, after which the earlier Spec may be freed. It forgets past failures

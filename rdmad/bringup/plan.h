@@ -66,8 +66,9 @@ struct Step {
         const Setting *setting; /* NULL if it puts back what was first found */
         int64_t instance;
         bool unread;
-        bool recurs; /* it comes undone while a cause outside the node lasts, so it is repeated, slowly, for
-                        ever */
+        /* It comes undone while a cause outside the node lasts, so it is repeated, slowly, for ever. */
+        bool recurs;
+        const char *loads; /* a module, unless that is loaded already */
 
         Hold hold;
         const char *reason;

@@ -46,6 +46,25 @@ static bool may_disturb(const Engine *e, const Step *step, const Track *track, c
         return (allowed && !track->reached) || (e->phase == PHASE_UNDO && entry && entry->on_trial);
 }
 
+/* Whoever upgrades a driver unloads one module after another, and ib_core last. So the repair of that drift
+ * pauses once, and then for as long as ib_core is away. */
+static bool yields_to_unloading(Engine *e, const Step *step, Track *track) {
+        const Strings *modules = &e->host->modules;
+
+        if (!step->loads || !track->reached || strings_contain(modules, step->loads) ||
+            (track->failed && strings_contain(modules, "ib_core")))
+                return false;
+
+        track->backoff = 0;
+        step_failed(
+                e, track,
+                arena_printf(
+                        e->plan->arena,
+                        "%s has been unloaded; rdmad loads it again once ib_core is there, or at rdmactl apply",
+                        step->loads));
+        return true;
+}
+
 static bool step_begin(Engine *e, const Step *step) {
         const LedgerEntry *entry = ledger_find(e->ledger, step->kind, step->target);
         Error error;
@@ -55,7 +74,8 @@ static bool step_begin(Engine *e, const Step *step) {
                 return false;
 
         Track *track = tracker_get(&e->tracker, step->kind, step->target, step->instance);
-        if (track_is_stopped(track, now()) || (step->users.n > 0 && !may_disturb(e, step, track, entry)))
+        if (track_is_stopped(track, now()) || (step->users.n > 0 && !may_disturb(e, step, track, entry)) ||
+            yields_to_unloading(e, step, track))
                 return false;
 
         const char *rival = e->goal.of_old || e->phase == PHASE_UNDO

@@ -86,7 +86,7 @@ static int observe_network(Host *host, const Interest *interest, Error *error) {
         return r;
 }
 
-static int observe_rest(Host *host, const Interest *interest, Error *error) {
+int host_observe_rest(const Interest *interest, Host *host, Error *error) {
         int r;
 
         r = observe_network(host, interest, error);
@@ -128,7 +128,7 @@ int host_observe(const Interest *interest, Host **ret, Error *error) {
         int r;
 
         system_observe(host);
-        r = interest ? observe_rest(host, interest, error) : addresses_observe(host, error);
+        r = interest ? host_observe_rest(interest, host, error) : addresses_observe(host, error);
         if (r >= 0)
                 *ret = TAKE_PTR(host);
         return r;
@@ -136,8 +136,4 @@ int host_observe(const Interest *interest, Host **ret, Error *error) {
 
 int host_observe_identity(Host **ret, Error *error) {
         return host_observe(NULL, ret, error);
-}
-
-int host_observe_rest(const Interest *interest, Host **host, Error *error) {
-        return observe_rest(*host, interest, error);
 }

@@ -43,4 +43,4 @@ int host_observe_users(Host *host, Error *error);
 /* Only as much as host_identity() needs. */
 int host_observe_identity(Host **ret, Error *error);
 /* Makes a whole observation of that. */
-int host_observe_rest(const Interest *interest, Host **host, Error *error);
+int host_observe_rest(const Interest *interest, Host *host, Error *error);

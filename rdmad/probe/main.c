@@ -70,6 +70,13 @@ static void read_uevent(Supervisor *s) {
                 (void) kill(s->child, SIGKILL);
 }
 
+/* librdmacm would load ib_core to find that out, while someone may be upgrading the driver. */
+static bool has_devices(void) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+
+        return directory_list(arena, "/sys/class/infiniband").n > 0;
+}
+
 static int supervise(Supervisor *s) {
         for (int r = 0; r >= 0;) {
                 struct pollfd fds[] = { { s->uevents, POLLIN, 0 }, { s->signals, POLLIN, 0 } };
@@ -82,8 +89,10 @@ static int supervise(Supervisor *s) {
                         read_uevent(s);
                 if (fds[1].revents)
                         reap_child(s);
-                if (n == 0)
+                if (n == 0 && has_devices())
                         r = start_child(s);
+                else if (n == 0)
+                        s->pause_msec = PAUSE_MAX_MSEC;
         }
         return -ECHILD;
 }

@@ -60,7 +60,7 @@ def kernel_gids(node: Node, device: str) -> dict[int, str]:
             if gid.strip("0:")}
 
 
-def _listen(server: Node, address: str, options: str = "") -> Job:
+def listen(server: Node, address: str, options: str = "") -> Job:
     job = server.start(f"exec rping -s -a {address} {options}")
     server.wait_until("rdma resource show cm_id | grep -q 'state LISTEN.* comm rping'")
     return job
@@ -69,7 +69,7 @@ def _listen(server: Node, address: str, options: str = "") -> Job:
 def rping(client: Node, server: Node, address: str, source: str | None = None) -> None:
     """Three messages of 8 KiB each way, with their contents checked."""
     __tracebackhide__ = True
-    job = _listen(server, address, "-C 3 -S 8192")
+    job = listen(server, address, "-C 3 -S 8192")
     bind = f"-I {source}" if source else ""
     out = client.run(f"rping -c -a {address} {bind} -C 3 -S 8192 -V -v | cut -c-30", timeout=40).out
     assert out.count("ping data: rdma-ping-") == 3, out
@@ -81,7 +81,7 @@ class Traffic:
 
     def __init__(self, client: Node, server: Node, address: str) -> None:
         self._client = client
-        self._server_job = _listen(server, address)
+        self._server_job = listen(server, address)
         self._job = client.start(f"exec nice -n 19 rping -c -a {address} -V")
         client.wait_until("rdma resource show qp | grep 'type RC state RTS'")
         self.assert_flowing()

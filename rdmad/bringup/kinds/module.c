@@ -16,6 +16,10 @@ static Reading module_get(const Host *host, const char *target, Arena *arena) {
         return (Reading){ .value = strings_contain(&host->modules, target) ? "loaded" : NONE };
 }
 
+static void module_assess(Step *step, const Plan *plan, const Host *host) {
+        step->loads = step->target;
+}
+
 static int module_set(const Host *host, const char *target, const char *value, Error *error) {
         return systemd_load_module(target, error);
 }
@@ -25,5 +29,6 @@ const Kind module_kind = {
         .flags = KIND_RESHAPES | KIND_SLOW | KIND_ONE_WAY,
         .want = module_want,
         .get = module_get,
+        .assess = module_assess,
         .set = module_set,
 };

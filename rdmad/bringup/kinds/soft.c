@@ -40,6 +40,7 @@ static Reading soft_get(const Host *host, const char *target, Arena *arena) {
 
 static void soft_assess(Step *step, const Plan *plan, const Host *host) {
         step->destroys_device = true;
+        step->loads = streq(step->to, "rxe") ? "rdma_rxe" : streq(step->to, "siw") ? "siw" : NULL;
         step_disturb_target_if_set(step, plan, host);
 }
 
