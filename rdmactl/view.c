@@ -20,12 +20,12 @@ int args_config_file(const Args *args, const char **ret, Error *error) {
 }
 
 static int read_sources(const char *path, const Notes *notes, Sources **ret, Error *error) {
-        int r = -ENOENT;
+        Files in_force = {};
+        int r;
 
-        if (!path && notes->on_trial)
-                r = sources_restore(STORE_TRIAL, ret, NULL, error);
-        if (!path && r == -ENOENT)
-                r = sources_restore(STORE_CURRENT, ret, NULL, error);
+        r = path ? -ENOENT : store_read_in_force(notes, notes->name, &in_force, error);
+        if (r >= 0)
+                *ret = in_force.sources;
         if (r == -ENOENT)
                 r = sources_read(path ?: CONFIG_FILE, ret, error);
         if (r != -ENOENT || (path && !streq(path, CONFIG_FILE)))
@@ -51,7 +51,9 @@ static int load_spec(View *view, const char *path, bool lenient, Error *error) {
         Identity identity = host_identity(view->host, view->host->arena);
         int r;
 
-        identity.name = view->notes.node ?: identity.name;
+        /* /etc/rdmad/node may have been edited since the daemon read it. */
+        if (view->notes.node || view->notes.name)
+                identity.name = view->notes.node ?: isempty(view->notes.name) ? NULL : view->notes.name;
         r = spec_load(path, &identity, &view->spec, error);
         return r < 0 && lenient && !path ? config_load(none, &identity, &view->spec, error) : r;
 }
@@ -144,6 +146,8 @@ static int load_live(View *view, const Args *args, const char *path, const ViewO
         notes_load(args->arena, &view->notes);
         view->daemon_runs = daemon != DAEMON_ABSENT;
         view->contained = daemon == DAEMON_OUTSIDE || (view->daemon_runs && daemon_has_other_network());
+        if (view->daemon_runs && view->notes.pid == 0 && store_find_room(RUN_DIRECTORY, 0) == -ENOSPC)
+                view->notes.unwritten = "cannot write " NOTES_FILE ": No space left on device";
         if (path)
                 view->notes = (Notes){};
 

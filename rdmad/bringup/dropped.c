@@ -307,6 +307,20 @@ static bool is_mac_of_another(const Belonging *b, const Link *bond, const Host *
         return false;
 }
 
+/* The kernel gives an IPv6 address with a lifetime the route of its subnet only if the link is up by then.
+ */
+static bool comes_before_link(const Dropped *d, const Belonging *b, const Host *host, bool steps_remain) {
+        const Link *link = b->links.n > 0 ? host_link(host, b->links.items[0]) : NULL;
+
+        if (b->type != BELONGING_ADDRESS || address_is_ipv4(&b->address.address) || !link || link->up)
+                return false;
+
+        FOREACH(c, d->lost, d->n_lost)
+                if (c->what.type == BELONGING_UP && streq(belonging_target(&c->what), link->name))
+                        return true;
+        return steps_remain;
+}
+
 static Fate judge_by_host(const Casualty *c, const Plan *plan, const Host *host, Arena *arena) {
         const Belonging *b = &c->what;
         const Link *link = b->links.n > 0 ? host_link(host, b->links.items[0]) : NULL;
@@ -403,9 +417,10 @@ PutBack dropped_put_back(Dropped *d, const Plan *plan, const Host *host, bool st
         for (size_t i = 0; i < d->n_lost; i++) {
                 const Casualty *c = &d->lost[i];
 
-                fates[i] = steps_remain && (c->what.type != BELONGING_ADDRESS || c->what.follows)
-                                   ? FATE_WAIT
-                                   : judge_by_host(c, plan, host, arena);
+                bool early = (steps_remain && (c->what.type != BELONGING_ADDRESS || c->what.follows)) ||
+                             comes_before_link(d, &c->what, host, steps_remain);
+
+                fates[i] = early ? FATE_WAIT : judge_by_host(c, plan, host, arena);
                 if (fates[i] == FATE_TRY)
                         *ARENA_APPEND(arena, tries, n_tries) = *c;
         }

@@ -28,6 +28,19 @@ static const char *read_lockdown(Arena *arena) {
         return chosen ? arena_strndup(arena, chosen + 1, strcspn(chosen + 1, "]")) : NULL;
 }
 
+/* A soft driver deletes its devices while it is being unloaded, and is still listed then. */
+static Strings list_modules(Arena *arena) {
+        Strings all = directory_list(arena, "/sys/module"), live = {};
+
+        FOREACH(name, all.items, all.n)
+                if ((!streq(*name, "rdma_rxe") && !streq(*name, "siw")) ||
+                    streq(attribute_read(arena, arena_printf(arena, "/sys/module/%s", *name), "initstate")
+                                  ?: "live",
+                          "live"))
+                        *ARENA_APPEND(arena, live.items, live.n) = *name;
+        return live;
+}
+
 void system_observe(Host *host) {
         struct utsname names = {};
 
@@ -37,7 +50,7 @@ void system_observe(Host *host) {
         host->node = read_node_name(host->arena);
         host->boot_id = attribute_read(host->arena, "/proc/sys/kernel/random", "boot_id");
         host->lockdown = read_lockdown(host->arena);
-        host->modules = directory_list(host->arena, "/sys/module");
+        host->modules = list_modules(host->arena);
 }
 
 /* A dot parts the components, but the name of a VLAN has one too: net.ipv4.conf.eth0.7.rp_filter. */

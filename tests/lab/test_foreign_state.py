@@ -6,7 +6,7 @@ from undo import state
 from undo.state import State
 
 from .node import Node
-from .scenario import CONFIG, apply, try_apply
+from .scenario import CONFIG, apply, try_apply, wait_for_status
 from .wait import wait_for
 
 BOND = ('version = 1; bonds = ( { name = "bond0"; mode = "active-backup";'
@@ -24,7 +24,7 @@ def set_up(node: Node, script: str) -> State:
         now = State(node.run(state.SCRIPT).out)
         return now if state.is_settled(now.links) else None
 
-    node.run(f"set -e; ip link set eth2 up; {script}")
+    node.run(f"set -e; {state.LOAD_MODULES}; ip link set eth2 up; {script}")
     return wait_for(settled, "the links to settle")
 
 
@@ -112,5 +112,6 @@ def test_a_default_route_behind_a_rule_is_guarded_also_at_boot(node1: Node) -> N
     assert_guarded(node1, BOND, "the default route on eth1 in table 100")
 
     node1.run("systemctl stop rdmad && rm /run/rdmad/*.json /run/rdmad/current"
-              " && ip address flush eth1 && systemctl start rdmad && rdmactl wait")
+              " && ip address flush eth1 && systemctl start rdmad")
+    wait_for_status(node1, "its apply was refused")
     assert node1.read(CONFIG) == BOND and "bond0" not in node1.run("ip link").out

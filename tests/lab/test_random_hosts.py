@@ -1,5 +1,6 @@
 """Undo restores a random host."""
 
+from undo.state import LOAD_MODULES
 from undo.trial import Trial, seeds
 
 from .agent import Job, Result
@@ -14,6 +15,7 @@ class Guest:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._killer: Job | None = None
+        node.run(LOAD_MODULES)
 
     def sh(self, script: str) -> Result:
         return self._node.run(script, check=False)

@@ -9,6 +9,8 @@ from typing import Any
 from .foreign import MADE_AGAIN, Link, is_theirs
 
 LINKS = "ip -json -details address"
+LOAD_MODULES = "modprobe tls"
+"""The bonding driver needs it, and a read-only sysctl lists it."""
 SCRIPT = r"""
 printf '%s\n' address nexthop 'neighbour show nud permanent' 'neighbour show proxy' |
     ip -json -details -batch -
