@@ -22,6 +22,7 @@ static const Field casualty_fields[] = {
         FIELD_AS("needs_carrier", Casualty, what.needs_carrier, BOOL),
         FIELD_AS("prefix", Casualty, what.address, PREFIX),
         FIELD(Casualty, masters, TEXT),
+        FIELD(Casualty, first_masters, TEXT),
         FIELD(Casualty, siblings, STRINGS),
         FIELD(Casualty, remnants, STRINGS),
         FIELD(Casualty, noted_only, BOOL),

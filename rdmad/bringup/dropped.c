@@ -33,6 +33,7 @@ static const char *hash_of(const Belonging *b, Arena *arena) {
 }
 
 static void ask_for(BelongingQuery *query, Map *places, const Belonging *b) {
+        query->shallow = query->shallow && b->type < BELONGING_ADDRESS;
         (void) map_add(places, b->name, ARENA_NEW(places->arena, Place));
         FOREACH(link, b->links.items, b->links.n)
                 strings_add(places->arena, &query->links, *link);
@@ -44,7 +45,7 @@ static void ask_for(BelongingQuery *query, Map *places, const Belonging *b) {
 
 /* Gives a Place for the name of each Casualty. */
 static int list_places(const Casualty *casualties, size_t n, Map *places, Error *error) {
-        BelongingQuery query = { .names = places };
+        BelongingQuery query = { .names = places, .shallow = true };
         Belongings found;
         int r;
 
@@ -69,14 +70,17 @@ static bool place_holds(const Place *place, const Belonging *b, Arena *arena) {
         return false;
 }
 
-static const char *masters_of(const Belonging *b, const Host *host, Arena *arena) {
+/* With a ledger, those from before rdmad's steps. */
+static const char *masters_of(const Belonging *b, const Host *host, const Ledger *ledger, Arena *arena) {
         const char *text = "";
 
         FOREACH(name, b->links.items, b->links.n) {
+                const LedgerEntry *entry = ledger ? ledger_find(ledger, &member_kind, *name) : NULL;
                 const Link *link = host_link(host, *name);
+                const char *master = entry ? entry->found : link ? link->master : NULL;
 
-                if (link && link->master)
-                        text = arena_printf(arena, "%s %s/%s", text, link->name, link->master);
+                if (master && !streq(master, NONE))
+                        text = arena_printf(arena, "%s %s/%s", text, *name, master);
         }
         return text;
 }
@@ -100,6 +104,9 @@ static Owner find_owner(const Belonging *b, unsigned losses, const Plan *plan, c
         const Link *link = b->links.n > 0 ? host_link(host, b->links.items[0]) : NULL;
         Route route = b->route;
         bool others;
+
+        if (losses == LOSS_IPV6_MTU && b->type != BELONGING_SYSCTL)
+                return OWNER_NO_MATTER;
 
         switch (b->type) {
         case BELONGING_CHILD:
@@ -141,12 +148,16 @@ static unsigned batch_loss(const Batch *batch, const Plan *plan, const Host *hos
                         losses |= step_loss(step, plan, host, link);
                 if (attempt->goes_first && target_link(host, attempt->target) == link)
                         losses |= LOSS_DETAILS;
+                if (attempt->kind == &link_kind &&
+                    link_rests_on(host, link, host_link(host, attempt->target)))
+                        losses |= LOSS_IPV6_MTU;
         }
         return losses;
 }
 
 static void expose_link(BelongingQuery *query, const Link *link, unsigned losses, const Kind *kind,
                         Arena *arena) {
+        query->shallow = query->shallow && losses == LOSS_IPV6_MTU;
         strings_add(arena, &query->links, link->name);
         strings_add(arena, &query->sysctls, arena_printf(arena, "ipv6/conf/%s/mtu", link->name));
         if (losses & LOSS_SYSCTLS)
@@ -177,19 +188,18 @@ static int note_siblings(Casualty *casualties, size_t n, Arena *arena, Error *er
         return r;
 }
 
-static int expose(Dropped *d, const Batch *batch, const Plan *plan, const Host *host, Error *error) {
-        unsigned *losses = arena_alloc(d->arena, (host->n_links + 1) * sizeof(unsigned));
-        BelongingQuery query = {};
+/* `losses` has those of each of the host's links. `kind` is that of the steps, or NULL for a put-back. */
+static int expose(Dropped *d, const unsigned *losses, const Kind *kind, const Plan *plan, const Host *host,
+                  Error *error) {
+        BelongingQuery query = { .shallow = true };
         Belongings found = {};
         Map known = { .arena = d->arena };
         size_t n_earlier = d->n_exposed;
         int r;
 
-        for (size_t i = 0; i < host->n_links; i++) {
-                losses[i] = batch_loss(batch, plan, host, &host->links[i]);
+        for (size_t i = 0; i < host->n_links; i++)
                 if (losses[i] != 0)
-                        expose_link(&query, &host->links[i], losses[i], batch->attempts->kind, d->arena);
-        }
+                        expose_link(&query, &host->links[i], losses[i], kind, d->arena);
         r = query.links.n > 0 ? belongings_list(&query, d->arena, &found, error) : 0;
         if (r < 0)
                 return r;
@@ -201,13 +211,16 @@ static int expose(Dropped *d, const Batch *batch, const Plan *plan, const Host *
                 const Link *link = b->links.n > 0 ? host_link(host, b->links.items[0]) : NULL;
                 Owner owner = find_owner(b, link ? losses[link - host->links] : 0, plan, host);
 
-                if (owner != OWNER_NO_MATTER && !(b->needs_carrier && map_get(&known, hash_of(b, d->arena))))
-                        *ARENA_APPEND(d->arena, d->exposed, d->n_exposed) = (Casualty){
-                                .what = *b,
-                                .masters = b->type == BELONGING_MASTER ? NULL
-                                                                       : masters_of(b, host, d->arena),
-                                .noted_only = owner == OWNER_RDMAD_FIRST,
-                        };
+                if (owner == OWNER_NO_MATTER || (!kind && b->type < BELONGING_ADDRESS) ||
+                    (b->needs_carrier && map_get(&known, hash_of(b, d->arena))))
+                        continue;
+
+                *ARENA_APPEND(d->arena, d->exposed, d->n_exposed) = (Casualty){
+                        .what = *b,
+                        .masters = b->type == BELONGING_MASTER ? NULL : masters_of(b, host, NULL, d->arena),
+                        .first_masters = masters_of(b, host, plan->ledger, d->arena),
+                        .noted_only = owner == OWNER_RDMAD_FIRST,
+                };
         }
         return d->n_exposed > n_earlier
                        ? note_siblings(&d->exposed[n_earlier], d->n_exposed - n_earlier, d->arena, error)
@@ -215,14 +228,17 @@ static int expose(Dropped *d, const Batch *batch, const Plan *plan, const Host *
 }
 
 int dropped_expect(Dropped *d, const Batch *batch, const Plan *plan, const Host *host, Error *error) {
+        _cleanup_free_ unsigned *losses = xcalloc(host->n_links + 1, sizeof(unsigned));
         int r;
 
+        for (size_t i = 0; i < host->n_links; i++)
+                losses[i] = batch_loss(batch, plan, host, &host->links[i]);
         d->due = true;
         d->changed_at = now();
 
         r = dropped_take_stock(d, error);
         if (r >= 0)
-                r = expose(d, batch, plan, host, error);
+                r = expose(d, losses, batch->attempts->kind, plan, host, error);
         return r < 0 ? r : dropped_save(d, error);
 }
 
@@ -309,7 +325,8 @@ static bool is_mac_of_another(const Belonging *b, const Link *bond, const Host *
 
 /* The kernel gives an IPv6 address with a lifetime the route of its subnet only if the link is up by then.
  */
-static bool comes_before_link(const Dropped *d, const Belonging *b, const Host *host, bool steps_remain) {
+static bool comes_before_link(const Dropped *d, const Belonging *b, const Plan *plan, const Host *host,
+                              bool steps_remain) {
         const Link *link = b->links.n > 0 ? host_link(host, b->links.items[0]) : NULL;
 
         if (b->type != BELONGING_ADDRESS || address_is_ipv4(&b->address.address) || !link || link->up)
@@ -318,7 +335,7 @@ static bool comes_before_link(const Dropped *d, const Belonging *b, const Host *
         FOREACH(c, d->lost, d->n_lost)
                 if (c->what.type == BELONGING_UP && streq(belonging_target(&c->what), link->name))
                         return true;
-        return steps_remain;
+        return steps_remain || plan_find_step(plan, &link_kind, link->name);
 }
 
 static Fate judge_by_host(const Casualty *c, const Plan *plan, const Host *host, Arena *arena) {
@@ -334,11 +351,14 @@ static Fate judge_by_host(const Casualty *c, const Plan *plan, const Host *host,
         if (b->type != BELONGING_ADDRESS && kind_of(b) &&
             plan_find_setting(plan, kind_of(b), belonging_target(b)))
                 return FATE_WAIT;
-        if (c->masters && !streq(c->masters, masters_of(b, host, arena)))
+
+        const char *masters = masters_of(b, host, NULL, arena);
+        if (c->masters && !streq(c->masters, masters) && !streq(c->first_masters, masters))
                 return FATE_WAIT;
 
         if (link && ((b->type == BELONGING_MTU && parent && parent->mtu < text_number(b->value)) ||
-                     (endswith(b->name, "/mtu") && link->mtu <= text_number(b->value)) ||
+                     (endswith(b->name, "/mtu") &&
+                      (link->mtu <= text_number(b->value) || (link->up && !link->carrier))) ||
                      (b->type == BELONGING_UP && parent && !parent->up) ||
                      (b->type == BELONGING_MAC && is_mac_of_another(b, link, host)) ||
                      (b->type >= BELONGING_NEXT_HOP && !link->up)))
@@ -383,12 +403,31 @@ static bool is_detecting_duplicates(const Host *host) {
         return false;
 }
 
+/* A new MAC costs a link its neighbours, and going down costs it more. */
+static void expect_side_effects(Dropped *d, const Belonging *b, const Plan *plan, const Host *host) {
+        if (b->type != BELONGING_MASTER && b->type != BELONGING_MAC &&
+            !(b->type == BELONGING_UP && streq(b->value, "down")))
+                return;
+
+        _cleanup_free_ unsigned *losses = xcalloc(host->n_links + 1, sizeof(unsigned));
+        const Link *subject = host_link(host, belonging_target(b));
+        Error error;
+
+        for (size_t i = 0; subject && i < host->n_links; i++)
+                losses[i] = link_rests_on(host, &host->links[i], subject) ? LOSS_DETAILS : 0;
+        if (expose(d, losses, NULL, plan, host, &error) < 0 || dropped_save(d, &error) < 0)
+                log_warning("%s", error.message);
+}
+
 /* Says what has become of it. */
-static Fate try_casualty(const Casualty *c, Place *place, const Plan *plan, Arena *arena, bool last_try) {
+static Fate try_casualty(Dropped *d, const Casualty *c, Place *place, const Plan *plan, const Host *host,
+                         Arena *arena, bool last_try) {
         bool replace = false;
         Fate fate = judge_by_place(c, place, plan, arena, &replace);
         Error error;
 
+        if (fate == FATE_TRY)
+                expect_side_effects(d, &c->what, plan, host);
         if (fate == FATE_TRY && belonging_put(&c->what, replace, &error) >= 0) {
                 log_info("Put back %s.", c->what.name);
                 place->filled = true;
@@ -418,7 +457,7 @@ PutBack dropped_put_back(Dropped *d, const Plan *plan, const Host *host, bool st
                 const Casualty *c = &d->lost[i];
 
                 bool early = (steps_remain && (c->what.type != BELONGING_ADDRESS || c->what.follows)) ||
-                             comes_before_link(d, &c->what, host, steps_remain);
+                             comes_before_link(d, &c->what, plan, host, steps_remain);
 
                 fates[i] = early ? FATE_WAIT : judge_by_host(c, plan, host, arena);
                 if (fates[i] == FATE_TRY)
@@ -433,7 +472,7 @@ PutBack dropped_put_back(Dropped *d, const Plan *plan, const Host *host, bool st
                 Place *place = map_get(&places, d->lost[i].what.name);
 
                 if (fates[i] == FATE_TRY)
-                        fates[i] = try_casualty(&d->lost[i], place, plan, arena, last_try);
+                        fates[i] = try_casualty(d, &d->lost[i], place, plan, host, arena, last_try);
 
                 /* A route's source has to be an address that has passed that test. */
                 if (place && place->filled)
@@ -441,10 +480,10 @@ PutBack dropped_put_back(Dropped *d, const Plan *plan, const Host *host, bool st
                 else if (fates[i] == FATE_TRY && now() < d->changed_at + DETECTION_PATIENCE &&
                          is_detecting_duplicates(host))
                         result = MAX(result, PUT_BACK_SOON);
-
+        }
+        for (size_t i = 0; i < d->n_lost; i++)
                 if (fates[i] != FATE_FORGET)
                         d->lost[n_kept++] = d->lost[i];
-        }
 
         bool changed = n_kept < d->n_lost || last_try;
         d->n_lost = n_kept;

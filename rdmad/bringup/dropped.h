@@ -10,11 +10,12 @@
 
 typedef struct Casualty {
         Belonging what;
-        const char *masters; /* of its links at the time; NULL if they do not matter */
-        Strings siblings;    /* the others that had its name, each as a hash */
-        Strings remnants;    /* what the step has made of it, likewise */
-        bool noted_only;     /* it is not put back by itself: its maker, or the engine, sees to that */
-        uint32_t commits;    /* since it was lost */
+        const char *masters;       /* of its links at the time; NULL if they do not matter */
+        const char *first_masters; /* before rdmad's steps; it may come back under those too */
+        Strings siblings;          /* the others that had its name, each as a hash */
+        Strings remnants;          /* what the step has made of it, likewise */
+        bool noted_only;           /* it is not put back by itself: its maker, or the engine, sees to that */
+        uint32_t commits;          /* since it was lost */
 } Casualty;
 
 typedef struct Dropped {

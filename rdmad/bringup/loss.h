@@ -15,6 +15,7 @@ typedef enum Loss {
         LOSS_MTU = 1 << 6,
         LOSS_MASTER = 1 << 7,
         LOSS_LINK = 1 << 8,
+        LOSS_IPV6_MTU = 1 << 9, /* that sysctl alone, which is reset when the link comes up */
 } Loss;
 
 /* The Losses of this link. */

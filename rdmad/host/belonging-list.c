@@ -76,6 +76,7 @@ static void add_text(Listing *l, BelongingType type, const char *word, const cha
         Belonging b = belonging_new(type, arena_printf(l->arena, "%s %s", word, target));
 
         b.value = arena_strdup(l->arena, value);
+        b.needs_carrier = type == BELONGING_SYSCTL && endswith(target, "/mtu");
         strings_add(l->arena, &b.links, arena_strdup(l->arena, link));
         if (value)
                 add(l, b);
@@ -404,6 +405,9 @@ static int list_all(Listing *l, Error *error) {
         }
         FOREACH(path, l->query->sysctls.items, l->query->sysctls.n)
                 add_sysctl(l, *path);
+        if (l->query->shallow)
+                return 0;
+
         FOREACH(link, l->host->links, l->host->n_links) {
                 r = dump(l, netlink_dump_message(RTM_GETADDR, link->ifindex), on_address, error);
                 if (r < 0)

@@ -51,6 +51,7 @@ typedef struct BelongingQuery {
         Strings sources; /* addresses: routes that have one as their source count, by whichever link */
         /* If not NULL, only those with these names count, and routes and next hops by any link. */
         const Map *names;
+        bool shallow; /* no addresses and what follows them, which can take long to list */
 } BelongingQuery;
 
 int belongings_list(const BelongingQuery *query, Arena *arena, Belongings *ret, Error *error);

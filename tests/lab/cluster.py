@@ -81,6 +81,14 @@ class Cluster:
         self._cables.update()
         self._each(names, lambda node: node.vm.wake())
 
+    def restore_alone(self, node: Node) -> None:
+        """Put one node back whatever the others do. Its ports have carrier, and lead nowhere."""
+        node.vm.load(_READY)
+        node.vm.resume()
+        for nic in topology.NICS:
+            node.vm.mute(nic)
+        node.vm.wake()
+
     def kill(self) -> None:
         for vm in self._vms.values():
             vm.kill()

@@ -34,7 +34,9 @@ def _preparing(config: pytest.Config) -> Iterator[None]:
 
 def _wanted_nodes(*tests: Any) -> list[str]:
     return [name for name in topology.NODES
-            if any(name in getattr(test, "fixturenames", ()) for test in tests)]
+            if any(name in test.fixturenames
+                   or any(name in mark.args for mark in test.iter_markers("nodes"))
+                   for test in tests)]
 
 
 @pytest.fixture(scope="session")
@@ -52,7 +54,7 @@ def lab(request: pytest.FixtureRequest) -> Iterator[Cluster]:
 
 @pytest.fixture
 def _restored(request: pytest.FixtureRequest, lab: Cluster) -> dict[str, Node]:
-    names = _wanted_nodes(request)
+    names = _wanted_nodes(request.node)
     bare = request.node.get_closest_marker("bare")
     lab.restore(names, bare.args if bare else ())
     request.node.stash[_NODES] = [lab.nodes[name] for name in names]

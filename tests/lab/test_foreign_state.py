@@ -115,3 +115,16 @@ def test_a_default_route_behind_a_rule_is_guarded_also_at_boot(node1: Node) -> N
               " && ip address flush eth1 && systemctl start rdmad")
     wait_for_status(node1, "its apply was refused")
     assert node1.read(CONFIG) == BOND and "bond0" not in node1.run("ip link").out
+
+
+def test_links_that_are_down_keep_their_addresses(node1: Node) -> None:
+    """A bond brings its members up, and so their VLANs, and going down again drops IPv6."""
+    set_up(node1, """ip address add 2001:db8:1::1/64 dev eth1
+        ip link add theirs link eth2 type vlan id 9; ip address add 2001:db8:2::1/64 dev theirs""")
+    listing = "for link in eth1 theirs; do ip -br address show $link scope global; done"
+    before = node1.run(listing).out
+
+    apply(node1, BOND, "--force")
+    node1.run("rdmactl rollback --force")
+
+    assert node1.run(listing).out == before

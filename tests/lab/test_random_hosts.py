@@ -1,10 +1,18 @@
-"""Undo restores a random host."""
+"""Undo restores a random host. Two nodes take seeds side by side, each on its own."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
+
+import pytest
 
 from undo.state import LOAD_MODULES
 from undo.trial import Trial, seeds
 
 from .agent import Job, Result
+from .cluster import Cluster
 from .node import Node
+from .topology import PAIR
 from .wait import wait_for
 
 
@@ -32,6 +40,34 @@ class Guest:
         self._node.run("systemctl restart rdmad")
 
 
+@pytest.fixture(scope="module")
+def failures(request: pytest.FixtureRequest, lab: Cluster) -> Iterator[dict[int, Future[str]]]:
+    """For each chosen seed, what went wrong, or nothing."""
+    idle: SimpleQueue[Node] = SimpleQueue()
+
+    def run(seed: int) -> str:
+        node = idle.get()
+        try:
+            lab.restore_alone(node)
+            Trial(Guest(node), seed).run()
+            return ""
+        except AssertionError as error:
+            return f"{error}\n--- journal\n{node.journal()}"
+        finally:
+            idle.put(node)
+
+    lab.restore(())
+    for name in PAIR:
+        idle.put(lab.nodes[name])
+    chosen = [item.callspec.params["seed"] for item in request.session.items
+              if item.path == request.path]
+    pool = ThreadPoolExecutor(len(PAIR))
+    yield {seed: pool.submit(run, seed) for seed in chosen}
+    pool.shutdown(cancel_futures=True)
+
+
 @seeds(200, in_ci=())
-def test_undo_restores_the_host(node1: Node, seed: int) -> None:
-    Trial(Guest(node1), seed).run()
+@pytest.mark.nodes(*PAIR)
+def test_undo_restores_the_host(failures: dict[int, Future[str]], seed: int) -> None:
+    if failure := failures[seed].result():
+        pytest.fail(failure, pytrace=False)

@@ -113,6 +113,11 @@ class Vm:
     def set_carrier(self, nic: str, on: bool) -> None:
         self.qemu.command("set_link", {"name": machine.cable_id(nic), "up": on})
 
+    def mute(self, nic: str) -> None:
+        """Give it carrier, and let no frame in or out until set_carrier()."""
+        self.set_carrier(nic, False)
+        self.qemu.command("set_link", {"name": nic, "up": True})
+
     def add_device(self, device: dict[str, Any]) -> None:
         self._hardware_changed = True
         self.qemu.command("device_add", device)

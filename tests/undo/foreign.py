@@ -65,9 +65,10 @@ class Foreign:
             # Up once in any case: a link shows its queueing discipline only from then on.
             requests.append(f"link set {port} mtu {mtu} {self._maybe(0.15, self._mac('address'))}"
                             f" {self._maybe(0.1, 'txqueuelen 500 alias theirs')} up")
+            links.append({"ifname": port, "mtu": mtu, "addr_info": [], "flags": ["UP"]})
             if self._dice.random() < 0.25:
                 requests.append(f"link set {port} down")
-            links.append({"ifname": port, "mtu": mtu, "addr_info": []})
+                links[-1]["flags"] = []
 
         if self._often(0.2):
             kind = self._dice.choice([kind for kind in ("bridge", "bond") if kind in self._kinds])
@@ -76,7 +77,7 @@ class Foreign:
             requests += [f"link add theirs {self._mac('address')} up type {kind}",
                          f"link set {port['ifname']} down",
                          f"link set {port['ifname']} master theirs up"]
-            links.append({"ifname": "theirs", "mtu": 1400, "addr_info": []})
+            links.append({"ifname": "theirs", "mtu": 1400, "addr_info": [], "flags": ["UP"]})
         return script + _batch(requests) + self._sysctls(links, _ARP_SYSCTLS) + self.on_links(links)
 
     def on_links(self, links: list[Link], in_force: str = "") -> str:
@@ -84,7 +85,8 @@ class Foreign:
         links = [link for link in links if "master" not in link]
         requests = []
         for link in list(links):
-            while link["mtu"] >= 1280 and self._often(0.3):
+            # On a link that is down, the kernel would leave the carrier of a new one stale.
+            while link["mtu"] >= 1280 and "UP" in link["flags"] and self._often(0.3):
                 links.append(self._stack(link, requests))
                 link = self._dice.choice((link, links[-1]))
         addresses = [request for link in links for request in self._addresses(link)]
@@ -94,7 +96,8 @@ class Foreign:
         """Routes, next hops, rules and neighbours."""
         script = ""
         for version in (4, 6):
-            ways = [(link["ifname"], address) for link in links if "UP" in link["flags"]
+            ways = [(link["ifname"], address) for link in links
+                    if "UP" in link["flags"] and "master" not in link
                     for entry in link["addr_info"] if entry["scope"] == "global"
                     if not entry.get("noprefixroute")
                     if (address := ip_interface(f"{entry['local']}/{entry['prefixlen']}"))
@@ -125,9 +128,11 @@ class Foreign:
         if self._dice.random() < 0.6 and "vlan" in self._kinds:
             kind = f"type vlan id {vlan}"
         requests.append(f"link add {name} link {parent['ifname']} mtu {mtu} {kind}")
-        if self._dice.random() < 0.85:
-            requests.append(f"link set {name} up")
-        return {"ifname": name, "mtu": mtu, "addr_info": []}
+        requests.append(f"link set {name} up")
+        flags = ["UP"] if self._dice.random() < 0.85 else []
+        if not flags:
+            requests.append(f"link set {name} down")
+        return {"ifname": name, "mtu": mtu, "addr_info": [], "flags": flags}
 
     def _sysctls(self, links: list[Link], values: dict[str, int], in_force: str = "") -> str:
         return "".join(f"echo {value} >/proc/sys/net/{name.format(link['ifname'])}\n"
@@ -137,7 +142,9 @@ class Foreign:
     def _addresses(self, link: Link) -> Iterator[str]:
         subnets = [ip_interface(f"{entry['local']}/{entry['prefixlen']}").network
                    for entry in link["addr_info"] if entry["scope"] == "global"]
-        for version in (4, 4, 6, 6) if link["mtu"] >= 1280 else (4, 4):
+        # On a link that is down, the kernel gives them routes or not as its history has it.
+        ipv6 = link["mtu"] >= 1280 and "UP" in link["flags"]
+        for version in (4, 4, 6, 6) if ipv6 else (4, 4):
             number = next(self._numbers) % 256
             subnet = ip_network(f"198.18.{number}.0/24" if version == 4
                                 else f"2001:db8:a:{number}::/64")
@@ -153,7 +160,7 @@ class Foreign:
                 subnets.append(subnet)
                 yield self._address(link["ifname"],
                                     ip_interface(f"{subnet[host]}/{subnet.prefixlen}"))
-        if link["mtu"] >= 1280 and self._often(0.1):
+        if ipv6 and self._often(0.1):
             yield f"address add fe80::{next(self._numbers)}/64 dev {link['ifname']}"
 
     def _address(self, link: str, address: Address) -> str:

@@ -21,8 +21,12 @@ cd /proc/sys && grep -rs '' net/ipv4 net/ipv6 || :
 """
 _SECTIONS = ("link", "nexthop", "neighbour", "proxy", "route4", "rule4", "route6", "rule6")
 
-# Ifindexes, counters and timers. LACP's state follows from its timers.
-_IGNORED = re.compile(r"ifindex|link_index|link_failure_count|\w+_timer|ad_\w+_oper_port_state\w*")
+# Ifindexes, counters and timers. Which member of a bond is active follows from the bond's timers.
+_IGNORED = re.compile(r"ifindex|link_index|link_failure_count|\w+_timer|ad_aggregator_id")
+_ELECTED = re.compile(r"linkinfo\.info_(data\.(active_slave|ad_info\..*)"
+                      r"|slave_data\.(state|ad_\w+_oper_port_state\w*))")
+# The kernel makes a bond's link-local address of whichever member's MAC it has when it comes up.
+_MADE_OF_A_MEMBER = re.compile(r"fe80::5054:ff:fe00:\w+")
 _LIFETIMES = ("valid_life_time", "preferred_life_time", "expires")
 _IDENTITY = ("id", "local", "dst", "table", "metric", "prefsrc", "dev")
 _FOREVER = 2 ** 32 - 1
@@ -39,8 +43,9 @@ class Fact:
 
     @property
     def is_made_again(self) -> bool:
-        return self.section.startswith("route") and any(
-            f"protocol={name} " in f"{self.text} " for name in MADE_AGAIN)
+        """Or it is dead, which no request can make a route."""
+        return self.section.startswith("route") and (" flags=dead" in self.text or any(
+            f"protocol={name} " in f"{self.text} " for name in MADE_AGAIN))
 
 
 def _flatten(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
@@ -69,7 +74,8 @@ class State:
         for link in self.links:
             name = link["ifname"]
             for key, value in _flatten({**link, "addr_info": []}):
-                self.facts[Fact("link", f"{name} {key}={value}")] = []
+                if not (_ELECTED.fullmatch(key) and "bond" in link["linkinfo"].values()):
+                    self.facts[Fact("link", f"{name} {key}={value}")] = []
             for address in link["addr_info"]:
                 self._add("address", {"dev": name, **address})
         for section, entries in sections.items():
@@ -83,6 +89,8 @@ class State:
         finite = {key: fields[key] for key in _LIFETIMES if fields.get(key, _FOREVER) != _FOREVER}
         text = " ".join(f"{key}={'finite' if key in finite else value}"
                         for key, value in fields.items() if key in finite or key not in _LIFETIMES)
+        if not fields.get("dev", "eth").startswith("eth"):
+            text = _MADE_OF_A_MEMBER.sub("fe80::member", text)
         while Fact(section, text) in self.facts:
             text += " again"
         fact = Fact(section, text)
@@ -107,6 +115,8 @@ def is_settled(links: list[Link]) -> bool:
     def has_settled(link: Link) -> bool:
         if "LOWER_UP" not in link["flags"]:
             return link["operstate"] not in ("UP", "UNKNOWN")
+        if link.get("linkinfo", {}).get("info_slave_kind") == "bond":
+            return link["operstate"] == "UP"
         return link["operstate"] in ("UP", "UNKNOWN") and not any(
             entry.get("tentative") and not entry.get("dadfailed") for entry in link["addr_info"])
 

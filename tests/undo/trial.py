@@ -70,8 +70,10 @@ class Trial:
         __tracebackhide__ = True
         try:
             self._try(self._prepare())
-        finally:
-            print(f"SEEDS={self._seed}: {self._ending}", *self.transcript, sep="\n")
+        except Exception as error:
+            raise AssertionError("\n".join([
+                f"With SEEDS={self._seed}, {error}", f"--- {self._ending}", *self.transcript])
+            ) from error
 
     def _prepare(self) -> State:
         self._sh(self._foreign.ports())
@@ -149,7 +151,7 @@ class Trial:
             self._fail("an apply without --force dropped what is not ours", sorted(lost))
 
     def _fail(self, what: str, lines: list[str]) -> None:
-        pytest.fail("\n".join([f"With SEEDS={self._seed}, {what}:", *lines]), pytrace=False)
+        raise AssertionError("\n".join([f"{what}:", *lines]))
 
     def _add_routes(self) -> State:
         self._sh(self._foreign.on_addresses(self._links()))

@@ -105,7 +105,7 @@ static int members_set_master(const Host *host, const Link *bond, uint32_t maste
         return r;
 }
 
-/* It keeps its IPv4 addresses and its VLANs. */
+/* It keeps its MAC, its IPv4 addresses and its VLANs. */
 static int bond_change(const Host *host, const Link *bond, const BondOptions *options, Error *error) {
         int r;
 
@@ -115,6 +115,10 @@ static int bond_change(const Host *host, const Link *bond, const BondOptions *op
         r = link_set_up(bond->ifindex, false, error);
         if (r >= 0)
                 r = members_set_master(host, bond, 0, error);
+
+        /* An empty bond forgets its MAC. */
+        if (r >= 0 && bond->layer == LAYER_ETHERNET)
+                r = link_set_mac(bond->ifindex, bond->mac, error);
 
         /* Outside 802.3ad the kernel would keep the LACP rate, and refuse to change it. */
         if (r >= 0 && bond->bond.mode == BOND_802_3AD) {
