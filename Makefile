@@ -1,7 +1,7 @@
 # Building and installing. Tests, the lab and lint are in tests/tests.mk. A part with products of its own has
 # them in a build.mk.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin

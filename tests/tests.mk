@@ -15,8 +15,8 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test-*.c) tests/un
 UNIT_SUPPORT := $(call objects,tests/unit/*-support.c)
 LAB_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 
-.PHONY: deps deps-check deps-lab check test test-lab test-long test-slow test-random-hosts test-all demo lab \
-	lab-programs unit-tests sanitized lint lint-format lint-scripts lint-c
+.PHONY: deps deps-check deps-lab check test test-lab test-long test-slow test-random-hosts \
+	test-more-random-hosts test-all demo lab lab-programs unit-tests sanitized lint lint-format lint-scripts lint-c
 
 deps:
 	@$(NEED) packages.txt
@@ -61,12 +61,14 @@ test-slow: deps-lab
 	+@$(SUBMAKE) all sanitized
 	@$(PYTEST) -m slow --ignore=tests/lab/test_random_hosts.py $(WITHOUT_VM) tests/lab
 
-test-random-hosts: deps-lab
+test-random-hosts: SEEDS ?= 1-100
+test-more-random-hosts: SEEDS ?= 101-200
+test-random-hosts test-more-random-hosts: deps-lab
 	+@$(SUBMAKE) all
-	@$(PYTEST) tests/lab/test_random_hosts.py
+	@SEEDS=$(SEEDS) $(PYTEST) tests/lab/test_random_hosts.py
 
 # Each can run alone, and has to end within 30 minutes on two cores without KVM.
-SUITES := test test-long test-slow test-random-hosts
+SUITES := test test-long test-slow test-random-hosts test-more-random-hosts
 
 # One at a time, as they share the lab. A suite that fails holds back no other.
 test-all:

@@ -20,8 +20,9 @@
 typedef struct Place {
         const Belonging **holders;
         size_t n_holders;
-        bool awaited; /* by a Casualty that comes earlier */
-        bool filled;  /* since it was listed */
+        Strings remnants; /* what any of rdmad's steps has made of it */
+        bool awaited;     /* by a Casualty that comes earlier */
+        bool filled;      /* since it was listed */
 } Place;
 
 static const char *hash_of(const Belonging *b, Arena *arena) {
@@ -329,7 +330,7 @@ static bool comes_before_link(const Dropped *d, const Belonging *b, const Plan *
                               bool steps_remain) {
         const Link *link = b->links.n > 0 ? host_link(host, b->links.items[0]) : NULL;
 
-        if (b->type != BELONGING_ADDRESS || address_is_ipv4(&b->address.address) || !link || link->up)
+        if (!is_ipv6_address(b) || !link || link->up)
                 return false;
 
         FOREACH(c, d->lost, d->n_lost)
@@ -380,7 +381,7 @@ static Fate judge_by_place(const Casualty *c, const Place *place, const Plan *pl
         FOREACH(holder, place->holders, place->n_holders) {
                 const char *hash = hash_of(*holder, arena);
 
-                if (strings_contain(&c->remnants, hash) || (has_default && c->remnants.n == 0))
+                if (strings_contain(&place->remnants, hash) || (has_default && c->remnants.n == 0))
                         *ret_replace = true;
                 else if (strings_contain(&c->siblings, hash))
                         continue;
@@ -456,7 +457,8 @@ PutBack dropped_put_back(Dropped *d, const Plan *plan, const Host *host, bool st
         for (size_t i = 0; i < d->n_lost; i++) {
                 const Casualty *c = &d->lost[i];
 
-                bool early = (steps_remain && (c->what.type != BELONGING_ADDRESS || c->what.follows)) ||
+                bool early = (steps_remain && c->what.type != BELONGING_MTU &&
+                              (c->what.type != BELONGING_ADDRESS || c->what.follows)) ||
                              comes_before_link(d, &c->what, plan, host, steps_remain);
 
                 fates[i] = early ? FATE_WAIT : judge_by_host(c, plan, host, arena);
@@ -466,6 +468,12 @@ PutBack dropped_put_back(Dropped *d, const Plan *plan, const Host *host, bool st
         if (list_places(tries, n_tries, &places, &error) < 0) {
                 log_warning("%s", error.message);
                 return PUT_BACK_NOTHING;
+        }
+        FOREACH(c, d->lost, d->n_lost) {
+                Place *place = map_get(&places, c->what.name);
+
+                FOREACH(hash, c->remnants.items, place ? c->remnants.n : 0)
+                        strings_add(arena, &place->remnants, *hash);
         }
 
         for (size_t i = 0; i < d->n_lost; i++) {

@@ -52,5 +52,5 @@ typedef enum PutBack {
         PUT_BACK_SOME, /* so the Host is out of date */
 } PutBack;
 
-/* While steps remain, only the addresses come back that have to be there before rdmad's own. */
+/* While steps remain, only what has to be there before rdmad's own addresses comes back. */
 PutBack dropped_put_back(Dropped *d, const Plan *plan, const Host *host, bool steps_remain);

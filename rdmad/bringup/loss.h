@@ -5,6 +5,8 @@
 
 #include "bringup/plan.h"
 
+#define IPV6_MTU_MIN 1280U
+
 typedef enum Loss {
         LOSS_DETAILS = 1 << 0,     /* nothing for certain, though the kernel may alter a route or a sysctl */
         LOSS_NEXT_HOPS = 1 << 1,   /* and proxy entries: all that needs a carrier */

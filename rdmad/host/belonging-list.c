@@ -3,6 +3,7 @@
 /* The kernel's description of a thing is nearly the request that makes it. What it reports but will not take
  * is left out, and so is what changes by itself. */
 
+#include <linux/if_vlan.h>
 #include <linux/nexthop.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
@@ -154,6 +155,16 @@ static void add_child(Listing *l, struct nlmsghdr *reply, const Link *link, cons
         copy_nest(d.request, kind[IFLA_INFO_DATA],
                   startswith(link->kind, "macv") ? ~BIT(MACVLAN_QUEUE_LENGTH_USED) : UINT64_MAX);
         nla_nest_end(d.request, nest);
+
+        /* The kernel reports a VLAN's flags with a mask of all ones, which it refuses. */
+        struct nlattr *data = link->vlan >= 0 ? nla_find(nla_data(nest), nla_len(nest), IFLA_INFO_DATA)
+                                              : NULL;
+        struct nlattr *flags = data ? nla_find(nla_data(data), nla_len(data), IFLA_VLAN_FLAGS) : NULL;
+        if (flags) {
+                struct ifla_vlan_flags *vlan = nla_data(flags);
+
+                vlan->mask = vlan->flags | VLAN_FLAG_REORDER_HDR;
+        }
         draft_end(&d);
 }
 
@@ -436,10 +447,16 @@ int belongings_list(const BelongingQuery *query, Arena *arena, Belongings *ret, 
         if (r < 0)
                 return error_set(error, r, "cannot list what others have set up: %s", error->message);
 
-        for (BelongingType type = 0; type <= BELONGING_NEIGHBOUR; type++)
+        for (BelongingType type = 0; type <= BELONGING_NEIGHBOUR; type++) {
                 FOREACH(b, l.list.items, l.list.n_items)
-                        if (b->type == type)
+                        if (b->type == type && !is_ipv6_address(b))
                                 *ARENA_APPEND(arena, sorted.items, sorted.n_items) = *b;
+
+                /* The kernel lists the newest first. */
+                for (size_t i = type == BELONGING_ADDRESS ? l.list.n_items : 0; i > 0; i--)
+                        if (is_ipv6_address(&l.list.items[i - 1]))
+                                *ARENA_APPEND(arena, sorted.items, sorted.n_items) = l.list.items[i - 1];
+        }
         *ret = sorted;
         return 0;
 }

@@ -41,7 +41,7 @@ typedef struct Belonging {
 extern const Words belonging_type_words;
 
 typedef struct Belongings {
-        Belonging *items; /* by type, and within one as the kernel has them */
+        Belonging *items; /* in the order to make them in */
         size_t n_items;
 } Belongings;
 
@@ -61,6 +61,10 @@ void link_list_own_sysctls(const char *link, Arena *arena, Strings *paths);
 
 /* With what is left of its lifetimes. Without `replace`, what has its name stays. */
 int belonging_put(const Belonging *belonging, bool replace, Error *error);
+
+static inline bool is_ipv6_address(const Belonging *belonging) {
+        return belonging->type == BELONGING_ADDRESS && !address_is_ipv4(&belonging->address.address);
+}
 
 /* What follows the type in its name. */
 static inline const char *belonging_target(const Belonging *belonging) {

@@ -128,3 +128,14 @@ def test_links_that_are_down_keep_their_addresses(node1: Node) -> None:
     node1.run("rdmactl rollback --force")
 
     assert node1.run(listing).out == before
+
+
+def test_a_link_that_went_with_our_vlan_is_made_again(node1: Node) -> None:
+    apply(node1, with_mtu(1500).replace("mtu =", "vlan = 7; mtu ="))
+    before = set_up(node1, """ip link add theirs link eth0.7 up type vlan id 9 egress 0:3
+        ip address add 198.51.100.1/24 dev theirs""")
+
+    assert_guarded(node1, "version = 1;", "the link theirs")
+    node1.run("rdmactl apply --force && ! ip link show theirs && rdmactl rollback")
+
+    assert_restored(node1, before)

@@ -5,7 +5,7 @@
 #include <linux/ip.h>
 #include <linux/rtnetlink.h>
 
-#include "bringup/plan.h"
+#include "bringup/loss.h"
 #include "host/link.h"
 #include "host/route.h"
 
@@ -40,9 +40,26 @@ static Reading address_get(const Host *host, const char *target, Arena *arena) {
         return reading_on_link(link, found ? arena_strdup(arena, PREFIX_TEXT(&found->prefix)) : NONE);
 }
 
+static bool is_to_come_up(const Link *link, const Plan *plan) {
+        const LedgerEntry *entry = ledger_find(plan->ledger, &link_kind, link->name);
+
+        return plan_find_setting(plan, &link_kind, link->name) || (entry && streq(entry->found, "up"));
+}
+
 static void address_assess(Step *step, const Plan *plan, const Host *host) {
+        const Link *link = target_link(host, step->target);
+
         if (!streq(step->from, NONE))
                 step_affect_target(step, plan, EFFECT_ADDRESS);
+
+        /* One with a lifetime gets the route of its subnet only on a link that is up. */
+        if (strchr(step->to, ':') && !step->setting && link && !link->up && is_to_come_up(link, plan))
+                step_wait(step, plan, "%s is down", link->name);
+
+        /* A new VLAN has the MTU of its parent, and gets its own only once that has been raised. */
+        if (strchr(step->to, ':') && link && link->mtu < IPV6_MTU_MIN && link->parent &&
+            !step_follow(step, plan, &mtu_kind, link->name))
+                (void) step_follow(step, plan, &mtu_kind, link->parent);
 }
 
 /* Unless the link is told otherwise, the first IPv4 address of a subnet takes the later ones with it. */
