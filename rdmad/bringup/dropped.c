@@ -149,6 +149,9 @@ static unsigned batch_loss(const Batch *batch, const Plan *plan, const Host *hos
                         losses |= step_loss(step, plan, host, link);
                 if (attempt->goes_first && target_link(host, attempt->target) == link)
                         losses |= LOSS_DETAILS;
+                /* An empty bond takes the MAC of the member that joins it. */
+                if (attempt->kind == &member_kind && streq(attempt->to, link->name))
+                        losses |= LOSS_DETAILS;
                 if (attempt->kind == &link_kind &&
                     link_rests_on(host, link, host_link(host, attempt->target)))
                         losses |= LOSS_IPV6_MTU;
@@ -318,25 +321,19 @@ typedef enum Fate {
 /* A bond may have a member's MAC only while it has the member. */
 static bool is_mac_of_another(const Belonging *b, const Link *bond, const Host *host) {
         FOREACH(link, host->links, host->n_links)
-                if (!link->parent && link != bond && !streq(link->master, bond->name) &&
+                if (!link->parent && !streq(link->kind, "bond") && !streq(link->master, bond->name) &&
                     streq(link->permanent_mac ?: link->mac, b->value))
                         return true;
         return false;
 }
 
-/* The kernel gives an IPv6 address with a lifetime the route of its subnet only if the link is up by then.
- */
-static bool comes_before_link(const Dropped *d, const Belonging *b, const Plan *plan, const Host *host,
-                              bool steps_remain) {
+static bool is_too_early(const Belonging *b, const Host *host, bool steps_remain) {
         const Link *link = b->links.n > 0 ? host_link(host, b->links.items[0]) : NULL;
 
-        if (!is_ipv6_address(b) || !link || link->up)
-                return false;
-
-        FOREACH(c, d->lost, d->n_lost)
-                if (c->what.type == BELONGING_UP && streq(belonging_target(&c->what), link->name))
-                        return true;
-        return steps_remain || plan_find_step(plan, &link_kind, link->name);
+        /* One with a lifetime gets the route of its subnet only if the link is up by then. */
+        if (is_ipv6_address(b) && link && !link->up)
+                return steps_remain || b->valid_until >= 0;
+        return steps_remain && b->type != BELONGING_MTU && (b->type != BELONGING_ADDRESS || b->follows);
 }
 
 static Fate judge_by_host(const Casualty *c, const Plan *plan, const Host *host, Arena *arena) {
@@ -404,31 +401,12 @@ static bool is_detecting_duplicates(const Host *host) {
         return false;
 }
 
-/* A new MAC costs a link its neighbours, and going down costs it more. */
-static void expect_side_effects(Dropped *d, const Belonging *b, const Plan *plan, const Host *host) {
-        if (b->type != BELONGING_MASTER && b->type != BELONGING_MAC &&
-            !(b->type == BELONGING_UP && streq(b->value, "down")))
-                return;
-
-        _cleanup_free_ unsigned *losses = xcalloc(host->n_links + 1, sizeof(unsigned));
-        const Link *subject = host_link(host, belonging_target(b));
-        Error error;
-
-        for (size_t i = 0; subject && i < host->n_links; i++)
-                losses[i] = link_rests_on(host, &host->links[i], subject) ? LOSS_DETAILS : 0;
-        if (expose(d, losses, NULL, plan, host, &error) < 0 || dropped_save(d, &error) < 0)
-                log_warning("%s", error.message);
-}
-
 /* Says what has become of it. */
-static Fate try_casualty(Dropped *d, const Casualty *c, Place *place, const Plan *plan, const Host *host,
-                         Arena *arena, bool last_try) {
+static Fate try_casualty(const Casualty *c, Place *place, const Plan *plan, Arena *arena, bool last_try) {
         bool replace = false;
         Fate fate = judge_by_place(c, place, plan, arena, &replace);
         Error error;
 
-        if (fate == FATE_TRY)
-                expect_side_effects(d, &c->what, plan, host);
         if (fate == FATE_TRY && belonging_put(&c->what, replace, &error) >= 0) {
                 log_info("Put back %s.", c->what.name);
                 place->filled = true;
@@ -441,6 +419,60 @@ static Fate try_casualty(Dropped *d, const Casualty *c, Place *place, const Plan
         return fate;
 }
 
+/* A stage is tried only once nothing more comes back in those before it. */
+typedef enum Stage {
+        STAGE_LINKS,
+        STAGE_ON_LINKS,
+        STAGE_DEFAULT_ROUTES, /* behind a rule, one can hide the gateway of another route */
+        N_STAGES,
+} Stage;
+
+static Stage stage_of(const Belonging *b) {
+        return b->type < BELONGING_ADDRESS                            ? STAGE_LINKS
+               : b->type == BELONGING_ROUTE && strstr(b->name, "/0 ") ? STAGE_DEFAULT_ROUTES
+                                                                      : STAGE_ON_LINKS;
+}
+
+/* Gives a Place for each Casualty that is to be tried. */
+static int list_places_to_try(const Dropped *d, const Fate *fates, Map *places, Error *error) {
+        Casualty *tries = NULL;
+        size_t n_tries = 0;
+        int r;
+
+        for (size_t i = 0; i < d->n_lost; i++)
+                if (fates[i] == FATE_TRY)
+                        *ARENA_APPEND(places->arena, tries, n_tries) = d->lost[i];
+        r = list_places(tries, n_tries, places, error);
+
+        FOREACH(c, d->lost, d->n_lost) {
+                Place *place = map_get(places, c->what.name);
+
+                FOREACH(hash, c->remnants.items, place ? c->remnants.n : 0)
+                        strings_add(places->arena, &place->remnants, *hash);
+        }
+        return r;
+}
+
+/* A new MAC costs a link its neighbours, and going down costs it more. */
+static int expect_side_effects(Dropped *d, const Fate *fates, const Plan *plan, const Host *host,
+                               Error *error) {
+        _cleanup_free_ unsigned *losses = xcalloc(host->n_links + 1, sizeof(unsigned));
+        bool any = false;
+
+        for (size_t i = 0; i < d->n_lost; i++) {
+                const Belonging *b = &d->lost[i].what;
+                bool shakes = b->type == BELONGING_MASTER || b->type == BELONGING_MAC ||
+                              (b->type == BELONGING_UP && streq(b->value, "down"));
+
+                FOREACH(link, host->links, shakes && fates[i] == FATE_TRY ? host->n_links : 0)
+                        if (link_rests_on(host, link, host_link(host, belonging_target(b)))) {
+                                losses[link - host->links] = LOSS_DETAILS;
+                                any = true;
+                        }
+        }
+        return any ? expose(d, losses, NULL, plan, host, error) ?: dropped_save(d, error) : 0;
+}
+
 PutBack dropped_put_back(Dropped *d, const Plan *plan, const Host *host, bool steps_remain) {
         if (!d->due || d->n_lost == 0)
                 return PUT_BACK_NOTHING;
@@ -450,45 +482,37 @@ PutBack dropped_put_back(Dropped *d, const Plan *plan, const Host *host, bool st
         bool last_try = !steps_remain && now() > d->changed_at + DUE_FOR;
         PutBack result = PUT_BACK_NOTHING;
         Map places = { .arena = arena };
-        Casualty *tries = NULL;
-        size_t n_tries = 0, n_kept = 0;
+        size_t n_kept = 0;
         Error error;
 
-        for (size_t i = 0; i < d->n_lost; i++) {
-                const Casualty *c = &d->lost[i];
+        for (size_t i = 0; i < d->n_lost; i++)
+                fates[i] = is_too_early(&d->lost[i].what, host, steps_remain)
+                                   ? FATE_WAIT
+                                   : judge_by_host(&d->lost[i], plan, host, arena);
 
-                bool early = (steps_remain && c->what.type != BELONGING_MTU &&
-                              (c->what.type != BELONGING_ADDRESS || c->what.follows)) ||
-                             comes_before_link(d, &c->what, plan, host, steps_remain);
-
-                fates[i] = early ? FATE_WAIT : judge_by_host(c, plan, host, arena);
-                if (fates[i] == FATE_TRY)
-                        *ARENA_APPEND(arena, tries, n_tries) = *c;
-        }
-        if (list_places(tries, n_tries, &places, &error) < 0) {
+        if (expect_side_effects(d, fates, plan, host, &error) < 0)
+                log_warning("%s", error.message);
+        if (list_places_to_try(d, fates, &places, &error) < 0) {
                 log_warning("%s", error.message);
                 return PUT_BACK_NOTHING;
         }
-        FOREACH(c, d->lost, d->n_lost) {
-                Place *place = map_get(&places, c->what.name);
 
-                FOREACH(hash, c->remnants.items, place ? c->remnants.n : 0)
-                        strings_add(arena, &place->remnants, *hash);
-        }
+        for (Stage stage = 0; stage < N_STAGES && result != PUT_BACK_SOME; stage++)
+                for (size_t i = 0; i < d->n_lost; i++) {
+                        if (fates[i] != FATE_TRY || stage_of(&d->lost[i].what) != stage)
+                                continue;
 
-        for (size_t i = 0; i < d->n_lost; i++) {
-                Place *place = map_get(&places, d->lost[i].what.name);
+                        Place *place = map_get(&places, d->lost[i].what.name);
+                        fates[i] = try_casualty(&d->lost[i], place, plan, arena, last_try);
 
-                if (fates[i] == FATE_TRY)
-                        fates[i] = try_casualty(d, &d->lost[i], place, plan, host, arena, last_try);
+                        /* A route's source has to be an address that has passed that test. */
+                        if (place->filled)
+                                result = PUT_BACK_SOME;
+                        else if (fates[i] == FATE_TRY && now() < d->changed_at + DETECTION_PATIENCE &&
+                                 is_detecting_duplicates(host))
+                                result = MAX(result, PUT_BACK_SOON);
+                }
 
-                /* A route's source has to be an address that has passed that test. */
-                if (place && place->filled)
-                        result = PUT_BACK_SOME;
-                else if (fates[i] == FATE_TRY && now() < d->changed_at + DETECTION_PATIENCE &&
-                         is_detecting_duplicates(host))
-                        result = MAX(result, PUT_BACK_SOON);
-        }
         for (size_t i = 0; i < d->n_lost; i++)
                 if (fates[i] != FATE_FORGET)
                         d->lost[n_kept++] = d->lost[i];

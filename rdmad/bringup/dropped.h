@@ -33,6 +33,7 @@ typedef struct Dropped {
 
 /* After a failure, nothing is known to be lost. */
 int dropped_load(Dropped *d, Error *error);
+/* It moves the record in memory, so pointers into it go stale. */
 int dropped_save(Dropped *d, Error *error);
 void dropped_done(Dropped *d);
 

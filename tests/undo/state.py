@@ -25,8 +25,9 @@ _SECTIONS = ("link", "nexthop", "neighbour", "proxy", "route4", "rule4", "route6
 _IGNORED = re.compile(r"ifindex|link_index|link_failure_count|\w+_timer|ad_aggregator_id")
 _ELECTED = re.compile(r"linkinfo\.info_(data\.(active_slave|ad_info\..*)"
                       r"|slave_data\.(state|ad_\w+_oper_port_state\w*))")
-# The kernel makes a bond's link-local address of whichever member's MAC it has when it comes up.
-_MADE_OF_A_MEMBER = re.compile(r"fe80::5054:ff:fe00:\w+")
+# The kernel makes the link-local address of a bond, and of what is on it, of whichever MAC that has
+# when it comes up.
+_MADE_OF_A_MAC = re.compile(r"fe80::[\w:]*ff:fe\w\w:\w+")
 _LIFETIMES = ("valid_life_time", "preferred_life_time", "expires")
 _IDENTITY = ("id", "local", "dst", "table", "metric", "prefsrc", "dev")
 _FOREVER = 2 ** 32 - 1
@@ -56,8 +57,11 @@ def _flatten(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
     elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
         for index, item in enumerate(value):
             yield from _flatten(item, f"{path}.{index}")
-    elif value != []:
-        yield path, ",".join(map(str, value)) if isinstance(value, list) else value
+    elif not isinstance(value, list):
+        yield path, value
+    # It repeats the carrier of a route's link, and for some routes only once that has changed.
+    elif words := [str(item) for item in value if item != "linkdown"]:
+        yield path, ",".join(words)
 
 
 class State:
@@ -90,7 +94,7 @@ class State:
         text = " ".join(f"{key}={'finite' if key in finite else value}"
                         for key, value in fields.items() if key in finite or key not in _LIFETIMES)
         if not fields.get("dev", "eth").startswith("eth"):
-            text = _MADE_OF_A_MEMBER.sub("fe80::member", text)
+            text = _MADE_OF_A_MAC.sub("fe80::MAC", text)
         while Fact(section, text) in self.facts:
             text += " again"
         fact = Fact(section, text)
