@@ -48,6 +48,6 @@ class Namespace:
         self._box.start()
 
 
-@seeds(200, in_ci=())
+@seeds(200, in_ci=range(1, 9))
 def test_undo_restores_the_host(box: Sandbox, seed: int) -> None:
     Trial(Namespace(box), seed).run()

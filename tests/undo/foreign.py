@@ -107,8 +107,9 @@ class Foreign:
             requests += [self._neighbour(*way) for way in ways if self._often(0.3)]
             # A rule may have no address to tell its family by, and a group must have no family.
             rules = [request for request in requests if request.startswith("rule")]
-            script += _batch([request for request in requests if request not in rules])
+            # Rules first, as they decide which gateways the kernel accepts.
             script += _batch(rules, f"-{version} ")
+            script += _batch([request for request in requests if request not in rules])
         return script
 
     def _often(self, chance: float) -> bool:

@@ -44,9 +44,8 @@ class Fact:
 
     @property
     def is_made_again(self) -> bool:
-        """Or it is dead, which no request can make a route."""
-        return self.section.startswith("route") and (" flags=dead" in self.text or any(
-            f"protocol={name} " in f"{self.text} " for name in MADE_AGAIN))
+        return self.section.startswith("route") and any(
+            f"protocol={name} " in f"{self.text} " for name in MADE_AGAIN)
 
 
 def _flatten(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
@@ -71,13 +70,18 @@ class State:
         """Each with the seconds that are left of its finite lifetimes."""
         self.theirs: set[str] = set()
         """What others have set, without the details that a harmless step can change."""
+        self._broken: set[Fact] = set()
+        """Routes that an earlier change has left in a state that the kernel refuses to make."""
         lines = output.splitlines()
         sections = dict(zip(_SECTIONS, map(json.loads, lines), strict=False))
         self.links: list[Link] = sections.pop("link")
+        self._addresses = {entry["local"] for link in self.links for entry in link["addr_info"]}
 
         for link in self.links:
             name = link["ifname"]
-            for key, value in _flatten({**link, "addr_info": []}):
+            # A working link says UNKNOWN until the kernel's next round over the carriers.
+            running = {"operstate": link["operstate"].replace("UNKNOWN", "UP")}
+            for key, value in _flatten({**link, **running, "addr_info": []}):
                 if not (_ELECTED.fullmatch(key) and "bond" in link["linkinfo"].values()):
                     self.facts[Fact("link", f"{name} {key}={value}")] = []
             for address in link["addr_info"]:
@@ -99,14 +103,16 @@ class State:
             text += " again"
         fact = Fact(section, text)
         self.facts[fact] = list(finite.values())
-        if is_theirs(section, entry) and not fact.is_made_again:
+        if "dead" in fields.get("flags", "") or {fields.get("prefsrc")} - {None, *self._addresses}:
+            self._broken.add(fact)
+        elif is_theirs(section, entry) and not fact.is_made_again:
             self.theirs.add(" ".join([section, *(f"{key}={fields[key]}" for key in _IDENTITY
                                                  if key in fields)]))
 
     def differences(self, later: "State", after_steps: bool) -> list[str]:
         """Once steps have run, a route may be missing that its owner would make again."""
         lines = [(fact, "-") for fact in self.facts.keys() - later.facts.keys()
-                 if not (after_steps and fact.is_made_again)]
+                 if not (after_steps and (fact.is_made_again or fact in self._broken))]
         lines += [(fact, "+") for fact in later.facts.keys() - self.facts.keys()]
         lines += [(fact, f"lifetime {old} became {new}:") for fact, lifetimes in self.facts.items()
                   for old, new in zip(lifetimes, later.facts.get(fact, []))
