@@ -5,18 +5,9 @@
  * runs, and what is missing afterwards is put back as soon as the kernel takes it again. */
 
 #include "bringup/batch.h"
+#include "bringup/casualty.h"
 
 #define DROPPED_FILE RUN_DIRECTORY "/dropped.json"
-
-typedef struct Casualty {
-        Belonging what;
-        const char *masters;       /* of its links at the time; NULL if they do not matter */
-        const char *first_masters; /* before rdmad's steps; it may come back under those too */
-        Strings siblings;          /* the others that had its name, each as a hash */
-        Strings remnants;          /* what the step has made of it, likewise */
-        bool noted_only;           /* it is not put back by itself: its maker, or the engine, sees to that */
-        uint32_t commits;          /* since it was lost */
-} Casualty;
 
 typedef struct Dropped {
         Arena *arena;
@@ -39,7 +30,10 @@ void dropped_done(Dropped *d);
 
 /* Before a batch runs. After a failure, nothing that it drops could be put back. */
 int dropped_expect(Dropped *d, const Batch *batch, const Plan *plan, const Host *host, Error *error);
-/* After it has run. */
+/* The same before a put-back. `losses` has the Losses of each of the host's links. */
+int dropped_expect_losses(Dropped *d, const unsigned *losses, const Plan *plan, const Host *host,
+                          Error *error);
+/* After either has run. */
 int dropped_take_stock(Dropped *d, Error *error);
 void dropped_count_commit(Dropped *d);
 

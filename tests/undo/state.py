@@ -94,6 +94,8 @@ class State:
 
     def _add(self, section: str, entry: dict[str, Any]) -> None:
         fields = dict(_flatten(entry))
+        if fields.get("protocol") in MADE_AGAIN:
+            fields.pop("prefsrc", None)  # The kernel takes it away with the address.
         finite = {key: fields[key] for key in _LIFETIMES if fields.get(key, _FOREVER) != _FOREVER}
         text = " ".join(f"{key}={'finite' if key in finite else value}"
                         for key, value in fields.items() if key in finite or key not in _LIFETIMES)
