@@ -34,7 +34,7 @@ def _preparing(config: pytest.Config) -> Iterator[None]:
 
 def _wanted_nodes(*tests: Any) -> list[str]:
     return [name for name in topology.NODES
-            if any(name in test.fixturenames
+            if any(name in getattr(test, "fixturenames", ())
                    or any(name in mark.args for mark in test.iter_markers("nodes"))
                    for test in tests)]
 
