@@ -62,6 +62,17 @@ static void address_assess(Step *step, const Plan *plan, const Host *host) {
                 (void) step_follow(step, plan, &mtu_kind, link->parent);
 }
 
+/* As the kernel would make it. */
+static Route subnet_route(const Prefix *own) {
+        bool ipv4 = address_is_ipv4(&own->address);
+
+        return (Route){ .destination = prefix_masked(&own->address, own->length),
+                        .source = ipv4 ? own->address : (Address){},
+                        .table = RT_TABLE_MAIN,
+                        .metric = ipv4 ? 0 : IPV6_SUBNET_METRIC,
+                        .protocol = RTPROT_KERNEL };
+}
+
 /* Unless the link is told otherwise, the first IPv4 address of a subnet takes the later ones with it. */
 static int delete_address(const Link *link, const Prefix *old, bool spare_others, Error *error) {
         bool promote = spare_others && !link->promotes_secondaries;
@@ -74,6 +85,11 @@ static int delete_address(const Link *link, const Prefix *old, bool spare_others
         r = link_delete_address(link->ifindex, old, error);
         if (promote)
                 (void) link_set_ipv4_option(link->ifindex, IPV4_DEVCONF_PROMOTE_SECONDARIES, 0, NULL);
+
+        /* A later address of a subnet has a route only from fault_set(), and the kernel may leave that. */
+        Route repaired = subnet_route(old);
+        if (r >= 0 && spare_others && address_is_ipv4(&old->address))
+                (void) route_delete(&repaired, link->ifindex, NULL);
         return r;
 }
 
@@ -150,16 +166,11 @@ static int fault_set(const Host *host, const char *target, const char *value, Er
         const Link *link = target_link(host, target);
         const LinkAddress *found = find_address(link, target);
         const Prefix *own = &found->prefix;
-        bool ipv4 = address_is_ipv4(&own->address);
+        Route route = subnet_route(own);
         int r;
 
         if (found->state != ADDRESS_DUPLICATE)
-                return route_append(&(Route){ .destination = prefix_masked(&own->address, own->length),
-                                              .source = ipv4 ? own->address : (Address){},
-                                              .table = RT_TABLE_MAIN,
-                                              .metric = ipv4 ? 0 : IPV6_SUBNET_METRIC,
-                                              .protocol = RTPROT_KERNEL },
-                                    link->ifindex, error);
+                return route_append(&route, link->ifindex, error);
 
         r = link_delete_address(link->ifindex, own, error);
         return r < 0 ? r : link_add_address(link->ifindex, own, error);
