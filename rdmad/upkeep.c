@@ -20,14 +20,9 @@ uint64_t upkeep_stamp(const char *path, uint64_t contents) {
         if (lstat(path, &st) < 0)
                 return 0;
 
-        const uint64_t facts[] = {
-                contents,
-                st.st_ino,
-                (uint64_t) st.st_size,
-                (uint64_t) st.st_ctim.tv_sec,
-                (uint64_t) st.st_ctim.tv_nsec,
-        };
-        return hash_bytes(HASH_INIT, facts, sizeof(facts));
+        uint64_t hash = hash_bytes(contents, &st.st_ino, sizeof(st.st_ino));
+        hash = hash_bytes(hash, &st.st_size, sizeof(st.st_size));
+        return hash_bytes(hash, &st.st_ctim, sizeof(st.st_ctim));
 }
 
 bool upkeep_holds(const char *path, uint64_t contents, uint64_t stamp) {

@@ -84,7 +84,7 @@ static unsigned effect_loss(const Step *step, Effect effect, const Plan *plan, c
                                : 0;
 
         /* Of the stacked links, only a VLAN is set down with its parent. The others lose their carrier. */
-        bool stacked = link != subject && link != member;
+        bool is_member = member && link == member, stacked = link != subject && !is_member;
         unsigned down = stacked && link->vlan < 0 ? LOSS_DETAILS | LOSS_NEXT_HOPS : LOSSES_DOWN;
 
         switch (effect) {
@@ -97,7 +97,7 @@ static unsigned effect_loss(const Step *step, Effect effect, const Plan *plan, c
         case EFFECT_DOWN:
                 return member ? LOSS_DETAILS : down;
         case EFFECT_EMPTY:
-                return down | (link == member ? LOSS_MASTER : 0);
+                return down | (is_member ? LOSS_MASTER : 0);
         case EFFECT_JOIN:
                 /* It takes the MTU of the bond, whatever that will be by then. */
                 return down | LOSS_SYSCTLS | (stacked ? LOSS_MTU : LOSS_IPV4_ADDRESSES);

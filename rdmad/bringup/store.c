@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
+#include <assert.h>
 #include <inttypes.h>
 #include <sys/statvfs.h>
 
@@ -171,6 +172,7 @@ int store_load(const char *node, Arena *arena, Store *ret, Error *error) {
 }
 
 int store_put(Slot slot, const Files *files, Error *error) {
+        assert(slot < N_SLOTS);
         return sources_store(files->sources, files->forced, slot_paths[slot], error);
 }
 

@@ -154,8 +154,8 @@ void tracker_settle(Tracker *tracker, const Plan *plan, uint64_t now) {
 
         arena_free(tracker->positions.arena);
         tracker->positions = (Map){};
-        FOREACH(track, tracker->tracks, tracker->n_tracks)
-                index_track(tracker, track);
+        for (size_t i = 0; i < n; i++)
+                index_track(tracker, &tracker->tracks[i]);
 }
 
 void tracker_list_troubles(const Tracker *tracker, Arena *arena, Notes *notes) {

@@ -186,7 +186,7 @@ static void on_link(struct nlmsghdr *reply, void *userdata) {
                                        on_parent, below, NULL);
 
         const Link *parent = below->links;
-        if (parent)
+        if (parent && link->kind)
                 add_child(l, reply, link, parent);
         if (link->relation.master > 0)
                 add_text(l, BELONGING_MASTER, "member", link->name, link->name,

@@ -30,17 +30,17 @@ static int compare_growth(const void *a, const void *b) {
         return (difference > 0) - (difference < 0);
 }
 
-/* After all that has been granted so far: on the NUMA node of `near`, or with NULL on all. */
-static Room find_room(const Host *host, const Demand *demands, size_t n, const HugepagePool *near) {
+/* After all that has been granted so far: on that NUMA node, or with NULL on all. */
+static Room find_room(const Host *host, const Demand *demands, size_t n, const uint32_t *node) {
         Room room = {};
 
         FOREACH(memory, host->memory, host->n_memory)
-                if (!near || memory->numa_node == near->numa_node) {
+                if (!node || memory->numa_node == *node) {
                         room.total += (double) memory->total;
                         room.left += (double) memory->available;
                 }
         FOREACH(demand, demands, n)
-                if (!near || demand->pool->numa_node == near->numa_node)
+                if (!node || demand->pool->numa_node == *node)
                         room.left -= growth(demand->pool, demand->granted);
         return room;
 }
@@ -67,7 +67,7 @@ void demands_weigh(const Host *host, Demand *demands, size_t n) {
                 demand->granted = demand->pool->count;
 
         FOREACH(demand, demands, n) {
-                Room node = find_room(host, demands, n, demand->pool),
+                Room node = find_room(host, demands, n, &demand->pool->numa_node),
                      all = find_room(host, demands, n, NULL);
 
                 demand->possible = host->n_memory > 0
@@ -78,7 +78,7 @@ void demands_weigh(const Host *host, Demand *demands, size_t n) {
         }
 
         FOREACH(demand, demands, n) {
-                Room node = find_room(host, demands, n, demand->pool),
+                Room node = find_room(host, demands, n, &demand->pool->numa_node),
                      all = find_room(host, demands, n, NULL);
                 double bytes = MIN(node.left - node.total * SPARED_SHARE,
                                    all.left - all.total * SPARED_SHARE);
