@@ -64,7 +64,17 @@ static void prepare(const Selector *s, Probe *probe) {
         Paths paths;
 
         if (resolve_node(&s->resolver, probe->path.peer, probe->network, &paths, NULL) < 0) {
-                probe_fail(probe, CAUSE_LINK_DOWN, "%s", outlet->fault);
+                const Link *link = host_link_by_index(s->host, outlet->ifindex);
+                const LinkAddress *own = link ? link_address(link, &outlet->address.address) : NULL;
+
+                if (own && own->cut_off) {
+                        probe->step = PROBE_ROUTE;
+                        probe->path.peer_address = node_endpoint(s->resolver.roster, probe->path.peer,
+                                                                 (size_t) outlet->network)
+                                                           ->address;
+                }
+                probe_fail(probe, probe->step == PROBE_ROUTE ? CAUSE_NO_ROUTE : CAUSE_LINK_DOWN, "%s",
+                           outlet->fault);
                 return;
         }
 

@@ -34,7 +34,7 @@ def test_a_listener_is_a_user_and_the_responder_is_not(node1: Node, address: str
     apply(node1, MOVED)
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_a_file_that_only_a_job_holds_back_is_taken_at_boot(node1: Node, node2: Node) -> None:
     bring_up(cluster(), node1, node2)
     Traffic(node1, node2, "192.0.2.2")
@@ -80,7 +80,7 @@ def test_lacp_forms_between_clones(node1: Node, node2: Node) -> None:
     rping(node1, node2, "192.0.2.2")
 
 
-@pytest.mark.both_kernels
+@pytest.mark.long
 def test_ib_core_unloads_and_the_node_recovers(node1: Node) -> None:
     bring_up(cluster(), node1)
     node1.wait_until("rdma resource show cm_id | grep 'LISTEN.*rdmad-probe'")
