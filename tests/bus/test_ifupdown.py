@@ -72,7 +72,8 @@ def test_the_refusal_names_the_ways_out(box: Sandbox) -> None:
     for keys in ("", "takeover = true;"):
         box.configure(cluster(keys))
         message = box.rdmactl("apply", "--force", status=1).err
-        assert all(part in message for part in ("ifdown", "/etc/network/d/a.cfg", 'manage = "rdma"'))
+        assert all(part in message for part in (
+            "ifdown", "/etc/network/d/a.cfg", 'manage = "rdma"'))
     assert addresses(box) == []
 
     box.configure(cluster('manage = "rdma";'))
@@ -90,7 +91,8 @@ def test_a_boot_leaves_the_link_to_ifupdown_too(box: Sandbox) -> None:
 
     box.start(cluster())
 
-    wait_for(lambda: "ifupdown manages eth0" in box.rdmactl("status", status=1).out, "the reason", 30)
+    wait_for(lambda: "ifupdown manages eth0" in box.rdmactl("status", status=1).out,
+             "the reason", 30)
     assert addresses(box) == []
 
 

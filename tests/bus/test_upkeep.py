@@ -81,7 +81,8 @@ def test_files_that_are_lost_while_run_is_full(node: Sandbox) -> None:
     current = run_file(node, "current").read_bytes()
     fill_run(node)
     # Moved away, they keep their space.
-    node.run("sh", "-c", "mkdir /run/away && cd /run/rdmad && mv table current notes.json /run/away")
+    node.run("sh", "-c",
+             "mkdir /run/away && cd /run/rdmad && mv table current notes.json /run/away")
 
     wait_for_state(node, "degraded")
     assert node.rdmactl("status", "--json", status=1).json["networks"][0]["state"] == "ready"

@@ -57,7 +57,8 @@ def test_unknown_memory_is_no_reason_against_hugepages(tmp_path: Path) -> None:
     assert warnings(tmp_path, Snapshot(), f"hugepages = ( {pool('2M', 2 ** 29)} );") == []
 
 
-@pytest.mark.parametrize("value, fits", [("4194304", True), ("0x400000", True), ("134217728", False)])
+@pytest.mark.parametrize("value, fits",
+                         [("4194304", True), ("0x400000", True), ("134217728", False)])
 def test_the_kernels_own_reserve_has_to_fit(tmp_path: Path, value: str, fits: bool) -> None:
     host = two_nodes()
     host.data["sysctl"] = [{"name": "vm.min_free_kbytes", "value": "90112"}]
@@ -91,6 +92,7 @@ def test_taking_the_last_link_from_networkd_is_warned_of(tmp_path: Path, enabled
     host.link("eth1", **other)
 
     said = warnings(tmp_path, host, 'networks = ( { name = "n"; link = "ip"; takeover = true;'
-                    ' subnet = "192.0.2.0/24"; address = "192.0.2.1"; port = { netdev = "eth0"; }; } );')
+                    ' subnet = "192.0.2.0/24"; address = "192.0.2.1";'
+                    ' port = { netdev = "eth0"; }; } );')
 
     assert any("mask systemd-networkd-wait-online.service" in each for each in said) == warned

@@ -19,13 +19,15 @@ LABNIC = ('version = 1; firmware = ( { match = { pci = "41:00.0"; };'
 
 def wait_until_nothing_sticks(node: Node) -> None:
     wait_for(lambda: all("did not stick" in (item["reason"] or "")
-                         for item in status(node)["settings"]), "the knobs to be read and left alone")
+                         for item in status(node)["settings"]),
+             "the knobs to be read and left alone")
 
 
 def test_a_new_card_is_written_once_and_an_old_one_not_again(node1: Node, driver: Driver,
                                                              mstconfig: Mstconfig) -> None:
     def writes() -> tuple[int, int]:
-        return [call.status for call in mstconfig.sets()].count(0), driver[0].get("permanent_writes")
+        return ([call.status for call in mstconfig.sets()].count(0),
+                driver[0].get("permanent_writes"))
 
     def plug_blank_cards(batch: int) -> None:
         node1.run(f"rm -rf {STATE}/0000:41:00")

@@ -45,7 +45,8 @@ def test_a_link_of_ifupdown_is_left_to_it(node1: Node) -> None:
     assert wait_for_status(node1, "ifupdown manages eth0")["state"] == "failed"
     assert addresses(node1) == ["203.0.113.9"] and node1.read("/sys/class/net/eth0/mtu") == "2000\n"
 
-    bring_up(cluster('{ name = "rail0"; subnet = "203.0.113.0/24"; soft = "rxe"; manage = "rdma"; }',
+    bring_up(cluster('{ name = "rail0"; subnet = "203.0.113.0/24"; soft = "rxe";'
+                     ' manage = "rdma"; }',
                      'rail0 = "auto";'), node1)
 
     node1.run("ifdown eth0 && rm /etc/network/interfaces.d/theirs")
@@ -64,10 +65,12 @@ def test_plan_says_what_a_clean_boot_takes_after_a_takeover(node1: Node, other: 
     if other:
         add_network(other, "198.51.100.1/24")
     if other == "vlan7":
-        node1.write("/etc/systemd/network/vlan7.netdev", "[NetDev]\nName=vlan7\nKind=vlan\n[VLAN]\nId=7\n")
+        node1.write("/etc/systemd/network/vlan7.netdev",
+                    "[NetDev]\nName=vlan7\nKind=vlan\n[VLAN]\nId=7\n")
         node1.write("/etc/systemd/network/eth1.network", "[Match]\nName=eth1\n[Link]\n"
                     "RequiredForOnline=no\n[Network]\nVLAN=vlan7\n")
-    node1.write(f"/etc/systemd/system/{WAIT_ONLINE}.d/sooner.conf", "[Service]\nTimeoutStartSec=30\n")
+    node1.write(f"/etc/systemd/system/{WAIT_ONLINE}.d/sooner.conf",
+                "[Service]\nTimeoutStartSec=30\n")
     node1.run("systemctl --quiet enable --now systemd-networkd"
               " && systemctl --quiet add-wants multi-user.target network-online.target"
               f" && systemctl start {WAIT_ONLINE}")

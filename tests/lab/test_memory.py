@@ -81,7 +81,8 @@ def test_an_amount_is_put_back_through_its_ratio(node1: Node) -> None:
     assert read(node1, *names) == found
 
     for text, values in ((amounts, [1 << 26, 0, 1 << 25, 0, 900000, 0]), (NOTHING, found),
-                         (ratios, [0, 30, 0, 3, 0, 70]), (amounts, [1 << 26, 0, 1 << 25, 0, 900000, 0]),
+                         (ratios, [0, 30, 0, 3, 0, 70]),
+                         (amounts, [1 << 26, 0, 1 << 25, 0, 900000, 0]),
                          (NOTHING, found)):
         assert apply(node1, text)["state"] == "ready"
         assert read(node1, *names) == values
