@@ -52,7 +52,9 @@ Track *tracker_get(Tracker *tracker, const Kind *kind, const char *target, int64
                 return track;
         }
 
-        tracker->tracks = xreallocarray(tracker->tracks, tracker->n_tracks + 1, sizeof(Track));
+        if ((tracker->n_tracks & (tracker->n_tracks - 1)) == 0)
+                tracker->tracks = xreallocarray(tracker->tracks, MAX(2 * tracker->n_tracks, 1),
+                                                sizeof(Track));
         track = &tracker->tracks[tracker->n_tracks++];
         *track = (Track){ .kind = kind, .target = xstrdup(target), .instance = instance };
         index_track(tracker, track);
@@ -133,29 +135,22 @@ static void track_reach(Track *track, uint64_t now) {
 }
 
 void tracker_settle(Tracker *tracker, const Plan *plan, uint64_t now) {
-        size_t n = 0;
-
         FOREACH(setting, plan->settings, plan->n_settings)
                 if (!setting->only_checked && !plan_find_step(plan, setting->kind, setting->target))
                         track_reach(tracker_get(tracker, setting->kind, setting->target,
                                                 setting->reading.instance),
                                     now);
 
-        FOREACH(track, tracker->tracks, tracker->n_tracks) {
-                track->tries = 0;
+        Tracker old = TAKE(*tracker, (Tracker){});
+        FOREACH(track, old.tracks, old.n_tracks)
                 if (plan_find_setting(plan, track->kind, track->target) ||
-                    plan_find_step(plan, track->kind, track->target))
-                        tracker->tracks[n++] = *track;
-                else
-                        free(track->target);
-        }
-        if (n == TAKE(tracker->n_tracks, n))
-                return;
+                    plan_find_step(plan, track->kind, track->target)) {
+                        Track *kept = tracker_get(tracker, track->kind, track->target, track->instance);
 
-        arena_free(tracker->positions.arena);
-        tracker->positions = (Map){};
-        for (size_t i = 0; i < n; i++)
-                index_track(tracker, &tracker->tracks[i]);
+                        SWAP(*kept, *track);
+                        kept->tries = 0;
+                }
+        tracker_clear(&old);
 }
 
 void tracker_list_troubles(const Tracker *tracker, Arena *arena, Notes *notes) {
