@@ -28,6 +28,6 @@ lint-maintainer-scripts:
 	@shellcheck debian/*.post* debian/*.pre*
 
 # What the tests of the packages, of a clone and of arm64 need. After deps-lab, as apt has one user at a time.
-test-long test-slow: deps-install-tests
+test-long test-scenarios test-slow: deps-install-tests
 deps-install-tests: deps-lab
 	@$(NEED) debian/packages.txt .ci/packages.txt

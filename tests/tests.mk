@@ -16,7 +16,8 @@ UNIT_SUPPORT := $(call objects,tests/unit/*-support.c)
 LAB_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 
 .PHONY: deps deps-check deps-lab check test test-lab test-long test-slow test-random-hosts \
-	test-more-random-hosts test-all demo lab lab-programs unit-tests sanitized lint lint-format lint-scripts lint-c
+	test-more-random-hosts test-scenarios test-endurance test-all demo lab \
+	lab-programs unit-tests sanitized lint lint-format lint-scripts lint-c
 
 deps:
 	@$(NEED) packages.txt
@@ -55,7 +56,17 @@ test-lab: deps-lab
 test-long: deps-lab
 	+@$(SUBMAKE) all sanitized
 	@$(PYTEST) -m 'long and not slow' tests/cli tests/bus
-	@LAB_KERNEL=6.12 $(PYTEST) -m '(long or both_kernels) and not slow' tests/lab
+	@LAB_KERNEL=6.12 $(PYTEST) -m 'both_kernels and not slow' tests/lab
+
+ENDURANCE := tests/lab/test_crashes.py tests/lab/test_soak.py
+
+test-scenarios: deps-lab
+	+@$(SUBMAKE) all
+	@LAB_KERNEL=6.12 $(PYTEST) -m 'long and not slow' $(ENDURANCE:%=--ignore=%) tests/lab
+
+test-endurance: deps-lab
+	+@$(SUBMAKE) all
+	@LAB_KERNEL=6.12 $(PYTEST) $(ENDURANCE)
 
 test-slow: deps-lab
 	+@$(SUBMAKE) all sanitized
@@ -68,7 +79,7 @@ test-random-hosts test-more-random-hosts: deps-lab
 	@SEEDS=$(SEEDS) $(PYTEST) tests/lab/test_random_hosts.py
 
 # Each can run alone, and has to end within 30 minutes on two cores without KVM.
-SUITES := test test-long test-slow test-random-hosts test-more-random-hosts
+SUITES := test test-long test-scenarios test-endurance test-slow test-random-hosts test-more-random-hosts
 
 # One at a time, as they share the lab. A suite that fails holds back no other.
 test-all:

@@ -155,8 +155,10 @@ def test_a_port_is_followed_through_hot_plug_and_a_rename(node1: Node) -> None:
     wait_ready(node1)
     assert node1.read("/sys/class/net/eth1/mtu") == "4200\n"
 
-    node1.run("printf 'link set eth1 down\nlink set eth1 name fast0\n' | chrt 50 ip -batch -;"
-              " rdma dev set rxe_eth1 name renamed")
+    # Linux 6.12 needs a new soft device once the link has been down, so the device is renamed last.
+    node1.run("printf 'link set eth1 down\nlink set eth1 name fast0\n' | chrt 50 ip -batch -")
+    node1.wait_until(f"{BUSCTL} org.rdmad1.Nodes GetSelf | grep fast0 | grep ready")
+    node1.run("rdma dev set $(ls /sys/class/infiniband) name renamed")
     node1.wait_until(f"{BUSCTL} org.rdmad1.Nodes GetSelf | grep fast0 | grep renamed | grep ready")
     port = node1.json("rdmactl devices --json")["ports"][0]
     assert (port["device"], port["netdev"], port["pci"], port["mtu"], port["networks"]) == (
