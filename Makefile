@@ -18,13 +18,14 @@ PKG_CONFIG ?= pkg-config
 LIBRARIES := libsystemd libnl-3.0 libnl-genl-3.0 libibverbs libconfig jansson
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wwrite-strings -Wundef -Wvla -Wpointer-arith -Wimplicit-fallthrough
-OUR_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Irdmad -I. \
+OUR_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Irdmad/core -Irdmad -I. \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 OUR_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard $(1))))
 
-CORE_OBJECTS := $(call objects,$(patsubst %,rdmad/%/*.c,base bus model config host bringup bringup/kinds))
+CORE_OBJECTS := $(call objects,rdmad/core/*/*.c)
+DAEMON_OBJECTS := $(call objects,$(patsubst %,rdmad/%/*.c,engine apply publish bus))
 PROGRAMS := $(BUILD)/bin/rdmad $(BUILD)/bin/rdmad-mstconfig $(BUILD)/bin/rdmactl
 UNITS := $(patsubst %.in,$(BUILD)/%,$(wildcard units/*.in)) $(wildcard units/*.target units/*.socket)
 
@@ -51,10 +52,10 @@ define link
 @$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(OUR_LIBS) $(LDLIBS)
 endef
 
-$(BUILD)/bin/rdmad: $(call objects,rdmad/*.c) $(BUILD)/libcore.a
+$(BUILD)/bin/rdmad: $(call objects,rdmad/*.c) $(DAEMON_OBJECTS) $(BUILD)/libcore.a
 	$(link)
 
-$(BUILD)/bin/rdmad-mstconfig: $(call objects,rdmad/mstconfig/*.c) $(BUILD)/libcore.a
+$(BUILD)/bin/rdmad-mstconfig: $(call objects,rdmad/helpers/mstconfig/*.c) $(BUILD)/libcore.a
 	$(link)
 
 $(BUILD)/bin/rdmactl: $(call objects,rdmactl/*.c rdmactl/*/*.c rdmactl/*/*/*.c) $(BUILD)/libcore.a
@@ -91,6 +92,7 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/tests.mk debian/build.mk
-include $(wildcard etc/build.mk man/build.mk rdmad/*/build.mk rdmactl/*/build.mk tests/*/build.mk)
+include $(wildcard etc/build.mk man/build.mk rdmad/*/build.mk rdmad/helpers/*/build.mk rdmactl/*/build.mk \
+	tests/*/build.mk)
 
 -include $(shell find $(addprefix $(BUILD)/,rdmad rdmactl tests examples lint) -name '*.d' 2>/dev/null)

@@ -6,7 +6,7 @@ DOCDIR ?= $(DATADIR)/doc/rdmad
 
 MANUALS := rdmactl.1 librdmad.3 org.rdmad1.5 rdmad.conf.5 rdmad.8
 MANUAL_LINKS = $(shell sed -n 's/^ *\(rdmad_[a-z_]*\);/\1.3/p' rdmad/client/librdmad.map)
-VERB_SOURCES := rdmactl/verb.c $(sort $(wildcard rdmactl/verbs/*.c))
+VERB_SOURCES := rdmactl/cli/verb.c $(sort $(wildcard rdmactl/verbs/*.c))
 
 manual_path = "$(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(1)"
 

@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "rdmactl/cli/output.h"
+#include "rdmactl/cli/verb.h"
 #include "rdmactl/completion/complete.h"
-#include "rdmactl/format/output.h"
-#include "rdmactl/verb.h"
 
 static int run(Args *args, int argc, char *argv[], Error *error) {
         int r;

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
+#include "apply/companions.h"
 #include "base/log.h"
-#include "companions.h"
 #include "manager.h"
 
 #define EXIT_USAGE 2

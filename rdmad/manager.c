@@ -3,12 +3,12 @@
 #include <malloc.h>
 #include <signal.h>
 
+#include "apply/companions.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "bus.h"
-#include "companions.h"
+#include "bus/bus.h"
 #include "manager.h"
-#include "publish.h"
+#include "publish/publish.h"
 
 void manager_set_skipped(Manager *m, const char *why) {
         char *copy = why ? xstrdup(why) : NULL;

@@ -3,15 +3,15 @@
 
 #include <systemd/sd-bus.h>
 
-#include "bringup/engine.h"
-#include "bringup/report.h"
-#include "bus-guard.h"
-#include "events.h"
-#include "exchange.h"
-#include "job.h"
-#include "origin.h"
-#include "share.h"
-#include "upkeep.h"
+#include "apply/job.h"
+#include "apply/origin.h"
+#include "apply/upkeep.h"
+#include "bus/guard.h"
+#include "engine/engine.h"
+#include "plan/report.h"
+#include "publish/events.h"
+#include "publish/exchange.h"
+#include "publish/share.h"
 
 typedef struct Manager {
         sd_event *event;

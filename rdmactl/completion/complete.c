@@ -4,7 +4,7 @@
 
 #include "rdmactl/completion/complete.h"
 #include "rdmactl/doctor/profile.h"
-#include "rdmactl/format/environment.h"
+#include "rdmactl/export/environment.h"
 
 /* A command line, as far as it has been typed. */
 typedef struct Line {

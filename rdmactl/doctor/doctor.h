@@ -3,7 +3,7 @@
 
 /* What is wrong with a node, live or from a snapshot: the one call behind `doctor` and `explain`. */
 
-#include "rdmactl/view.h"
+#include "rdmactl/cli/view.h"
 
 typedef enum Severity {
         SEVERITY_INFO, /* worth knowing, and no fault */

@@ -5,10 +5,10 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/paths.h"
-#include "rdmactl/daemon.h"
-#include "rdmactl/format/output.h"
-#include "rdmactl/format/steps.h"
-#include "rdmactl/preview.h"
+#include "rdmactl/cli/daemon.h"
+#include "rdmactl/cli/output.h"
+#include "rdmactl/cli/preview.h"
+#include "rdmactl/cli/steps.h"
 
 static int wait_for_job(Daemon *daemon, const json_t *id, json_t **ret, Error *error) {
         for (;;) {

@@ -4,8 +4,8 @@
 
 #include "model/host-json.h"
 #include "model/spec-json.h"
-#include "rdmactl/format/output.h"
-#include "rdmactl/view.h"
+#include "rdmactl/cli/output.h"
+#include "rdmactl/cli/view.h"
 
 static void print_members(Arena *arena, const json_t *object, int indent) {
         const json_t *value, *item;

@@ -3,9 +3,9 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "rdmactl/format/grid.h"
-#include "rdmactl/probe/census.h"
-#include "rdmactl/probe/fold.h"
+#include "rdmactl/cli/grid.h"
+#include "rdmactl/fabric/census.h"
+#include "rdmactl/fabric/fold.h"
 
 static size_t count_differing(const Facts *facts) {
         size_t n = 0;

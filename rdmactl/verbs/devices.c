@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "model/host-json.h"
-#include "rdmactl/format/grid.h"
-#include "rdmactl/view.h"
+#include "rdmactl/cli/grid.h"
+#include "rdmactl/cli/view.h"
 
 /* The networks on a port; with `gid`, those that have chosen that entry. */
 static json_t *list_networks(const Table *table, const json_t *port, const json_t *gid) {

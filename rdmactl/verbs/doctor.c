@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
+#include "rdmactl/cli/output.h"
 #include "rdmactl/doctor/doctor.h"
-#include "rdmactl/format/output.h"
-#include "rdmactl/probe/findings.h"
+#include "rdmactl/fabric/findings.h"
 
 #define INDENT "         "
 

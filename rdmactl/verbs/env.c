@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "rdmactl/format/environment.h"
-#include "rdmactl/format/output.h"
-#include "rdmactl/format/quote.h"
+#include "rdmactl/cli/output.h"
+#include "rdmactl/cli/quote.h"
+#include "rdmactl/export/environment.h"
 
 typedef enum Form {
         FORM_SH,

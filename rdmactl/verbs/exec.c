@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "rdmactl/format/environment.h"
+#include "rdmactl/export/environment.h"
 
 /* As in a shell. */
 #define EXIT_CANNOT_RUN 126

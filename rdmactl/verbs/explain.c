@@ -6,8 +6,8 @@
 
 #include "base/file.h"
 #include "base/map.h"
-#include "rdmactl/doctor/explain/render.h"
-#include "rdmactl/format/output.h"
+#include "rdmactl/cli/output.h"
+#include "rdmactl/explain/render.h"
 
 /* The node, held against each profile that an error calls for. */
 typedef struct Examiner {

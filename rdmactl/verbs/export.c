@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "rdmactl/format/export.h"
+#include "rdmactl/export/export.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "rdmactl/format/output.h"
+#include "rdmactl/cli/output.h"
 
 #define FORMAT_NAMES "csv, hosts, hostfile, c, linefs, erpc, krcore or lite"
 

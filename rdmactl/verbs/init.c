@@ -6,10 +6,10 @@
 #include "base/log.h"
 #include "host/netlink.h"
 #include "host/route.h"
+#include "rdmactl/cli/output.h"
+#include "rdmactl/cli/view.h"
 #include "rdmactl/doctor/profile.h"
 #include "rdmactl/doctor/settings.h"
-#include "rdmactl/format/output.h"
-#include "rdmactl/view.h"
 
 #define ROCE_HEADERS 96U
 

@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "rdmactl/daemon.h"
-#include "rdmactl/format/output.h"
-#include "rdmactl/verb.h"
+#include "rdmactl/cli/daemon.h"
+#include "rdmactl/cli/output.h"
+#include "rdmactl/cli/verb.h"
 
 /* `fields` is NULL for a thing that has gone. */
 static void print_event(const Args *args, const char *subject, const json_t *fields, const json_t *old) {

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "rdmactl/format/grid.h"
-#include "rdmactl/view.h"
+#include "rdmactl/cli/grid.h"
+#include "rdmactl/cli/view.h"
 
 #define FORMAT_FIELDS "id, name, roles, host, state, network, address, gid, lid or label.KEY"
 

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "rdmactl/format/grid.h"
-#include "rdmactl/probe/faults.h"
-#include "rdmactl/probe/fold.h"
+#include "rdmactl/cli/grid.h"
+#include "rdmactl/fabric/faults.h"
+#include "rdmactl/fabric/fold.h"
 
 static void add_cell(Grid *grid, const Probe *probe) {
         if (!probe)

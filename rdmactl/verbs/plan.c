@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "rdmactl/format/output.h"
-#include "rdmactl/format/steps.h"
-#include "rdmactl/preview.h"
+#include "rdmactl/cli/output.h"
+#include "rdmactl/cli/preview.h"
+#include "rdmactl/cli/steps.h"
 
 static int plan_run(const Args *args, Error *error) {
         _cleanup_(view_done) View view = {};

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "rdmactl/format/grid.h"
-#include "rdmactl/view.h"
+#include "rdmactl/cli/grid.h"
+#include "rdmactl/cli/view.h"
 
 static void print_paths(const json_t *paths, Arena *arena) {
         static const char *const keys[] = { "gid_index", "netdev",        "address",    "peer_address",

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "model/host-json.h"
+#include "rdmactl/cli/output.h"
 #include "rdmactl/doctor/doctor.h"
-#include "rdmactl/format/output.h"
-#include "rdmactl/format/redact.h"
+#include "rdmactl/redact/redact.h"
 
 static int snapshot_run(const Args *args, Error *error) {
         _cleanup_(view_done) View view = {};

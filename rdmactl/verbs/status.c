@@ -3,11 +3,11 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "bringup/kinds/memlock.h"
-#include "bringup/outlook.h"
-#include "rdmactl/format/grid.h"
-#include "rdmactl/format/prometheus.h"
-#include "rdmactl/view.h"
+#include "kinds/memlock.h"
+#include "rdmactl/cli/grid.h"
+#include "rdmactl/cli/view.h"
+#include "rdmactl/export/prometheus.h"
+#include "state/outlook.h"
 
 #define STALE_UNITS_SHOWN 3
 

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "model/rail.h"
-#include "rdmactl/daemon.h"
-#include "rdmactl/format/output.h"
-#include "rdmactl/probe/barrier.h"
+#include "rdmactl/cli/daemon.h"
+#include "rdmactl/cli/output.h"
+#include "rdmactl/fabric/barrier.h"
 
 #define DEFAULT_TIMEOUT_SEC 120
 

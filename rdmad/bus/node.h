@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "bus/json.h"
+#include "ipc/json.h"
 #include "model/table.h"
 
 /* Appends what table_node_to_json() gives. For a peer it builds no tree, which would take longer than the

@@ -5,8 +5,7 @@ INCLUDEDIR ?= $(PREFIX)/include
 
 CLIENT_SONAME := librdmad.so.1
 CLIENT := $(BUILD)/lib/$(CLIENT_SONAME)
-CLIENT_SOURCES := $(wildcard rdmad/client/*.c) rdmad/base/error.c rdmad/host/namespace.c \
-	$(patsubst %,rdmad/model/%.c,address peers resolve roster table-file)
+CLIENT_SOURCES := $(wildcard rdmad/client/*.c rdmad/core/table/*.c) rdmad/core/base/error.c
 
 .PHONY: install-client uninstall-client examples
 

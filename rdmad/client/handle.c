@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "client/handle.h"
-#include "host/namespace.h"
+#include "table/namespace.h"
 
 /* The daemon may replace the table, and remove the roster that it named, between our opening the two. */
 #define LOAD_ATTEMPTS 8

@@ -4,7 +4,7 @@
 /* The inside of a handle. A library must not end its caller, so nothing here uses base/alloc.c. */
 
 #include "client/rdmad.h"
-#include "model/table-file.h"
+#include "table/table-file.h"
 
 typedef struct Mapping {
         void *data;

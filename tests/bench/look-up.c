@@ -12,7 +12,7 @@
 #include <time.h>
 
 #include "base/macro.h"
-#include "bus/names.h"
+#include "ipc/names.h"
 
 #define ROUNDS 5000
 #define OPENS 9

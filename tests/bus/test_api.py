@@ -45,7 +45,7 @@ def test_the_xml_lists_the_errors_of_each_method() -> None:
     comments = re.findall(r"<!--((?:(?!<!--).)*?)-->\s*<method ", text, re.DOTALL)
     assert len(comments) == text.count("<method ")
     assert all("Errors:" in comment for comment in comments)
-    for name in re.findall(r'"\.Error\.(\w+)"', (ROOT / "rdmad/bus/names.h").read_text()):
+    for name in re.findall(r'"\.Error\.(\w+)"', (ROOT / "rdmad/core/ipc/names.h").read_text()):
         assert any(name in comment.partition("Errors:")[2] for comment in comments), name
 
 

@@ -61,14 +61,14 @@ def test_profile_is_held_against_a_node(example: Example, tmp_path: Path) -> Non
 @each("c")
 def test_c_compiles(example: Example) -> None:
     if example.text.startswith("{ .id"):
-        source = ('#include "rdmactl/doctor/explain/catalogue.h"\n'
+        source = ('#include "rdmactl/explain/catalogue.h"\n'
                   f"const Fault faults[] = {{ {example.text} }};")
     else:
         include, body = example.text.split("\n", 1)
         source = f"#include <err.h>\n{include}\nint main(void) {{ {body} }}"
 
     run(["cc", "-fsyntax-only", "-Wall", "-Werror", "-D_GNU_SOURCE", "-xc", "-",
-         *(f"-I{ROOT / folder}" for folder in (".", "rdmad", "rdmad/client"))], stdin=source)
+         *(f"-I{ROOT / folder}" for folder in (".", "rdmad/core", "rdmad/client"))], stdin=source)
 
 
 @each("python")

@@ -9,17 +9,16 @@ FUZZER = $(BUILD)/tests/fuzz/fuzz
 FUZZERS := $(FUZZ_NAMES:%=$(FUZZER)-%)
 
 $(FUZZER)-config: $(call objects,rdmactl/doctor/profile.c)
-$(FUZZER)-etcd: $(call objects,$(patsubst %,rdmad/etcd/%.c,base64 courier feed gateway keys lease reply secret))
-$(FUZZER)-output: $(call objects,rdmactl/doctor/explain/*.c rdmactl/verbs/explain.c)
+$(FUZZER)-etcd: $(call objects,$(patsubst %,rdmad/helpers/etcd/%.c,base64 courier feed gateway keys lease reply secret))
+$(FUZZER)-output: $(call objects,rdmactl/explain/*.c rdmactl/verbs/explain.c)
 $(FUZZER)-snapshot: $(call objects,rdmactl/verbs/snapshot.c)
 $(FUZZER)-snapshot $(FUZZER)-output: $(BUILD)/tests/fuzz/libdoctor.a
 $(FUZZER)-snapshot $(FUZZER)-summary: $(call objects,tests/fuzz/mutate-json.c)
 $(FUZZER)-table: $(call objects,rdmad/client/lookup.c)
-$(FUZZER)-wire: $(call objects,rdmad/probe/wire.c)
 
 # It links only with a verb.
-$(BUILD)/tests/fuzz/libdoctor.a: $(call objects,rdmactl/verb.c rdmactl/view.c rdmactl/daemon.c \
-		rdmactl/doctor/*.c rdmactl/doctor/c*/*.c $(patsubst %,rdmactl/format/%.c,disguise grid output quote redact))
+$(BUILD)/tests/fuzz/libdoctor.a: $(call objects,rdmactl/cli/*.c rdmactl/doctor/*.c rdmactl/doctor/c*/*.c \
+		rdmactl/redact/*.c)
 	@rm -f $@
 	@$(AR) rcs $@ $^
 

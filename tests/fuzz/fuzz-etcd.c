@@ -5,10 +5,10 @@
  * is told only what passes its own checks. */
 
 #include "base/log.h"
-#include "etcd/base64.h"
-#include "etcd/feed.h"
-#include "etcd/keys.h"
-#include "etcd/lease.h"
+#include "helpers/etcd/base64.h"
+#include "helpers/etcd/feed.h"
+#include "helpers/etcd/keys.h"
+#include "helpers/etcd/lease.h"
 #include "tests/fuzz/file-support.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -4,7 +4,7 @@
  * are plain ASCII, and do not depend on how the bytes arrive. */
 
 #include "host/mstconfig.h"
-#include "rdmactl/doctor/explain/render.h"
+#include "rdmactl/explain/render.h"
 #include "tests/fuzz/file-support.h"
 #include "tests/fuzz/fuzz.h"
 

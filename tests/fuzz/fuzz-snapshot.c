@@ -10,7 +10,7 @@
 #include "rdmactl/doctor/checks/check.h"
 #include "rdmactl/doctor/collect/collect.h"
 #include "rdmactl/doctor/settings.h"
-#include "rdmactl/format/redact.h"
+#include "rdmactl/redact/redact.h"
 #include "tests/fuzz/file-support.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -2,7 +2,7 @@
 
 /* Whatever the probe's decoder accepts can be encoded again, within its bounds, and means the same then. */
 
-#include "probe/wire.h"
+#include "ipc/wire.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -65,7 +65,7 @@ CASES = {
 
 
 def test_the_cases_cover_every_kind() -> None:
-    sources = "".join(path.read_text() for path in (ROOT / "rdmad/bringup/kinds").glob("*.c"))
+    sources = "".join(path.read_text() for path in (ROOT / "rdmad/core/kinds").glob("*.c"))
     kinds = set(re.findall(r'^const Kind \w+ = {\n +\.name = "([^"]+)"', sources, re.MULTILINE))
 
     assert kinds - ONE_WAY == set().union(*(case.kinds for case in CASES.values()))

@@ -12,9 +12,9 @@ $(RELEASE)/rebuilt-client.o: tests/release/client.c rdmad/client/rdmad.h
 	@$(CC) -Irdmad/client $(WARNINGS) -Werror $(CFLAGS) -c -o $@ $<
 
 $(RELEASE_CLIENTS): %: %.o $(RELEASE)/same-namespace.o \
-		$(patsubst %.c,$(BUILD)/%.pic.o,$(filter-out rdmad/host/namespace.c,$(CLIENT_SOURCES)))
+		$(patsubst %.c,$(BUILD)/%.pic.o,$(filter-out rdmad/core/table/namespace.c,$(CLIENT_SOURCES)))
 	$(link)
 $(RELEASE_CLIENTS): LDLIBS += -Wl,--gc-sections
 
-$(RELEASE)/messages: $(call objects,tests/release/messages.c rdmad/probe/wire.c)
+$(RELEASE)/messages: $(call objects,tests/release/messages.c rdmad/core/ipc/wire.c)
 	$(link)

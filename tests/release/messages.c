@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "probe/wire.h"
+#include "ipc/wire.h"
 
 static const uint8_t summary[] = "{\"version\":1}";
 

@@ -145,8 +145,9 @@ def record_daemon(box: Sandbox) -> None:
 
 def record_messages() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        host.run("cc", "-D_GNU_SOURCE", "-Irdmad", "-o", f"{folder}/messages", HERE / "messages.c",
-                 "rdmad/probe/wire.c", cwd=SOURCES)
+        Path(folder, "ipc").symlink_to(SOURCES / "rdmad/probe")  # where the release has wire.h
+        host.run("cc", "-D_GNU_SOURCE", "-Irdmad", f"-I{folder}", "-o", f"{folder}/messages",
+                 HERE / "messages.c", "rdmad/probe/wire.c", cwd=SOURCES)
         (RECORDED / "probe-messages.txt").write_text(host.run(f"{folder}/messages", "write"))
 
 

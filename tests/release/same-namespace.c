@@ -2,7 +2,7 @@
 
 /* librdmad gives paths only in the network namespace that wrote the table, and that one is long gone. */
 
-#include "host/namespace.h"
+#include "table/namespace.h"
 
 NamespaceId namespace_identify(void) {
         return (NamespaceId){};

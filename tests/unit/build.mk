@@ -1,4 +1,4 @@
-# The planner's property tests. planner/ takes the place of rdmad/host, which is left out so that a call that it
+# The planner's property tests. planner/ takes the place of rdmad/core/host, which is left out so that a call that it
 # lacks fails the link, and cannot reach this machine.
 
 PLANNER_TEST := $(BUILD)/tests/unit/test-planner
@@ -7,8 +7,8 @@ PLANNER_WRAPPED := batch_start file_read file_remove file_replace log_write
 unit-tests: $(PLANNER_TEST)
 
 $(PLANNER_TEST): LDLIBS += -lcmocka $(PLANNER_WRAPPED:%=-Wl,--wrap=%)
-$(PLANNER_TEST): $(call objects,tests/unit/planner/*.c rdmad/host/mstconfig-parse.c) \
-		$(filter-out $(BUILD)/rdmad/host/%,$(CORE_OBJECTS))
+$(PLANNER_TEST): $(call objects,tests/unit/planner/*.c rdmad/engine/*.c rdmad/core/host/mstconfig-parse.c) \
+		$(filter-out $(BUILD)/rdmad/core/host/% $(BUILD)/rdmad/core/ipc/%,$(CORE_OBJECTS))
 	$(link)
 
 .PHONY: test-planner
@@ -17,3 +17,5 @@ test-long: test-planner
 test-planner: deps-check
 	+@$(SUBMAKE) $(PLANNER_TEST)
 	@SEEDS=$(or $(SEEDS),1001-1300) $(PLANNER_TEST)
+
+$(BUILD)/tests/unit/test-track: $(call objects,rdmad/engine/track.c)

@@ -2,7 +2,7 @@
 
 #include <sys/socket.h>
 
-#include "model/address.h"
+#include "table/address.h"
 #include "unit.h"
 
 static Address address(const char *s) {

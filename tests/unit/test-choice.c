@@ -7,7 +7,7 @@
 #include <search.h>
 
 #include "base/text.h"
-#include "bringup/choice.h"
+#include "state/choice.h"
 #include "tests/unit/unit.h"
 
 /* Both count from 1. */

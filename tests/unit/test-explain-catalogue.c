@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/map.h"
-#include "rdmactl/doctor/explain/recognise.h"
+#include "rdmactl/explain/recognise.h"
 #include "unit.h"
 
 /* Declares `fault`. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "bringup/ledger.h"
+#include "plan/ledger.h"
 #include "tests/unit/unit.h"
 
 #define SLOT "0000:18:00.0"

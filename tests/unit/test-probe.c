@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 
+#include "ipc/wire.h"
 #include "model/summary.h"
-#include "probe/wire.h"
-#include "rdmactl/probe/fold.h"
+#include "rdmactl/fabric/fold.h"
 #include "unit.h"
 
 static void assert_folds(const char *names, const char *expected) {

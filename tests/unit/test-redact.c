@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "rdmactl/format/redact.h"
+#include "rdmactl/redact/redact.h"
 #include "unit.h"
 
 /* Synthetic. */

@@ -3,7 +3,7 @@
 /* Files whose checksum is right and whose contents are not. tests/bus/test_library.py damages real ones. */
 
 #include "config-support.h"
-#include "model/table-file.h"
+#include "table/table-file.h"
 
 static const char cluster[] = V1
         "networks = ( { name = 'a'; subnet = '192.0.2.0/24'; } );"

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "base/clock.h"
-#include "bringup/track.h"
-#include "bringup/want.h"
+#include "engine/track.h"
+#include "plan/want.h"
 #include "unit.h"
 
 static const Step step = { .kind = &mtu_kind, .target = "eth0", .from = "1500", .to = "4200" };

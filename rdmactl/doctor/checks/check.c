@@ -2,7 +2,7 @@
 
 #include "rdmactl/doctor/checks/check.h"
 #include "base/ascii.h"
-#include "rdmactl/format/quote.h"
+#include "rdmactl/cli/quote.h"
 
 void found(Case *c, Finding finding) {
         Diagnosis *d = c->diagnosis;

@@ -2,7 +2,7 @@
 
 /* How much memory a process may pin, and how much it can. */
 
-#include "bringup/kinds/memlock.h"
+#include "kinds/memlock.h"
 #include "rdmactl/doctor/checks/check.h"
 
 /* Up to this, a limit is some default that nobody chose with RDMA in mind. */

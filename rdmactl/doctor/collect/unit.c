@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "host/system.h"
-#include "rdmactl/daemon.h"
+#include "rdmactl/cli/daemon.h"
 #include "rdmactl/doctor/collect/collect.h"
 
 #define SYSTEMD "org.freedesktop.systemd1"

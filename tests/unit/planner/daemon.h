@@ -3,7 +3,7 @@
 
 /* The real engine on the simulated node, with its files and its log in memory. */
 
-#include "bringup/engine.h"
+#include "engine/engine.h"
 
 typedef struct Daemon {
         Arena *arena;

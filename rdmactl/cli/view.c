@@ -1,0 +1,226 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "rdmactl/cli/view.h"
+#include "base/file.h"
+#include "model/host-json.h"
+#include "rdmactl/cli/daemon.h"
+#include "rdmactl/doctor/settings.h"
+#include "state/peers-file.h"
+#include "state/store.h"
+#include "table/namespace.h"
+
+#define TABLE_SIZE_MAX ((size_t) 64 << 20)
+
+int args_config_file(const Args *args, const char **ret, Error *error) {
+        if (args->n_operands > 0 && args->config)
+                return usage_error(error, "give the file once, not also with --config");
+
+        *ret = args->n_operands > 0 ? args->operands[0] : args->config ?: CONFIG_FILE;
+        return 0;
+}
+
+static int read_sources(const char *path, const Notes *notes, Sources **ret, Error *error) {
+        Files in_force = {};
+        int r;
+
+        r = path ? -ENOENT : store_read_in_force(notes, notes->name, &in_force, error);
+        if (r >= 0)
+                *ret = in_force.sources;
+        if (r == -ENOENT)
+                r = sources_read(path ?: CONFIG_FILE, ret, error);
+        if (r != -ENOENT || (path && !streq(path, CONFIG_FILE)))
+                return r;
+
+        *ret = sources_new_empty();
+        return 0;
+}
+
+int spec_load(const char *path, const Identity *identity, Spec **ret, Error *error) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        _cleanup_(sources_freep) Sources *sources = NULL;
+        Notes notes;
+        int r;
+
+        notes_load(arena, &notes);
+        r = read_sources(path, &notes, &sources, error);
+        return r < 0 ? r : config_load(sources, identity, ret, error);
+}
+
+static int load_spec(View *view, const char *path, bool lenient, Error *error) {
+        _cleanup_(sources_freep) Sources *none = sources_new_empty();
+        Identity identity = host_identity(view->host, view->host->arena);
+        int r;
+
+        /* /etc/rdmad/node may have been edited since the daemon read it. */
+        if (view->notes.node || view->notes.name)
+                identity.name = view->notes.node ?: isempty(view->notes.name) ? NULL : view->notes.name;
+        r = spec_load(path, &identity, &view->spec, error);
+        return r < 0 && lenient && !path ? config_load(none, &identity, &view->spec, error) : r;
+}
+
+bool view_uses_etcd(const View *view) {
+        return view->daemon_runs && view->notes.pid > 0 && view->spec->etcd.n_endpoints > 0;
+}
+
+static void view_judge(View *view, Plan *plan) {
+        plan_free(view->plan);
+        view->plan = plan;
+        view->report = report_build(view->spec, view->host, view->plan, view->ledger, &view->notes);
+
+        /* With no daemon, what it once learned may be of any age. */
+        if (view_uses_etcd(view))
+                view->report = report_with_peers(view->report, peers_load(&view->spec->roster, plan->arena),
+                                                 plan->arena);
+}
+
+static bool daemon_has_other_network(void) {
+        NamespaceId ours = namespace_identify();
+        _cleanup_free_ char *data = NULL;
+        TableFile table;
+        size_t size;
+
+        return file_read(RUN_DIRECTORY "/" TABLE_NAME, TABLE_SIZE_MAX, &data, &size) >= 0 &&
+               table_file_decode(data, size, &table) >= 0 &&
+               !namespace_equal(&ours, &table.info->network_namespace);
+}
+
+static void borrow_etc(Host *host, const Host *earlier) {
+        host->drop_ins = NULL;
+        host->n_drop_ins = 0;
+        FOREACH(file, earlier->drop_ins, earlier->n_drop_ins)
+                *ARENA_APPEND(host->arena, host->drop_ins,
+                              host->n_drop_ins) = (Knob){ arena_strdup(host->arena, file->name),
+                                                          arena_strdup(host->arena, file->value) };
+
+        host->link_managers = (Strings){};
+        FOREACH(name, earlier->link_managers.items, earlier->link_managers.n)
+                strings_add(host->arena, &host->link_managers, arena_strdup(host->arena, *name));
+}
+
+/* Takes `begun`, which is from host_observe_identity(). */
+static int finish_observing(View *view, const Args *args, const ViewOptions *options, Host *begun,
+                            Error *error) {
+        Interest interest = plan_interest(view->spec, view->ledger, args->arena);
+        _cleanup_(host_freep) Host *host = begun, *earlier = NULL;
+        Error ignored;
+        int r;
+
+        if (host_load(HOST_FILE, &earlier, &ignored) >= 0)
+                interest.earlier = earlier;
+        interest.hasty = options->hasty && view->daemon_runs;
+
+        /* A container has other files, and may have other links and sysctls too. */
+        if (interest.hasty && earlier && view->contained) {
+                SWAP(view->host, earlier);
+                view_judge(view, plan_build(view->spec, view->host, view->ledger));
+                return 0;
+        }
+
+        interest.extras = (interest.extras | options->extras) & ~(unsigned) EXTRA_CM;
+        r = host_observe_rest(&interest, host, error);
+        if (r < 0)
+                return r;
+
+        if (view->contained && earlier)
+                borrow_etc(host, earlier);
+
+        SWAP(view->host, host);
+        ledger_follow_renames(view->ledger, view->host);
+        view_judge(view, plan_build_live(view->spec, view->host, view->ledger));
+        return 0;
+}
+
+int view_refresh(View *view, const Args *args, unsigned extras, Error *error) {
+        Host *begun = NULL;
+        int r;
+
+        r = host_observe_identity(&begun, error);
+        return r < 0 ? r : finish_observing(view, args, &(ViewOptions){ .extras = extras }, begun, error);
+}
+
+static int load_live(View *view, const Args *args, const char *path, const ViewOptions *options,
+                     Error *error) {
+        Whereabouts daemon = daemon_find();
+        int r;
+
+        notes_load(args->arena, &view->notes);
+        view->daemon_runs = daemon != DAEMON_ABSENT;
+        view->contained = daemon == DAEMON_OUTSIDE || (view->daemon_runs && daemon_has_other_network());
+        if (view->daemon_runs && view->notes.pid == 0 && store_find_room(RUN_DIRECTORY, 0) == -ENOSPC)
+                view->notes.unwritten = "cannot write " NOTES_FILE ": No space left on device";
+        if (path)
+                view->notes = (Notes){};
+
+        r = host_observe_identity(&view->host, error);
+        if (r >= 0)
+                r = load_spec(view, path, options->lenient, error);
+        if (r < 0)
+                return r;
+
+        /* The daemon reports a ledger that cannot be read. Without one there is just nothing to put back. */
+        (void) ledger_load(view->ledger, false, error);
+        (void) ledger_load(view->ledger, true, error);
+        return finish_observing(view, args, options, TAKE_PTR(view->host), error);
+}
+
+/* What the daemon had given up on, so that the snapshot gets the verdict that the node had. */
+static Notes recorded_notes(const json_t *evidence, Arena *arena) {
+        Notes notes = { .skipped = arena_strdup(arena, json_get_text(evidence, "configuration_error")) };
+        const json_t *setback;
+        size_t i;
+
+        json_array_foreach(json_object_get(evidence, "setbacks"), i, setback)
+                if (streq(json_get_text(setback, "state"), "failed"))
+                        *ARENA_APPEND(arena, notes.troubles, notes.n_troubles) = (Trouble){
+                                .kind = arena_strdup(arena, json_get_text(setback, "kind")),
+                                .target = arena_strdup(arena, json_get_text(setback, "target")),
+                                .reason = arena_strdup(arena, json_get_text(setback, "reason")),
+                        };
+        return notes;
+}
+
+static int choose_snapshot_spec(View *view, const ViewOptions *options, Error *error) {
+        _cleanup_json_ json_t *evidence = recorded_evidence(view->host);
+        const json_t *settings = json_object_get(evidence, "configuration");
+        int r;
+
+        if (options->file || options->preference == PREFER_LOCAL ||
+            (!settings && options->preference == PREFER_RECORDED)) {
+                r = load_spec(view, options->file, options->lenient, error);
+                if (r < 0 || !settings || view->spec->configured)
+                        return r;
+                spec_free(TAKE_PTR(view->spec));
+        }
+
+        view->recorded = true;
+        view->notes = recorded_notes(evidence, view->host->arena);
+        r = settings_from_json(settings, view->host, &view->spec, error);
+        if (r < 0 && options->lenient)
+                r = settings_from_json(NULL, view->host, &view->spec, error);
+        return r < 0 ? error_set(error, r, "%s; --config names another", error->message) : 0;
+}
+
+int view_load(View *view, const Args *args, const ViewOptions *options, Error *error) {
+        const char *path = args->config ?: options->file;
+        bool is_named = args->config || (options->file && args->n_operands > 0);
+        int r;
+
+        view->ledger = ledger_new();
+        if (!args->from)
+                return load_live(view, args, path, options, error);
+
+        r = host_load(streq(args->from, "-") ? "/dev/stdin" : args->from, &view->host, error);
+        if (r >= 0)
+                r = is_named ? load_spec(view, path, false, error)
+                             : choose_snapshot_spec(view, options, error);
+        if (r >= 0)
+                view_judge(view, plan_build(view->spec, view->host, view->ledger));
+        return r;
+}
+
+void view_done(View *view) {
+        plan_free(view->plan);
+        ledger_free(view->ledger);
+        host_free(view->host);
+        spec_free(view->spec);
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The node as rdmactl sees it for itself, without the daemon and without root: the live one or a snapshot,
+ * against the configuration in force or another. */
+
+#include "config/config.h"
+#include "plan/report.h"
+#include "rdmactl/cli/verb.h"
+
+typedef struct View {
+        Spec *spec;
+        Host *host;
+        Ledger *ledger; /* empty for a snapshot */
+        Notes notes;    /* empty unless the configuration is the one that is or was in force */
+        Plan *plan;
+        const Report *report;
+        bool daemon_runs;
+        bool contained; /* the daemon runs, and this process may see another /etc and other links than it */
+        bool recorded;  /* the spec is a snapshot's, which has neither the node's id nor the other nodes */
+} View;
+
+/* Which configuration a snapshot is held against, if none is named. */
+typedef enum Preference {
+        PREFER_RECORDED, /* its own; this machine's if it is of a kind that has none */
+        PREFER_LOCAL,    /* this machine's, which has all the nodes; its own if there is none */
+        ONLY_RECORDED,
+} Preference;
+
+typedef struct ViewOptions {
+        const char *file; /* in place of the configuration in force; --config comes before it */
+        unsigned extras;  /* Extra */
+        bool lenient;     /* go on as if there were no configuration, if the node's own is invalid */
+        bool hasty;       /* as in Interest, while the daemon runs; in a container, take its Host */
+        Preference preference;
+} ViewOptions;
+
+int view_load(View *view, const Args *args, const ViewOptions *options, Error *error);
+void view_done(View *view);
+
+/* Observes the live node again. */
+int view_refresh(View *view, const Args *args, unsigned extras, Error *error);
+
+/* Whether the daemon runs on this configuration, and that has etcd. */
+bool view_uses_etcd(const View *view);
+
+/* With `path` NULL, the configuration in force: the daemon's copy if there is one, else /etc. */
+int spec_load(const char *path, const Identity *identity, Spec **ret, Error *error);
+
+/* The FILE operand or --config, else the node's own file. */
+int args_config_file(const Args *args, const char **ret, Error *error);

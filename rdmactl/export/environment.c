@@ -1,0 +1,202 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "rdmactl/export/environment.h"
+#include "base/ascii.h"
+#include "base/log.h"
+
+/* Anything else is a separator or an operator in some framework's list, or to a shell that splits flags. */
+#define NAME_CHARACTERS ALPHANUMERICS "._-+@"
+
+void environment_warn(Environment *env, const char *format, ...) {
+        va_list ap;
+
+        va_start(ap, format);
+        strings_add(env->arena, &env->warnings, arena_vprintf(env->arena, format, ap));
+        va_end(ap);
+}
+
+void environment_log_warnings(const Environment *env) {
+        FOREACH(warning, env->warnings.items, env->warnings.n)
+                log_warning("%s", *warning);
+}
+
+static void add_variable(Environment *env, const char *name, const char *value) {
+        if (!isempty(value) && !knob_value(env->variables, env->n_variables, name))
+                *ARENA_APPEND(env->arena, env->variables, env->n_variables) = (Knob){ name, value };
+}
+
+/* It is listed too, so that it reaches a container or a service. */
+bool environment_keep(Environment *env, const char *name) {
+        add_variable(env, name, getenv(name));
+        return getenv(name);
+}
+
+void environment_set(Environment *env, const char *name, const char *format, ...) {
+        va_list ap;
+
+        va_start(ap, format);
+        const char *value = arena_vprintf(env->arena, format, ap);
+        va_end(ap);
+
+        if (!environment_keep(env, name))
+                add_variable(env, name, value);
+        else if (!streq(getenv(name), value))
+                environment_warn(env, "%s is set already, and stays; rdmad would set it to %s", name, value);
+}
+
+static int choose_frameworks(const Args *args, Strings *ret, Error *error) {
+        Strings all = {}, usual = {}, named = args_list(args, "for"), chosen = {};
+
+        for (const Framework *framework = frameworks; framework->name; framework++) {
+                strings_add(args->arena, &all, framework->name);
+                if (!framework->takes_flags)
+                        strings_add(args->arena, &usual, framework->name);
+        }
+
+        FOREACH(name, named.items, named.n) {
+                int i = word_find(&(Words){ all.items, all.n }, *name);
+
+                if (i < 0)
+                        return usage_error(error, "--for takes %s, not \"%s\"",
+                                           strings_join(args->arena, &all, ", "), *name);
+                if (frameworks[i].takes_flags && named.n > 1)
+                        return usage_error(error, "%s takes flags, not variables, so it goes alone", *name);
+                strings_add(args->arena, &chosen, frameworks[i].name);
+        }
+        if (chosen.n == 0 && args_flag(args, "for"))
+                return usage_error(error, "--for needs a name");
+
+        *ret = chosen.n > 0 ? chosen : usual;
+        return 0;
+}
+
+static int choose_rails(const Args *args, const Table *table, Strings *ret, Error *error) {
+        Strings named = args_list(args, "network");
+
+        if (named.n == 0 && args_flag(args, "network"))
+                return usage_error(error, "--network needs a name");
+
+        FOREACH(name, named.items, named.n) {
+                const Rail *rail = table_rail(table, *name);
+
+                if (!rail)
+                        return error_set(error, -ENOENT, "this node is on no network called \"%s\"", *name);
+                strings_add(args->arena, ret, rail->at.network->name);
+        }
+        return 0;
+}
+
+static int check_names(const Attachment *at, Error *error) {
+        const char *names[] = { at->port ? at->device->name : NULL, at->netdev };
+
+        FOREACH(name, names, ELEMENTSOF(names))
+                if (*name && !consists_of(*name, NAME_CHARACTERS))
+                        return error_set(error, -EINVAL,
+                                         "%s: the name \"%s\" cannot stand in a list of devices; rename it",
+                                         at->network->name, *name);
+        return 0;
+}
+
+/* A framework takes one GID for each port. */
+static void add_lane(Environment *env, Lanes *lanes, const Attachment *at, const Resolver *resolver) {
+        int network = roster_find_network(resolver->roster, at->network->name);
+
+        FOREACH(lane, lanes->items, lanes->n)
+                if (lane->at->port == at->port) {
+                        environment_warn(env, "%s is left out, as %s has its port; --network chooses",
+                                         at->network->name, lane->at->network->name);
+                        return;
+                }
+
+        FOREACH(outlet, resolver->outlets.items, resolver->outlets.n)
+                if (outlet->network == network)
+                        *ARENA_APPEND(env->arena, lanes->items, lanes->n) = (Lane){ at, outlet };
+}
+
+static int find_lanes(Environment *env, const Table *table, const Strings *named, Lanes *ret, Error *error) {
+        Resolver resolver = table_resolver(table, env->host, env->arena);
+        int r;
+
+        FOREACH(rail, table->rails, table->n_rails) {
+                const NetworkSpec *network = rail->at.network;
+                bool is_named = strings_contain(named, network->name);
+
+                if (named->n > 0 && !is_named && network->link != LINK_IP)
+                        continue;
+
+                if (!state_is_usable(rail->verdict.state)) {
+                        if (named->n > 0 ? is_named : network->required)
+                                return error_set(error, -ENETDOWN, "%s is not ready: %s", network->name,
+                                                 rail->verdict.reason);
+                        environment_warn(env, "%s is left out: %s", network->name, rail->verdict.reason);
+                        continue;
+                }
+
+                r = check_names(&rail->at, error);
+                if (r < 0)
+                        return r;
+
+                if (network->link != LINK_IP)
+                        add_lane(env, ret, &rail->at, &resolver);
+                else if (!env->bootstrap || is_named)
+                        env->bootstrap = rail->at.netdev;
+        }
+        return 0;
+}
+
+static int explain_no_lanes(const Environment *env, const Spec *spec, Error *error) {
+        if (!spec->self)
+                return error_set(error, -ENOENT, "%s", spec->why_no_self);
+        if (!spec->configured)
+                return error_set(error, -ENOENT,
+                                 "no configuration says which ports to use; rdmactl init prints one");
+
+        return error_set(error, -ENETDOWN, "there is no RDMA network to use%s%s",
+                         env->warnings.n > 0 ? "; " : "", strings_join(env->arena, &env->warnings, "; "));
+}
+
+static bool add_framework(Environment *env, const Framework *framework, const Lanes *all) {
+        Lanes lanes = {};
+
+        FOREACH(lane, all->items, all->n)
+                if (framework->speaks_iwarp || lane->outlet->link != LINK_IWARP)
+                        *ARENA_APPEND(env->arena, lanes.items, lanes.n) = *lane;
+
+        if (lanes.n > 0)
+                framework->add(env, &lanes);
+        return lanes.n > 0;
+}
+
+int environment_build(const Args *args, Environment *ret, Error *error) {
+        Environment env = { .arena = args->arena, .by_index = args_flag(args, "gid-index") };
+        _cleanup_(view_done) View view = {};
+        Strings chosen = {}, networks = {};
+        Lanes lanes = {};
+        int r;
+
+        r = choose_frameworks(args, &chosen, error);
+        if (r >= 0)
+                r = view_load(&view, args, &(ViewOptions){}, error);
+        if (r < 0)
+                return r;
+
+        env.host = view.host;
+        r = choose_rails(args, &view.report->table, &networks, error);
+        if (r >= 0)
+                r = find_lanes(&env, &view.report->table, &networks, &lanes, error);
+        if (r < 0)
+                return r;
+        if (lanes.n == 0)
+                return explain_no_lanes(&env, view.spec, error);
+
+        for (const Framework *framework = frameworks; framework->name; framework++)
+                if (strings_contain(&chosen, framework->name) && !add_framework(&env, framework, &lanes) &&
+                    args_flag(args, "for"))
+                        return error_set(error, -EPROTONOSUPPORT,
+                                         "%s cannot use iWARP, and there is nothing else", framework->name);
+
+        env.host = NULL;
+        env.bootstrap = NULL;
+        *ret = env;
+        return 0;
+}

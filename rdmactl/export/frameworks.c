@@ -1,0 +1,370 @@
+/* SPDX-License-Identifier: MIT */
+
+/* Each framework has one variable for all of its ports. So a value is given only where the ports agree on
+ * it, and a GID is named by an address range where that is exact: a range holds on every port, and after an
+ * index moves. */
+
+#include "rdmactl/export/environment.h"
+
+#define UNSET (-1)
+#define MIXED (-2)
+
+#define NVSHMEM_DEFAULT_PREFIX "mlx5"
+
+typedef int32_t (*Property)(const Lane *lane);
+
+static int32_t gid_index(const Lane *lane) {
+        return lane->outlet->gid_index;
+}
+
+static int32_t port_number(const Lane *lane) {
+        return lane->outlet->port;
+}
+
+static int32_t traffic_class(const Lane *lane) {
+        return lane->outlet->traffic_class;
+}
+
+static int32_t roce_version(const Lane *lane) {
+        return lane->outlet->roce ?: UNSET;
+}
+
+static int32_t roce_family(const Lane *lane) {
+        return lane->outlet->roce ? address_family(&lane->outlet->gid) : UNSET;
+}
+
+static int32_t pkey_index(const Lane *lane) {
+        return lane->outlet->pkey_index;
+}
+
+static int32_t pkey(const Lane *lane) {
+        return lane->at->network->pkey;
+}
+
+/* The value of all lanes that have one. */
+static int32_t common(const Lanes *lanes, Property property) {
+        int32_t value = UNSET;
+
+        FOREACH(lane, lanes->items, lanes->n) {
+                if (value >= 0 && property(lane) >= 0 && property(lane) != value)
+                        return MIXED;
+                value = MAX(value, property(lane));
+        }
+        return value;
+}
+
+static bool has_roce(const Lanes *lanes) {
+        return common(lanes, roce_version) != UNSET;
+}
+
+static void warn_mixed(Environment *env, const char *name) {
+        if (!environment_keep(env, name))
+                environment_warn(env, "%s is not set, as the networks differ in it; --network chooses",
+                                 name);
+}
+
+static void set_common(Environment *env, const char *name, const Lanes *lanes, Property property) {
+        int32_t value = common(lanes, property);
+
+        if (value == MIXED)
+                warn_mixed(env, name);
+        else if (value != UNSET)
+                environment_set(env, name, "%d", value);
+}
+
+/* Left alone, each takes the port's MTU. */
+static void set_mtu(Environment *env, const char *name, const Lanes *lanes) {
+        int32_t least = INT32_MAX;
+        bool is_less = false;
+
+        FOREACH(lane, lanes->items, lanes->n) {
+                is_less = is_less || lane->outlet->mtu < lane->at->port->mtu;
+                least = lane->outlet->mtu > 0 ? MIN(least, lane->outlet->mtu) : least;
+        }
+        if (is_less)
+                environment_set(env, name, "%d", least);
+}
+
+static Strings list_devices(Environment *env, const Lanes *lanes, bool with_ports) {
+        Strings names = {};
+
+        FOREACH(lane, lanes->items, lanes->n)
+                strings_add(env->arena, &names,
+                            with_ports ? arena_printf(env->arena, "%s:%d", lane->outlet->device,
+                                                      lane->outlet->port)
+                                       : lane->outlet->device);
+        return names;
+}
+
+/* False if the user has chosen other devices, for which our GIDs would be wrong. */
+static bool set_devices(Environment *env, const char *name, const char *lead, Strings devices) {
+        const char *value = arena_printf(env->arena, "%s%s", lead, strings_join(env->arena, &devices, ","));
+
+        environment_set(env, name, "%s", value);
+        return streq(knob_value(env->variables, env->n_variables, name), value);
+}
+
+static Prefix lane_subnet(const Lane *lane) {
+        const NetworkSpec *network = lane->at->network;
+
+        return network->has_subnet ? network->subnet : lane->outlet->address;
+}
+
+/* The longest prefix that holds the subnet of each RoCE lane. They are of one family. */
+static Prefix covering_subnet(const Lanes *lanes) {
+        Prefix cover = {};
+
+        FOREACH(lane, lanes->items, lanes->n) {
+                Prefix subnet = lane_subnet(lane);
+
+                if (!lane->outlet->roce)
+                        continue;
+                if (!address_is_set(&cover.address))
+                        cover = subnet;
+                while (cover.length > subnet.length ||
+                       (cover.length > 0 && !prefix_contains(&cover, &subnet.address)))
+                        cover.length--;
+        }
+        return prefix_masked(&cover.address, cover.length);
+}
+
+/* Whether each RoCE port has only its lane's GID in the range, among entries of that version or a later one.
+ */
+static bool range_is_exact(const Lanes *lanes, const Prefix *range, bool names_version) {
+        FOREACH(lane, lanes->items, lanes->n)
+                FOREACH(gid, lane->at->port->gids, lane->outlet->roce ? lane->at->port->n_gids : 0) {
+                        bool competes = gid->version == lane->outlet->roce ||
+                                        (!names_version && gid->version > lane->outlet->roce);
+
+                        if (gid != lane->at->gid && competes && prefix_contains(range, &gid->gid))
+                                return false;
+                }
+        return true;
+}
+
+static const char *name_of(Environment *env, const char *prefix, const char *rest) {
+        return arena_printf(env->arena, "%s_IB_%s", prefix, rest);
+}
+
+/* NCCL and NVSHMEM have the same variables for this, and one range for all ports. */
+static void set_nccl_gid(Environment *env, const char *prefix, const Lanes *lanes) {
+        const char *index_name = name_of(env, prefix, "GID_INDEX"),
+                   *range_name = name_of(env, prefix, "ADDR_RANGE");
+        int32_t family = common(lanes, roce_family), version = common(lanes, roce_version);
+        bool has_range = family >= 0 && version >= 0;
+        Prefix range = has_range ? covering_subnet(lanes) : (Prefix){};
+        bool is_exact = has_range && range_is_exact(lanes, &range, true);
+
+        if (!has_roce(lanes) || environment_keep(env, index_name))
+                return;
+
+        if ((!is_exact || env->by_index) && !environment_keep(env, range_name)) {
+                set_common(env, index_name, lanes, gid_index);
+                if (common(lanes, gid_index) >= 0)
+                        return;
+        }
+        if (!has_range)
+                return;
+
+        environment_set(env, name_of(env, prefix, "ADDR_FAMILY"),
+                        family == AF_INET ? "AF_INET" : "AF_INET6");
+        environment_set(env, name_of(env, prefix, "ROCE_VERSION_NUM"), "%d", version == ROCE_V1 ? 1 : 2);
+        if (range.length > 0)
+                environment_set(env, range_name, "%s", PREFIX_TEXT(&range));
+}
+
+static void add_nccl(Environment *env, const Lanes *lanes) {
+        /* Without the "=", mlx5_1 would match mlx5_10 too. */
+        if (set_devices(env, "NCCL_IB_HCA", "=", list_devices(env, lanes, true))) {
+                set_nccl_gid(env, "NCCL", lanes);
+                if (common(lanes, pkey) != 0)
+                        set_common(env, "NCCL_IB_PKEY", lanes, pkey_index);
+        }
+        set_common(env, "NCCL_IB_TC", lanes, traffic_class);
+        if (env->bootstrap)
+                environment_set(env, "NCCL_SOCKET_IFNAME", "=%s", env->bootstrap);
+}
+
+/* Its IBGDA and IBDEVX transports pass over a device whose name starts otherwise. */
+static void set_nvshmem_prefix(Environment *env, const Lanes *lanes) {
+        const char *first = lanes->items[0].outlet->device;
+        size_t length = strlen(first);
+
+        FOREACH(lane, lanes->items, lanes->n)
+                while (strncmp(first, lane->outlet->device, length) != 0)
+                        length--;
+
+        const char *prefix = arena_strndup(env->arena, first, length);
+        if (length == 0)
+                warn_mixed(env, "NVSHMEM_HCA_PREFIX");
+        else if (!startswith(prefix, NVSHMEM_DEFAULT_PREFIX))
+                environment_set(env, "NVSHMEM_HCA_PREFIX", "%s", prefix);
+}
+
+static void add_nvshmem(Environment *env, const Lanes *lanes) {
+        if (!environment_keep(env, "NVSHMEM_HCA_PE_MAPPING") &&
+            set_devices(env, "NVSHMEM_HCA_LIST", "", list_devices(env, lanes, true))) {
+                set_nvshmem_prefix(env, lanes);
+                set_nccl_gid(env, "NVSHMEM", lanes);
+        }
+        environment_set(env, "NVSHMEM_ENABLE_NIC_PE_MAPPING", "1");
+        set_common(env, "NVSHMEM_IB_TRAFFIC_CLASS", lanes, traffic_class);
+        if (env->bootstrap)
+                environment_set(env, "NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME", "=%s", env->bootstrap);
+}
+
+/* UCX takes the first entry of the best kind: v2 before v1, then IPv4, routable IPv6 and link-local. */
+static int ucx_rank(const Gid *gid) {
+        int kind = address_is_ipv4(&gid->gid) ? 0 : address_is_link_local(&gid->gid) ? 2 : 1;
+
+        return gid->version == ROCE_V2 ? kind : 3 + kind;
+}
+
+static bool ucx_guesses_right(const Lane *lane) {
+        const Gid *guess = NULL;
+
+        FOREACH(gid, lane->at->port->gids, lane->at->port->n_gids)
+                if (!guess || ucx_rank(gid) < ucx_rank(guess))
+                        guess = gid;
+        return guess == lane->at->gid;
+}
+
+/* It refuses an index together with subnets. An old version ignores the subnets, so they are preferred only
+ * where its own guess is right as well. */
+static void set_ucx_gid(Environment *env, const Lanes *lanes) {
+        bool subnets_do = !env->by_index;
+        Strings subnets = {};
+
+        if (!has_roce(lanes) || environment_keep(env, "UCX_IB_GID_INDEX") ||
+            environment_keep(env, "UCX_IB_ROCE_SUBNETS"))
+                return;
+
+        FOREACH(lane, lanes->items, lanes->n) {
+                Prefix subnet = lane_subnet(lane);
+
+                if (!lane->outlet->roce)
+                        continue;
+
+                subnet = prefix_masked(&subnet.address, subnet.length);
+                strings_add(env->arena, &subnets, arena_strdup(env->arena, PREFIX_TEXT(&subnet)));
+                subnets_do = subnets_do && ucx_guesses_right(lane) && range_is_exact(lanes, &subnet, false);
+        }
+
+        if (!subnets_do && common(lanes, gid_index) >= 0) {
+                set_common(env, "UCX_IB_GID_INDEX", lanes, gid_index);
+                return;
+        }
+
+        environment_set(env, "UCX_IB_ROCE_SUBNETS", "%s", strings_join(env->arena, &subnets, ","));
+        if (!subnets_do)
+                environment_warn(env,
+                                 "the ports differ in their GID index, so UCX may take a wrong entry, above "
+                                 "all a version without UCX_IB_ROCE_SUBNETS; --network chooses");
+}
+
+static void add_ucx(Environment *env, const Lanes *lanes) {
+        if (set_devices(env, "UCX_NET_DEVICES", "", list_devices(env, lanes, true))) {
+                set_ucx_gid(env, lanes);
+                set_mtu(env, "UCX_IB_PATH_MTU", lanes);
+                if (common(lanes, pkey) == MIXED)
+                        warn_mixed(env, "UCX_IB_PKEY");
+                else if (common(lanes, pkey) > 0)
+                        environment_set(env, "UCX_IB_PKEY", "0x%x", (unsigned) common(lanes, pkey) & 0x7fff);
+        }
+        set_common(env, "UCX_IB_TRAFFIC_CLASS", lanes, traffic_class);
+
+        /* Over Soft-RoCE, UCX 1.13 drops the datagrams that set up its connections as being for another GID.
+         */
+        FOREACH(lane, lanes->items, lanes->n)
+                if (streq(lane->at->device->soft, "rxe"))
+                        environment_set(env, "UCX_UD_VERBS_ETH_DGID_CHECK", "n");
+}
+
+static void add_open_mpi(Environment *env, const Lanes *lanes) {
+        environment_set(env, "OMPI_MCA_pml", "ucx");
+        add_ucx(env, lanes);
+}
+
+static void warn_of_prefix(Environment *env, const Strings *chosen, const char *other) {
+        FOREACH(name, chosen->items, strings_contain(chosen, other) ? 0 : chosen->n)
+                if (startswith(other, *name))
+                        environment_warn(env, "libfabric matches names by prefix, so it takes %s for %s too",
+                                         other, *name);
+}
+
+static void add_libfabric(Environment *env, const Lanes *lanes) {
+        Strings devices = list_devices(env, lanes, false), netdevs = {};
+
+        if (!set_devices(env, "FI_VERBS_DEVICE_NAME", "", devices))
+                return;
+
+        FOREACH(lane, lanes->items, lanes->n)
+                if (address_is_set(&lane->outlet->address.address))
+                        strings_add(env->arena, &netdevs, lane->outlet->netdev);
+        if (netdevs.n == lanes->n)
+                (void) set_devices(env, "FI_VERBS_IFACE", "", netdevs);
+        if (has_roce(lanes))
+                set_common(env, "FI_VERBS_GID_IDX", lanes, gid_index);
+
+        FOREACH(device, env->host->devices, env->host->n_devices)
+                warn_of_prefix(env, &devices, device->name);
+}
+
+static void add_mooncake(Environment *env, const Lanes *lanes) {
+        Strings devices = list_devices(env, lanes, false);
+
+        set_common(env, "MC_IB_TC", lanes, traffic_class);
+        if (environment_keep(env, "MC_CUSTOM_TOPO_JSON"))
+                return;
+
+        bool engine = set_devices(env, "MC_TE_FILTERS", "", devices);
+        bool store = set_devices(env, "MC_MS_FILTERS", "", devices);
+        environment_set(env, "MC_MS_AUTO_DISC", "1");
+        if (!engine || !store)
+                return;
+
+        set_common(env, "MC_IB_PORT", lanes, port_number);
+        set_common(env, "MC_GID_INDEX", lanes, gid_index);
+        set_mtu(env, "MC_MTU", lanes);
+        if (common(lanes, pkey) != 0)
+                set_common(env, "MC_PKEY_INDEX", lanes, pkey_index);
+}
+
+static void add_flag(Environment *env, const char *name, int32_t value) {
+        if (value >= 0)
+                strings_add(env->arena, &env->flags, arena_printf(env->arena, "--%s=%d", name, value));
+}
+
+static void add_perftest(Environment *env, const Lanes *lanes) {
+        const Outlet *outlet = lanes->items[0].outlet;
+
+        if (lanes->n > 1)
+                environment_warn(env, "perftest takes one port, so this is for %s; --network chooses",
+                                 lanes->items[0].at->network->name);
+
+        strings_add(env->arena, &env->flags, arena_printf(env->arena, "--ib-dev=%s", outlet->device));
+        add_flag(env, "ib-port", outlet->port);
+
+        /* iWARP connects through rdma_cm only. */
+        if (outlet->link == LINK_IWARP) {
+                strings_add(env->arena, &env->flags, "--rdma_cm");
+                add_flag(env, "tos", outlet->traffic_class);
+                return;
+        }
+
+        add_flag(env, "gid-index", outlet->roce ? outlet->gid_index : UNSET);
+        add_flag(env, "mtu", outlet->mtu);
+        add_flag(env, "tclass", outlet->traffic_class);
+        add_flag(env, "pkey_index", outlet->pkey_index > 0 ? outlet->pkey_index : UNSET);
+}
+
+const Framework frameworks[] = {
+        { .name = "nccl", .add = add_nccl },
+        { .name = "ucx", .add = add_ucx },
+        { .name = "nvshmem", .add = add_nvshmem },
+        { .name = "libfabric", .add = add_libfabric, .speaks_iwarp = true },
+        { .name = "openmpi", .add = add_open_mpi },
+        { .name = "mooncake", .add = add_mooncake },
+        { .name = "perftest", .add = add_perftest, .speaks_iwarp = true, .takes_flags = true },
+        {},
+};

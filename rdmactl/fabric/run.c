@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "rdmactl/fabric/exchange.h"
+
+#define PROGRESS_INTERVAL (100 * USEC_PER_MSEC)
+#define CLEAR_LINE "\r\033[K"
+
+typedef struct Run {
+        Probes *probes;
+        const ProbeOptions *options;
+        struct rdma_event_channel *events;
+
+        Exchange *exchanges; /* one without a probe is free */
+        struct pollfd *fds;
+        size_t first, n_taken, n_ended, n_failed;
+
+        bool shows_progress;
+        uint64_t shown_at;
+} Run;
+
+static void show_progress(Run *run) {
+        if (!run->shows_progress || now() < run->shown_at + PROGRESS_INTERVAL)
+                return;
+
+        fprintf(stderr, CLEAR_LINE "Probing: %zu of %zu done, %zu failed", run->n_ended, run->probes->n,
+                run->n_failed);
+        run->shown_at = now();
+}
+
+static void count_ended(Run *run, const Probe *probe) {
+        run->n_ended++;
+        run->n_failed += probe->state == PROBE_FAILED;
+}
+
+static void take_next(Run *run, Exchange *exchange) {
+        Probe *probe = &run->probes->items[(run->first + run->n_taken++) % run->probes->n];
+        uint64_t t = now(), end = run->options->end ?: USEC_INFINITY;
+
+        *exchange = (Exchange){
+                .probe = probe,
+                .events = run->events,
+                .summaries = run->options->summaries,
+                .begun_at = t,
+                .deadline = MIN(t + run->options->timeout, end),
+        };
+
+        if (probe->state == PROBE_PENDING && t >= end)
+                probe_fail(probe, CAUSE_NONE, "there was no time left to try");
+        if (probe->state == PROBE_PENDING)
+                exchange_begin(exchange);
+}
+
+/* Replaces a probe that has ended with the next that is pending, if there is one. */
+static void refill(Run *run, Exchange *exchange) {
+        while (!exchange->probe || exchange->probe->state != PROBE_PENDING) {
+                if (exchange->probe) {
+                        channel_close(&exchange->channel);
+                        count_ended(run, TAKE_PTR(exchange->probe));
+                }
+                if (run->n_taken == run->probes->n)
+                        return;
+                take_next(run, exchange);
+        }
+}
+
+static int handle_events(Run *run) {
+        for (;;) {
+                CmEvent event;
+
+                int r = cm_next_event(run->events, &event);
+                if (r < 0)
+                        return r == -EAGAIN ? 0 : r;
+
+                Exchange *exchange = event.id->context;
+                if (exchange->probe->state == PROBE_PENDING)
+                        exchange_on_event(exchange, &event);
+        }
+}
+
+static int run_step(Run *run) {
+        size_t n = run->options->parallel;
+        uint64_t wake = run->shows_progress ? now() + PROGRESS_INTERVAL : USEC_INFINITY;
+        int r;
+
+        for (size_t i = 0; i < n; i++) {
+                Exchange *exchange = &run->exchanges[i];
+
+                refill(run, exchange);
+                run->fds[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
+                /* Before that there is only the flush after a rejection, whose event says more. */
+                if (exchange->probe && exchange->probe->step > PROBE_CONNECT)
+                        run->fds[i].fd = channel_fd(&exchange->channel);
+                if (exchange->probe)
+                        wake = MIN(wake, exchange_wake_time(exchange));
+        }
+        if (run->n_ended == run->probes->n)
+                return 0;
+
+        show_progress(run);
+        run->fds[n] = (struct pollfd){ run->events->fd, POLLIN, 0 };
+        if (poll(run->fds, n + 1, poll_timeout(wake)) < 0 && errno != EINTR)
+                return negative_errno();
+
+        for (size_t i = 0; i < n; i++)
+                if (run->fds[i].revents)
+                        exchange_on_completion(&run->exchanges[i]);
+
+        r = run->fds[n].revents ? handle_events(run) : 0;
+
+        FOREACH(exchange, run->exchanges, n)
+                if (exchange->probe && exchange->probe->state == PROBE_PENDING &&
+                    now() >= exchange_wake_time(exchange))
+                        exchange_on_time(exchange);
+        return r;
+}
+
+static bool any_is_pending(const Probes *probes) {
+        FOREACH(probe, probes->items, probes->n)
+                if (probe->state == PROBE_PENDING)
+                        return true;
+        return false;
+}
+
+void probes_run(Probes *probes, const ProbeOptions *options) {
+        _cleanup_(rdma_destroy_event_channelp) struct rdma_event_channel *events = NULL;
+        _cleanup_free_ Exchange *exchanges = xcalloc(options->parallel, sizeof(Exchange));
+        _cleanup_free_ struct pollfd *fds = xcalloc(options->parallel + 1, sizeof(struct pollfd));
+        int r;
+
+        if (!any_is_pending(probes))
+                return;
+
+        r = cm_open(&events);
+
+        Run run = {
+                .probes = probes,
+                .options = options,
+                .events = events,
+                .exchanges = exchanges,
+                .fds = fds,
+                /* When all nodes probe at once, they should not all begin with the same peer. */
+                .first = now() % probes->n,
+                .shows_progress = isatty(STDERR_FILENO) && !streq(getenv("TERM"), "dumb"),
+        };
+        while (r >= 0 && run.n_ended < probes->n)
+                r = run_step(&run);
+
+        FOREACH(exchange, exchanges, options->parallel)
+                channel_close(&exchange->channel);
+        FOREACH(probe, probes->items, probes->n)
+                if (probe->state == PROBE_PENDING) {
+                        probe->step = MAX(probe->step, PROBE_ADDRESS);
+                        probe_fail(probe, CAUSE_LOCAL, "cannot use rdma_cm: %s", strerror(-r));
+                }
+
+        if (run.shown_at > 0)
+                fputs(CLEAR_LINE, stderr);
+}

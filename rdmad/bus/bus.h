@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The D-Bus service. org.rdmad1.xml is its reference. */
+
+#include "ipc/json.h"
+#include "ipc/names.h"
+#include "manager.h"
+
+/* No call is answered before the event loop runs. */
+int bus_connect(Manager *m, Error *error);
+
+void bus_announce_change(Manager *m);
+void bus_announce_job(Manager *m, uint64_t id, const json_t *outcome);
+
+/* For the two interfaces. */
+extern const sd_bus_vtable bus_nodes_vtable[], bus_manager_vtable[];
+
+typedef struct BusOption {
+        const char *key;
+        json_type type; /* JSON_TRUE for a boolean. An integer may not be negative. */
+} BusOption;
+
+/* Reads an a{sv}, and refuses a key that `known`, which ends with an empty one, does not have. */
+int bus_read_options(sd_bus_message *message, const BusOption *known, json_t **ret, sd_bus_error *error);
+
+/* Both take over `json`. */
+int bus_reply_object(sd_bus_message *call, json_t *json);
+int bus_reply_objects(sd_bus_message *call, json_t *json);
+
+/* Sets an error whose text may hold any bytes. */
+int bus_error_set_text(sd_bus_error *error, const char *name, const char *text);

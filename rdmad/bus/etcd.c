@@ -1,0 +1,220 @@
+/* SPDX-License-Identifier: MIT */
+
+/* org.rdmad1.Etcd. Its caller reads the network, and so is believed no further than the configuration
+ * allows. */
+
+#include <pwd.h>
+
+#include "bus/bus.h"
+
+#define ETCD_USER "rdmad-etcd"
+#define BATCH_SUMMARIES_MAX 1000U
+
+typedef struct SummaryList {
+        Facts *facts;
+        SharedSummary *items[BATCH_SUMMARIES_MAX];
+        size_t n;
+} SummaryList;
+
+static int check_user(sd_bus_message *call, sd_bus_error *error) {
+        _cleanup_(sd_bus_creds_unrefp) sd_bus_creds *credentials = NULL;
+        uid_t uid;
+        int r;
+
+        r = sd_bus_query_sender_creds(call, SD_BUS_CREDS_EUID, &credentials);
+        if (r >= 0)
+                r = sd_bus_creds_get_euid(credentials, &uid);
+        if (r < 0 || uid == 0)
+                return r;
+
+        const struct passwd *user = getpwnam(ETCD_USER);
+        if (user && user->pw_uid == uid)
+                return 0;
+        return sd_bus_error_set(error, SD_BUS_ERROR_ACCESS_DENIED,
+                                "Only root and the user " ETCD_USER " may call this");
+}
+
+/* Its user was checked when it attached, and the bus never gives a unique name out twice. */
+static int check_attached(const Manager *m, sd_bus_message *call, sd_bus_error *error) {
+        int r;
+
+        if (m->exchange.client && streq(sd_bus_message_get_sender(call), m->exchange.client))
+                return 0;
+
+        r = check_user(call, error);
+        return r < 0 ? r : sd_bus_error_set(error, BUS_ERROR_STALE, "The caller is not attached");
+}
+
+static int method_attach(sd_bus_message *call, void *userdata, sd_bus_error *error) {
+        Manager *m = userdata;
+        const Table *table = &m->report->table;
+        int r;
+
+        r = check_user(call, error);
+        if (r < 0)
+                return r;
+        if (!m->exchange.record)
+                return sd_bus_error_set(error, BUS_ERROR_NOT_READY,
+                                        "The configuration has no etcd, or no row for this node");
+
+        r = exchange_attach(m, sd_bus_message_get_sender(call));
+        if (r < 0)
+                return r;
+
+        return sd_bus_reply_method_return(call, "sss", m->exchange.digest.text,
+                                          roster_string(table->roster, table->self->name),
+                                          m->exchange.record);
+}
+
+static void summary_list_done(SummaryList *list) {
+        FOREACH(item, list->items, list->n)
+                facts_release_summary(list->facts, *item);
+}
+
+static int read_summary(sd_bus_message *call, SummaryList *list, sd_bus_error *error) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        _cleanup_json_ json_t *json = NULL;
+        Summary summary;
+        Error problem;
+        int r;
+
+        if (list->n == BATCH_SUMMARIES_MAX)
+                return sd_bus_error_set(error, SD_BUS_ERROR_INVALID_ARGS, "Too many summaries");
+
+        r = bus_read_json(call, &json);
+        if (r < 0)
+                return r;
+        if (summary_from_json(json, arena, &summary, &problem) < 0)
+                return bus_error_set_text(error, SD_BUS_ERROR_INVALID_ARGS, problem.message);
+
+        list->items[list->n++] = facts_share_summary(list->facts, &summary);
+        return 0;
+}
+
+static int read_summaries(sd_bus_message *call, SummaryList *list, sd_bus_error *error) {
+        int r = sd_bus_message_enter_container(call, 'a', "a{sv}");
+
+        while (r >= 0 && sd_bus_message_at_end(call, false) == 0)
+                r = read_summary(call, list, error);
+        return r < 0 ? r : sd_bus_message_exit_container(call);
+}
+
+static int read_address(sd_bus_message *call, Address *ret) {
+        const void *bytes;
+        size_t size;
+        int r;
+
+        r = sd_bus_message_read_array(call, 'y', &bytes, &size);
+        if (r < 0 || size != sizeof(Address))
+                return r < 0 ? r : -EINVAL;
+
+        memcpy(ret, bytes, size);
+        return 0;
+}
+
+static int read_endpoint(sd_bus_message *call, EndpointClaim *ret) {
+        int r;
+
+        r = sd_bus_message_read_basic(call, 's', &ret->network);
+        if (r >= 0)
+                r = read_address(call, &ret->address);
+        if (r >= 0)
+                r = read_address(call, &ret->gid);
+        if (r >= 0)
+                r = sd_bus_message_read_basic(call, 'i', &ret->lid);
+        return r < 0 ? r : sd_bus_message_exit_container(call);
+}
+
+/* The claim has room for NETWORKS_MAX. */
+static int read_endpoints(sd_bus_message *call, Claim *claim) {
+        int r = sd_bus_message_enter_container(call, 'a', "(" LEARN_ENDPOINT ")");
+
+        while (r >= 0 && (r = sd_bus_message_enter_container(call, 'r', LEARN_ENDPOINT)) > 0)
+                r = claim->n_endpoints < NETWORKS_MAX
+                            ? read_endpoint(call, &claim->endpoints[claim->n_endpoints++])
+                            : -EINVAL;
+        return r < 0 ? r : sd_bus_message_exit_container(call);
+}
+
+static int learn_node(Exchange *x, sd_bus_message *call, const SummaryList *list) {
+        EndpointClaim endpoints[NETWORKS_MAX];
+        Claim claim = { .endpoints = endpoints };
+        uint8_t presence, state;
+        const char *name;
+        int32_t summary;
+        int r;
+
+        r = sd_bus_message_read(call, "syyi", &name, &presence, &state, &summary);
+        if (r >= 0)
+                r = read_endpoints(call, &claim);
+        if (r < 0)
+                return r;
+
+        claim.presence = (Presence) presence;
+        claim.state = (State) state;
+
+        const Node *node = roster_find_name(&x->facts.spec->roster, name);
+        if (node && summary >= -1 && summary < (int32_t) list->n &&
+            claim_check(&claim, x->facts.spec, node, NULL) >= 0)
+                facts_learn(&x->facts, node, &claim, summary < 0 ? NULL : list->items[summary]);
+        else
+                x->dropped++;
+        return sd_bus_message_exit_container(call);
+}
+
+static int learn_nodes(Exchange *x, sd_bus_message *call, const SummaryList *list) {
+        int r = sd_bus_message_enter_container(call, 'a', "(" LEARN_NODE ")");
+
+        while (r >= 0 && (r = sd_bus_message_enter_container(call, 'r', LEARN_NODE)) > 0)
+                r = learn_node(x, call, list);
+        return r < 0 ? r : sd_bus_message_exit_container(call);
+}
+
+static int method_learn(sd_bus_message *call, void *userdata, sd_bus_error *error) {
+        Manager *m = userdata;
+        _cleanup_(summary_list_done) SummaryList list = { .facts = &m->exchange.facts };
+        uint64_t dropped = 0;
+        int r;
+
+        r = check_attached(m, call, error);
+        if (r >= 0)
+                r = read_summaries(call, &list, error);
+        if (r >= 0)
+                r = learn_nodes(&m->exchange, call, &list);
+        if (r >= 0)
+                r = sd_bus_message_read(call, "t", &dropped);
+
+        m->exchange.dropped += dropped;
+        exchange_note_change(m);
+        return r < 0 ? r : sd_bus_reply_method_return(call, NULL);
+}
+
+static int method_set_synced(sd_bus_message *call, void *userdata, sd_bus_error *error) {
+        int synced, r;
+
+        r = check_attached(userdata, call, error);
+        if (r >= 0)
+                r = sd_bus_message_read(call, "b", &synced);
+        if (r < 0)
+                return r;
+
+        exchange_set_synced(userdata, synced);
+        return sd_bus_reply_method_return(call, NULL);
+}
+
+const sd_bus_vtable bus_etcd_vtable[] = {
+        SD_BUS_VTABLE_START(0),
+        SD_BUS_PROPERTY("Synced", "b", NULL, offsetof(Manager, exchange.synced), 0),
+        SD_BUS_PROPERTY("Dropped", "t", NULL, offsetof(Manager, exchange.dropped), 0),
+        SD_BUS_METHOD_WITH_ARGS("Attach", SD_BUS_NO_ARGS,
+                                SD_BUS_RESULT("s", configuration, "s", node, "s", record), method_attach,
+                                SD_BUS_VTABLE_UNPRIVILEGED),
+        SD_BUS_METHOD_WITH_ARGS("Learn",
+                                SD_BUS_ARGS("aa{sv}", summaries, "a(" LEARN_NODE ")", nodes, "t", dropped),
+                                SD_BUS_NO_RESULT, method_learn, SD_BUS_VTABLE_UNPRIVILEGED),
+        SD_BUS_METHOD_WITH_ARGS("SetSynced", SD_BUS_ARGS("b", synced), SD_BUS_NO_RESULT, method_set_synced,
+                                SD_BUS_VTABLE_UNPRIVILEGED),
+        SD_BUS_SIGNAL_WITH_ARGS("RecordChanged", SD_BUS_ARGS("s", record), 0),
+        SD_BUS_SIGNAL_WITH_ARGS("Detached", SD_BUS_ARGS("s", name), 0),
+        SD_BUS_VTABLE_END,
+};

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: MIT */
+
+/* What new rdma_cm connections use. The target is a PCI address and a port, or the link under a soft device.
+ *
+ * (roce, 0000:18:00.0/1) → v2
+ * (tos, eth0) → 106 */
+
+#include "host/cm.h"
+#include "plan/plan.h"
+
+typedef struct PortRef {
+        const Device *device;
+        const Port *port;
+} PortRef;
+
+static const char *port_target(const Device *device, const Port *port, Arena *arena) {
+        return device->soft || !device->pci ? port->netdev
+                                            : arena_printf(arena, "%s/%u", device->pci, port->number);
+}
+
+static PortRef find_port(const Host *host, const char *target) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+
+        FOREACH(device, host->devices, host->n_devices)
+                FOREACH(port, device->ports, device->n_ports)
+                        if (streq(port_target(device, port, arena), target))
+                                return (PortRef){ device, port };
+        return (PortRef){};
+}
+
+/* Whether this plan takes the link out of the network's bond. A member that another tool has added stays. */
+static bool leaves_bond(const Wants *w, const Attachment *at, const char *netdev) {
+        const Link *link = host_link(w->host, netdev);
+
+        if (!link || !streq(link->master, at->trunk))
+                return false;
+
+        const Setting *wanted = plan_find_setting(w->plan, &member_kind, netdev);
+        const LedgerEntry *entry = ledger_find(w->ledger, &member_kind, netdev);
+        return wanted ? !streq(wanted->value, link->master) : entry && !streq(entry->found, link->master);
+}
+
+/* On every port that carries the network: a bond that is no hardware LAG has one for each member. */
+static void cm_want(Wants *w, const Attachment *at, const char *value) {
+        bool found = false;
+
+        FOREACH(device, w->host->devices, w->host->n_devices)
+                FOREACH(port, device->ports, device->n_ports) {
+                        const char *target = port_target(device, port, w->arena);
+                        bool serves = port_serves(w->host, device, port, host_link(w->host, at->base));
+
+                        FOREACH(member, at->members.items, device->soft ? 0 : at->members.n)
+                                serves = serves || streq(port->netdev, *member);
+                        if (target && serves && !leaves_bond(w, at, port->netdev)) {
+                                want(w, at, target, value);
+                                found = true;
+                        }
+                }
+        if (!found)
+                want(w, at, at->trunk, value);
+}
+
+static void roce_want(Wants *w, const Attachment *at) {
+        if (at->network->roce != ROCE_UNSET)
+                cm_want(w, at, word_of(&roce_version_words, (int) at->network->roce));
+}
+
+static void tos_want(Wants *w, const Attachment *at) {
+        if (at->network->dscp >= 0 && at->network->link != LINK_IP)
+                cm_want(w, at, number_text(w->arena, network_tos(at->network)));
+}
+
+static Reading cm_reading(PortRef found, const char *value, const char *target, Arena *arena) {
+        if (!found.port)
+                return reading_unavailable(arena, "%s has no RDMA device", target);
+        if (!value)
+                return reading_unavailable(
+                        arena,
+                        "the rdma_cm defaults of %s cannot be read: that takes configfs, the module rdma_cm, and rdmad",
+                        found.device->name);
+
+        return (Reading){ .value = value, .instance = found.device->index };
+}
+
+static Reading roce_get(const Host *host, const char *target, Arena *arena) {
+        PortRef found = find_port(host, target);
+
+        return cm_reading(found,
+                          found.port ? word_of(&roce_version_words, (int) found.port->cm_version) : NULL,
+                          target, arena);
+}
+
+static Reading tos_get(const Host *host, const char *target, Arena *arena) {
+        PortRef found = find_port(host, target);
+
+        return cm_reading(
+                found, found.port && found.port->cm_tos >= 0 ? number_text(arena, found.port->cm_tos) : NULL,
+                target, arena);
+}
+
+static void cm_assess(Step *step, const Plan *plan, const Host *host) {
+        if (!step->from)
+                (void) step_follow(step, plan, &soft_kind, step->target);
+}
+
+static int roce_set(const Host *host, const char *target, const char *value, Error *error) {
+        PortRef found = find_port(host, target);
+
+        return cm_set_version(found.device, found.port, (RoceVersion) word_find(&roce_version_words, value),
+                              error);
+}
+
+static int tos_set(const Host *host, const char *target, const char *value, Error *error) {
+        PortRef found = find_port(host, target);
+
+        return cm_set_tos(found.device, found.port, value, error);
+}
+
+const Kind roce_kind = {
+        .name = "roce",
+        .flags = KIND_ON_LINK | KIND_CHECKED,
+        .needs = EXTRA_CM,
+        .manage = MANAGE_RDMA,
+        .want_for = roce_want,
+        .get = roce_get,
+        .assess = cm_assess,
+        .set = roce_set,
+};
+
+const Kind tos_kind = {
+        .name = "tos",
+        .flags = KIND_ON_LINK | KIND_CHECKED,
+        .needs = EXTRA_CM,
+        .manage = MANAGE_RDMA,
+        .want_for = tos_want,
+        .get = tos_get,
+        .assess = cm_assess,
+        .set = tos_set,
+};

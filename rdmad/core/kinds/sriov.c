@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: MIT */
+
+/* (sriov, 0000:18:00.0) → 4 */
+
+#include "host/sysfs.h"
+#include "plan/plan.h"
+
+static void sriov_want(Wants *w) {
+        FOREACH(sriov, w->spec->sriov, w->spec->n_sriov) {
+                const Link *link = link_find(w->host, &sriov->port);
+
+                want(w, NULL, link && link->pci ? link->pci : sriov->port.value,
+                     number_text(w->arena, sriov->vfs));
+        }
+}
+
+static Reading sriov_get(const Host *host, const char *target, Arena *arena) {
+        const Function *function = host_function(host, target);
+
+        if (!function || function->vfs < 0)
+                return reading_unavailable(arena, "there is no PCI port %s", target);
+
+        return (Reading){ .value = number_text(arena, function->vfs) };
+}
+
+/* Whether it is in a bond now, or will be once this plan has run. */
+static const char *find_bond(const Link *link, const Plan *plan, const Host *host) {
+        const Setting *joining = plan_find_setting(plan, &member_kind, link->name);
+        const Link *master = host_link(host, link->master);
+
+        if (joining)
+                return joining->value;
+
+        return master && streq(master->kind, "bond") && !plan_find_step(plan, &member_kind, link->name)
+                       ? master->name
+                       : NULL;
+}
+
+static void sriov_assess(Step *step, const Plan *plan, const Host *host) {
+        const Function *function = host_function(host, step->target);
+        uint32_t vfs = text_number(step->to);
+
+        if (!function)
+                return;
+
+        /* The limit is a firmware knob, which this same file may raise for the next boot. */
+        if (vfs > (uint32_t) MAX(function->max_vfs, 0))
+                step_wait(step, plan,
+                          "its firmware allows %d VFs; SRIOV_EN and NUM_OF_VFS raise that after a reboot",
+                          MAX(function->max_vfs, 0));
+
+        FOREACH(link, host->links, vfs > 0 ? host->n_links : 0)
+                if (streq(link->pci, function->pci) && find_bond(link, plan, host))
+                        step_refuse(
+                                step, plan,
+                                "%s is a member of %s, and VFs would keep that from being one RDMA device",
+                                link->name, find_bond(link, plan, host));
+
+        FOREACH(other, host->functions, host->n_functions)
+                if (streq(other->physical, function->pci))
+                        step_disturb(step, plan, other->pci);
+}
+
+static int sriov_set(const Host *host, const char *target, const char *value, Error *error) {
+        int r = sysfs_set_vfs(host_function(host, target), value);
+
+        return r < 0 ? error_set(error, r, "%m") : 0;
+}
+
+const Kind sriov_kind = {
+        .name = "sriov",
+        .flags = KIND_RESHAPES | KIND_SLOW,
+        .want = sriov_want,
+        .get = sriov_get,
+        .assess = sriov_assess,
+        .set = sriov_set,
+};

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Shorthands for jansson. What is unknown is null. */
+
+#include <jansson.h>
+
+#include "base/error.h"
+#include "table/address.h"
+
+#define _cleanup_json_ _cleanup_(json_decrefp)
+
+/* Null for NULL. Bytes that are not UTF-8 become '?', so that one odd name spoils nothing else. */
+json_t *json_text(const char *s);
+json_t *json_number_or_null(bool known, int64_t value);
+json_t *json_address(const Address *address);
+json_t *json_gid(const Address *gid);
+json_t *json_digest(uint64_t digest);
+json_t *json_strings(const Strings *strings);
+
+/* Both take over `value`. */
+void json_put(json_t *object, const char *key, json_t *value);
+void json_push(json_t *array, json_t *value);
+
+/* NULL if the member is missing or is no string. */
+const char *json_get_text(const json_t *object, const char *key);
+
+/* The object in a list whose "name" this is, in any case; or NULL. */
+const json_t *json_find_named(const json_t *array, const char *name);
+
+/* To tell whether a value has changed without keeping the old one. Never 0. */
+uint64_t json_hash(const json_t *json);
+
+/* Our stored files: an object whose "version" is at most `version`. Loading gives -ENOENT if there is none.
+ */
+int json_file_load(const char *path, int version, json_t **ret, Error *error);
+int json_file_save(const char *path, const json_t *json, Error *error);

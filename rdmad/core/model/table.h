@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What is published: the cluster's rows, and what this node has observed of its own. It borrows all of it.
+ */
+
+#include "model/rail.h"
+#include "table/resolve.h"
+
+typedef struct Table {
+        const Roster *roster;
+        const Node *self;
+        const Rail *rails;
+        size_t n_rails;
+        const Peers *peers; /* may be NULL */
+} Table;
+
+typedef struct NodeFilter {
+        const char *role;
+        int network; /* -1 for any */
+} NodeFilter;
+
+bool node_filter_passes(const NodeFilter *filter, const Roster *roster, const Node *node);
+
+const Rail *table_rail(const Table *table, const char *network);
+
+/* "up", "down" or "unknown". */
+const char *table_node_state(const Table *table, const Node *node);
+
+/* With a filter on a network, only that endpoint. `filter` may be NULL. */
+json_t *table_node_to_json(const Table *table, const Node *node, const NodeFilter *filter);
+
+/* What resolve() needs. `host` is the one that the rails were found on. */
+Resolver table_resolver(const Table *table, const Host *host, Arena *arena);
+
+json_t *path_to_json(const Path *path);
+json_t *paths_to_json(const Paths *paths);

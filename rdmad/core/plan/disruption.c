@@ -1,0 +1,257 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <linux/rtnetlink.h>
+
+#include "plan/disruption.h"
+#include "plan/loss.h"
+
+/* A link can have thousands of routes. */
+#define USERS_NAMED_MAX 40U
+
+typedef struct Guard {
+        Step *step;
+        const Plan *plan;
+        const Host *host;
+        unsigned *losses; /* for each of the host's links */
+        size_t unnamed;
+} Guard;
+
+static _printf_(3, 4) void add_user(Guard *g, Harm harm, const char *format, ...) {
+        va_list ap;
+
+        g->step->harms |= harm;
+        if (g->step->users.n >= USERS_NAMED_MAX) {
+                g->unnamed++;
+                return;
+        }
+
+        va_start(ap, format);
+        strings_add(g->plan->arena, &g->step->users, arena_vprintf(g->plan->arena, format, ap));
+        va_end(ap);
+}
+
+static unsigned losses_of(const Guard *g, const Link *link) {
+        return link ? g->losses[link - g->host->links] : 0;
+}
+
+static bool is_disturbed(const Step *step, const Link *link) {
+        return strings_contain(&step->disturbs, link->name) ||
+               (link->pci && strings_contain(&step->disturbs, link->pci));
+}
+
+/* A VLAN or a partition without an address has no GID that a queue pair could be using. */
+static bool is_idle_child(const Link *link) {
+        FOREACH(entry, link->addresses, link->n_addresses)
+                if (!address_is_link_local(&entry->prefix.address))
+                        return false;
+        return link->parent && !link->master;
+}
+
+static bool disturbs_port(const Step *step, const Host *host, const Device *device, const Port *port) {
+        if (device->pci && strings_contain(&step->disturbs, device->pci))
+                return true;
+
+        FOREACH(link, host->links, host->n_links) {
+                if (!is_disturbed(step, link))
+                        continue;
+                if (link_rests_on(host, host_link(host, port->netdev), link))
+                        return true;
+                if (!is_idle_child(link) && port_serves(host, device, port, link))
+                        return true;
+
+                /* Under a hardware LAG the port names one member, and uses them all. */
+                if (link->master && port_serves(host, device, port, host_link(host, link->master)))
+                        return true;
+        }
+        return false;
+}
+
+/* They hold a device for a moment, or let go of it when asked. */
+static bool is_ours(const char *name) {
+        return streq(name, "rdmad") || streq(name, "rdmad-probe") || streq(name, "rdmactl");
+}
+
+static const char *holder_text(const Guard *g, const char *name, int32_t pid) {
+        return pid >= 0 ? arena_printf(g->plan->arena, "%s (pid %d)", name, pid)
+                        : arena_printf(g->plan->arena, "the kernel's %s", name);
+}
+
+static void find_jobs(Guard *g, const Device *device, const Port *port) {
+        if (!g->host->users_known)
+                add_user(g, HARM_JOB, "whoever uses %s, which is unknown", device->name);
+
+        FOREACH(user, device->users, device->n_users)
+                if ((user->port < 0 || user->port == (int32_t) port->number) && !is_ours(user->name) &&
+                    (user->queue_pairs > 0 || g->step->destroys_device))
+                        add_user(g, HARM_JOB, "%s on %s", holder_text(g, user->name, user->pid),
+                                 device->name);
+}
+
+static bool listens_on(const Listener *listener, const Address *address) {
+        Address any_ipv4 = address_from_raw(AF_INET, &(Address){});
+
+        return !address_is_set(&listener->address) || address_equal(&listener->address, address) ||
+               (address_equal(&listener->address, &any_ipv4) && address_is_ipv4(address));
+}
+
+static bool loses_address(const Guard *g, const Listener *listener, const Device *device, const Port *port) {
+        FOREACH(link, g->host->links, g->host->n_links) {
+                unsigned losses = losses_of(g, link);
+
+                FOREACH(entry, link->addresses, losses != 0 ? link->n_addresses : 0)
+                        if (listens_on(listener, &entry->prefix.address) &&
+                            !link_address_is_automatic(entry) &&
+                            step_takes_address(g->step, losses, link, &entry->prefix.address) &&
+                            port_serves(g->host, device, port, link))
+                                return true;
+        }
+        return false;
+}
+
+/* Hardware makes the devices of a bond anew when a member comes or goes. */
+static bool removes_device(const Guard *g, const Device *device, const Port *port) {
+        return g->step->destroys_device || (losses_of(g, host_link(g->host, port->netdev)) & LOSS_LINK) ||
+               (!device->soft && (strings_contain(&g->step->disturbs, device->pci) ||
+                                  g->step->kind == &member_kind || g->step->kind == &bond_kind));
+}
+
+static void find_listeners(Guard *g, const Device *device, const Port *port) {
+        FOREACH(listener, device->listeners, device->n_listeners)
+                if (!is_ours(listener->name) &&
+                    (removes_device(g, device, port) || loses_address(g, listener, device, port)))
+                        add_user(g, HARM_LISTENER, "%s listening at port %u on %s",
+                                 holder_text(g, listener->name, listener->pid), listener->service,
+                                 device->name);
+}
+
+static const char *table_text(const Guard *g, const Route *route) {
+        return route->table == RT_TABLE_MAIN ? ""
+                                             : arena_printf(g->plan->arena, " in table %u", route->table);
+}
+
+static void find_default_routes(Guard *g) {
+        const Host *host = g->host;
+
+        FOREACH(route, host->routes, host->n_routes) {
+                if (route->destination.length != 0)
+                        break;
+
+                FOREACH(link, host->links, route_is_ours(g->plan, route) ? 0 : host->n_links)
+                        if (is_disturbed(g->step, link) &&
+                            link_rests_on(host, host_link(host, route->netdev), link))
+                                add_user(g,
+                                         route->table == RT_TABLE_MAIN ? HARM_DEFAULT_ROUTE
+                                                                       : HARM_FOREIGN_STATE,
+                                         "the default route on %s%s", route->netdev, table_text(g, route));
+        }
+}
+
+static bool loses_way_to(unsigned losses, const Address *destination) {
+        return losses & (address_is_ipv4(destination) ? LOSS_IPV4_ROUTES : LOSS_IPV6);
+}
+
+static bool loses_source(const Guard *g, const Route *route) {
+        FOREACH(link, g->host->links, address_is_set(&route->source) ? g->host->n_links : 0)
+                if (link_address(link, &route->source) &&
+                    step_takes_address(g->step, losses_of(g, link), link, &route->source))
+                        return true;
+        return false;
+}
+
+static void find_routes(Guard *g) {
+        FOREACH(route, g->host->routes, g->host->n_routes) {
+                /* An older snapshot does not say who has made a route. */
+                bool automatic = route->protocol < 0 ? !address_is_set(&route->gateway)
+                                                     : route_protocol_is_automatic(route->protocol);
+
+                if (automatic || route_is_ours(g->plan, route) ||
+                    !(loses_way_to(losses_of(g, host_link(g->host, route->netdev)),
+                                   &route->destination.address) ||
+                      loses_source(g, route)))
+                        continue;
+
+                if (route->destination.length == 0)
+                        add_user(g, HARM_FOREIGN_STATE, "the default route on %s%s", route->netdev,
+                                 table_text(g, route));
+                else
+                        add_user(g, HARM_FOREIGN_STATE, "the route to %s on %s%s",
+                                 PREFIX_TEXT(&route->destination), route->netdev, table_text(g, route));
+        }
+}
+
+/* What the file names is rdmad's to change, whoever has made it. */
+static void find_link_state(Guard *g, const Link *link, unsigned losses) {
+        const Plan *plan = g->plan;
+        const Step *step = g->step;
+        bool is_named = child_is_ours(plan, link->name) || plan_find_setting(plan, &link_kind, link->name) ||
+                        ledger_find(plan->ledger, &link_kind, link->name);
+
+        if (link->parent && !is_named && (losses & (LOSS_LINK | LOSS_MTU)))
+                add_user(g, HARM_FOREIGN_STATE, step->effect == EFFECT_MTU ? "the MTU of %s" : "the link %s",
+                         link->name);
+
+        bool leaves = ((losses & LOSS_MASTER) && step->effect != EFFECT_EMPTY) ||
+                      (step->kind == &member_kind && streq(step->target, link->name));
+        const LedgerEntry *joined = ledger_find(plan->ledger, &member_kind, link->name);
+        if (link->master && leaves && (!joined || streq(joined->found, link->master)) &&
+            !(is_named && plan_find_setting(plan, &bond_kind, link->master)))
+                add_user(g, HARM_FOREIGN_STATE, "the place of %s in %s", link->name, link->master);
+
+        FOREACH(entry, link->addresses, link->n_addresses) {
+                const Address *address = &entry->prefix.address;
+                const char *target = arena_printf(plan->arena, "%s/%s", link->name, ADDRESS_TEXT(address));
+
+                if (step_takes_address(step, losses, link, address) && !link_address_is_automatic(entry) &&
+                    !address_is_ours(plan, link, &entry->prefix) &&
+                    !plan_find_setting(plan, &address_kind, target) && !streq(target, step->target))
+                        add_user(g, HARM_FOREIGN_STATE, "the address %s on %s", PREFIX_TEXT(&entry->prefix),
+                                 link->name);
+        }
+        FOREACH(neighbour, link->neighbours, link->n_neighbours)
+                if (loses_way_to(losses, &neighbour->address) ||
+                    (neighbour->proxy && (losses & LOSS_NEXT_HOPS)))
+                        add_user(g, HARM_FOREIGN_STATE, "the neighbour %s on %s",
+                                 ADDRESS_TEXT(&neighbour->address), link->name);
+        FOREACH(next_hop, link->next_hops, losses & LOSS_NEXT_HOPS ? link->n_next_hops : 0)
+                add_user(g, HARM_FOREIGN_STATE, "the next hop %u on %s", next_hop->id, link->name);
+}
+
+void step_find_users(Step *step, const Plan *plan, const Host *host) {
+        if (step->disturbs.n == 0)
+                return;
+
+        _cleanup_free_ unsigned *losses = xcalloc(host->n_links + 1, sizeof(unsigned));
+        Guard g = { .step = step, .plan = plan, .host = host, .losses = losses };
+        unsigned all = 0;
+
+        for (size_t i = 0; i < host->n_links; i++)
+                all |= losses[i] = step_loss(step, plan, host, &host->links[i]);
+
+        if (!step->destroys_device)
+                find_default_routes(&g);
+
+        FOREACH(device, host->devices, host->n_devices)
+                FOREACH(port, device->ports, device->n_ports)
+                        if (disturbs_port(step, host, device, port)) {
+                                find_jobs(&g, device, port);
+                                find_listeners(&g, device, port);
+                        }
+        if (all == 0)
+                return;
+
+        FOREACH(link, host->links, host->n_links)
+                if (losses_of(&g, link) != 0)
+                        find_link_state(&g, link, losses_of(&g, link));
+        find_routes(&g);
+
+        if (g.unnamed > 0)
+                strings_add(plan->arena, &step->users, arena_printf(plan->arena, "and %zu more", g.unnamed));
+}
+
+bool link_is_in_use(const Link *link, const Plan *plan, const Host *host) {
+        Step step = { .kind = &link_kind, .from = "up" };
+
+        step_affect(&step, plan, EFFECT_JOIN, link->name);
+        step_find_users(&step, plan, host);
+        return step.harms & HARMS_PASSING;
+}

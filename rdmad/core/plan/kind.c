@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "plan/kind.h"
+
+const Kind *const kinds[] = {
+        &module_kind, /* a module may bring the links */
+        &takeover_kind,
+        &devlink_init_kind, /* a reload remakes the links, and a card in a LAG refuses one */
+        &devlink_kind,
+        &sriov_kind,
+        &bond_kind,
+        &member_kind,
+        &vlan_kind,
+        &partition_kind,
+        &mtu_kind,
+        &arp_kind,
+        &link_kind,
+        &address_kind,
+        &address_fault_kind,
+        &route_kind,
+        &rule_kind,
+        &soft_kind,
+        &soft_fault_kind,
+        &roce_kind,
+        &tos_kind,
+        &pfc_kind,
+        &dscp_kind,
+        &sysctl_kind,
+        &hugepages_kind,
+        &memlock_kind,
+        &devlink_permanent_kind, /* firmware is last */
+        &mstconfig_kind,
+};
+const size_t n_kinds = ELEMENTSOF(kinds);
+
+const Kind *kind_find(const char *name) {
+        FOREACH(kind, kinds, n_kinds)
+                if (streq((*kind)->name, name))
+                        return *kind;
+        return NULL;
+}
+
+bool kind_equal(const Kind *kind, const char *have, const char *want) {
+        return have && (kind->equal ? kind->equal(have, want) : streq(have, want));
+}
+
+TargetParts target_split(const char *target) {
+        size_t n = strcspn(target, "/");
+        TargetParts parts = { .rest = target + n + (target[n] == '/') };
+
+        snprintf(parts.head, sizeof(parts.head), "%.*s", (int) n, target);
+        return parts;
+}
+
+const Link *target_link(const Host *host, const char *target) {
+        return host_link(host, target_split(target).head);
+}
+
+Reading reading_on_link(const Link *link, const char *value) {
+        return (Reading){ .value = value, .instance = link->ifindex };
+}
+
+Reading reading_without_link(const char *target, Arena *arena) {
+        return reading_unavailable(arena, "there is no link %s", target_split(target).head);
+}
+
+Reading reading_unavailable(Arena *arena, const char *format, ...) {
+        va_list ap;
+
+        va_start(ap, format);
+        Reading reading = { .why = arena_vprintf(arena, format, ap) };
+        va_end(ap);
+        return reading;
+}
+
+const char *number_text(Arena *arena, int64_t number) {
+        return arena_printf(arena, "%" PRIi64, number);
+}
+
+uint32_t text_number(const char *text) {
+        return (uint32_t) strtoul(text, NULL, 10);
+}
+
+Strings attempts_list_heads(const Attempt *attempts, size_t n, Arena *arena) {
+        Strings heads = {};
+
+        FOREACH(attempt, attempts, n)
+                strings_add(arena, &heads, arena_strdup(arena, target_split(attempt->target).head));
+        return heads;
+}
+
+void attempts_fail(Attempt *attempts, size_t n, int result, const Error *error) {
+        FOREACH(attempt, attempts, result < 0 ? n : 0)
+                if (attempt->result >= 0) {
+                        attempt->result = result;
+                        attempt->error = *error;
+                }
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* How a node stands: the state of each network and each other setting, with the reason for whatever is not
+ * ready. The daemon and rdmactl both come to it this way, without I/O. */
+
+#include "model/table.h"
+#include "plan/notes.h"
+#include "plan/plan.h"
+
+/* A setting that belongs to no network. */
+typedef struct Item {
+        const Setting *setting;
+        Verdict verdict;
+} Item;
+
+typedef struct Report {
+        Verdict verdict;
+        Table table;
+        Item *items;
+        size_t n_items;
+} Report;
+
+/* It lives in the plan's arena. */
+const Report *report_build(const Spec *spec, const Host *host, const Plan *plan, const Ledger *ledger,
+                           const Notes *notes);
+
+json_t *report_networks_to_json(const Report *report);
+json_t *report_items_to_json(const Report *report);

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* How /etc stands to the configuration in force, and what the next boot will do. It needs no daemon. */
+
+#include "model/host.h"
+#include "state/store.h"
+
+typedef struct Outlook {
+        bool differs;
+        Slot next_boot;      /* SLOT_ETC, SLOT_LAST_GOOD or SLOT_NONE */
+        const char *why_not; /* if that is not /etc */
+} Outlook;
+
+/* Fails if no daemon has run in this boot, or the caller cannot read /etc. */
+int outlook_load(const Host *host, const Notes *notes, Arena *arena, Outlook *ret);

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The paths from this node to a peer. The daemon, rdmactl and librdmad all answer with this code, so it
+ * needs libc alone, allocates nothing and does no I/O. table_resolver() gives its input. */
+
+#include "base/error.h"
+#include "model/outlet.h"
+#include "table/peers.h"
+
+#define PATHS_MAX NETWORKS_MAX
+
+typedef struct Resolver {
+        const Roster *roster;
+        const Node *self; /* may be NULL */
+        Outlets outlets;
+        const Peers *peers; /* may be NULL */
+} Resolver;
+
+/* It points into the Resolver's arrays. */
+typedef struct Path {
+        const Outlet *outlet;
+        const char *network;      /* NULL if the outlet is on none */
+        const Node *peer;         /* NULL for a bare address */
+        const OutletRoute *route; /* the one that chose the outlet, for a bare address other than our own */
+
+        /* None, or -1, where only the peer knows. */
+        Address peer_address, peer_gid;
+        int32_t peer_lid;
+} Path;
+
+typedef struct Paths {
+        size_t n;
+        Path items[PATHS_MAX]; /* the best first */
+} Paths;
+
+/* `peer` is a node's name or address, or any other address. With `network` not NULL, only paths on that one.
+ * On success there is a path at least. `error` may be NULL.
+ *
+ *      -ENOENT         no node has that name
+ *      -EINVAL         no network has that name
+ *      -EHOSTUNREACH   no RDMA network is shared, or no route leaves by an RDMA port
+ *      -ENETDOWN       there would be a path, but this node's end of it cannot be used now */
+int resolve(const Resolver *resolver, const char *peer, const char *network, Paths *ret, Error *error);
+int resolve_node(const Resolver *resolver, const Node *peer, const char *network, Paths *ret, Error *error);
+
+/* Why this path, and why this GID. */
+void path_explain(const Path *path, char *text, size_t size);

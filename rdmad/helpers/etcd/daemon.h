@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* rdmad-etcd's end of org.rdmad1.Etcd. */
+
+#include "ipc/json.h"
+#include "ipc/names.h"
+#include "model/spec.h"
+
+typedef struct DaemonHooks {
+        void (*record_changed)(const char *record, void *userdata);
+        /* It has left, has another configuration, or has refused a call. Nothing more gets through. */
+        void (*detached)(const char *why, void *userdata);
+} DaemonHooks;
+
+typedef struct Daemon {
+        const DaemonHooks *hooks;
+        void *userdata;
+
+        sd_bus *bus;
+        sd_bus_track *track;
+        char *name; /* its unique one, while we are attached */
+        char *first_record;
+        Spec *spec; /* the configuration in force */
+} Daemon;
+
+/* The caller has set the first group of members. */
+int daemon_attach(Daemon *daemon, sd_event *event, Error *error);
+void daemon_done(Daemon *daemon);
+
+/* They wait for the answer, so that etcd is read no faster than the daemon takes it in. */
+void daemon_tell(Daemon *daemon, const char *method, int (*append)(sd_bus_message *, const void *),
+                 const void *arguments);
+void daemon_set_synced(Daemon *daemon, bool synced);

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: MIT */
+
+/* rdmad-etcd: keeps this node's record in etcd, and tells the daemon of the others'. It has no privileges,
+ * as it reads what comes from the network. */
+
+#include <curl/curl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <systemd/sd-daemon.h>
+
+#include "base/log.h"
+#include "base/timer.h"
+#include "helpers/etcd/gateway.h"
+#include "helpers/etcd/session.h"
+
+#define EXIT_USAGE 2
+#define RETRY_MIN (200 * USEC_PER_MSEC)
+#define RETRY_MAX (5 * USEC_PER_SEC)
+
+typedef struct Service {
+        sd_event *event;
+        sd_event_source *timer;
+        Session *session;
+        uint64_t retry;
+        Error last_error;
+} Service;
+
+static void service_done(Service *s) {
+        session_free(s->session);
+        sd_event_source_disable_unref(s->timer);
+        sd_event_unref(s->event);
+}
+
+static void on_session_ended(const char *why, void *userdata) {
+        Service *s = userdata;
+
+        log_info("Starting again: %s.", why);
+        timer_arm(s->timer, now() + jitter(RETRY_MIN));
+}
+
+static int on_start_due(sd_event_source *source, uint64_t usec, void *userdata) {
+        Service *s = userdata;
+        Error error;
+
+        session_free(TAKE_PTR(s->session));
+        if (session_new(s->event, on_session_ended, s, &s->session, &error) >= 0) {
+                s->retry = RETRY_MIN;
+                s->last_error = (Error){};
+                return 0;
+        }
+
+        if (!streq(error.message, s->last_error.message))
+                log_warning("Waiting: %s", error.message);
+        (void) sd_notifyf(false, "STATUS=Waiting: %s", error.message);
+        s->last_error = error;
+
+        timer_arm(s->timer, now() + jitter(s->retry));
+        s->retry = MIN(2 * s->retry, RETRY_MAX);
+        return 0;
+}
+
+static int watch_signals(sd_event *event) {
+        sigset_t mask;
+        int r;
+
+        sigemptyset(&mask);
+        sigaddset(&mask, SIGTERM);
+        sigaddset(&mask, SIGINT);
+        if (sigprocmask(SIG_BLOCK, &mask, NULL) < 0 || signal(SIGPIPE, SIG_IGN) == SIG_ERR)
+                return negative_errno();
+
+        /* With no handler, they end the loop. */
+        r = sd_event_add_signal(event, NULL, SIGTERM, NULL, NULL);
+        return r < 0 ? r : sd_event_add_signal(event, NULL, SIGINT, NULL, NULL);
+}
+
+static int run(void) {
+        _cleanup_(service_done) Service s = { .retry = RETRY_MIN };
+        int r;
+
+        r = sd_event_default(&s.event);
+        if (r >= 0)
+                r = sd_event_set_watchdog(s.event, true);
+        if (r >= 0)
+                r = watch_signals(s.event);
+        if (r >= 0)
+                r = timer_new(s.event, on_start_due, &s, &s.timer);
+        if (r < 0)
+                return log_error_errno(r, "Cannot set up the event loop: %m");
+
+        /* Started does not mean connected: nothing is to wait for etcd. */
+        timer_arm(s.timer, now());
+        (void) sd_notify(false, "READY=1");
+
+        r = sd_event_loop(s.event);
+        return r < 0 ? log_error_errno(r, "The event loop failed: %m") : 0;
+}
+
+static int print_usage(const char *argument) {
+        bool asked = streq(argument, "--help") || streq(argument, "-h");
+
+        fputs("Usage: rdmad-etcd [--help | --version]\n\n"
+              "Keeps this node's record in etcd, and tells rdmad of the other nodes'. rdmad starts it, as\n"
+              "rdmad-etcd.service, when the configuration has the key \"etcd\".\n",
+              asked ? stdout : stderr);
+        return asked ? EXIT_SUCCESS : EXIT_USAGE;
+}
+
+int main(int argc, char *argv[]) {
+        int r;
+
+        log_open();
+
+        if (argc > 1 && streq(argv[1], "--version")) {
+                puts("rdmad-etcd " VERSION);
+                return EXIT_SUCCESS;
+        }
+        if (argc > 1)
+                return print_usage(argv[1]);
+
+        if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
+                log_error("Cannot initialize libcurl.");
+                return EXIT_FAILURE;
+        }
+
+        r = run();
+        curl_global_cleanup();
+        return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}

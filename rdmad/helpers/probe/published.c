@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "config/config.h"
+#include "helpers/probe/published.h"
+#include "host/observe.h"
+#include "model/host-json.h"
+#include "model/summary.h"
+#include "plan/notes.h"
+#include "state/store.h"
+
+#define FILE_SIZE_MAX ((size_t) 256 * 1024 * 1024)
+
+void published_done(Published *published) {
+        free(published->table_data);
+        free(published->roster_data);
+        free(published->summary);
+}
+
+static int load_roster(Published *p, uint64_t checksum) {
+        _cleanup_free_ char *path = xasprintf(RUN_DIRECTORY "/" ROSTER_NAME_FORMAT, checksum), *data = NULL;
+        Roster roster;
+        size_t size;
+        int r;
+
+        r = file_read(path, FILE_SIZE_MAX, &data, &size);
+        if (r >= 0)
+                r = roster_file_decode(data, size, checksum, &roster);
+        if (r < 0)
+                return r;
+
+        SWAP(p->roster_data, data);
+        p->roster = roster;
+        p->roster_checksum = checksum;
+        return 0;
+}
+
+static int load_table(Published *p) {
+        size_t size;
+        int r;
+
+        free(TAKE_PTR(p->table_data));
+        r = file_read(RUN_DIRECTORY "/" TABLE_NAME, FILE_SIZE_MAX, &p->table_data, &size);
+        if (r >= 0)
+                r = table_file_decode(p->table_data, size, &p->table);
+        if (r >= 0 && (!p->roster_data || p->table.info->roster != p->roster_checksum))
+                r = load_roster(p, p->table.info->roster);
+        if (r < 0)
+                return r;
+
+        return table_file_fits(&p->table, &p->roster) ? 0 : -EBADMSG;
+}
+
+static bool is_own_address(const Published *p, size_t network, const Address *address) {
+        FOREACH(own, p->table.learned, p->table.n_learned)
+                if (p->roster.endpoints[own->endpoint].network == network &&
+                    address_equal(&own->address, address))
+                        return true;
+        return false;
+}
+
+static bool etcd_has_address(const Published *p, size_t network, const Address *address) {
+        _cleanup_free_ char *data = NULL;
+        Peers peers;
+        size_t size;
+
+        if (file_read(RUN_DIRECTORY "/" PEERS_NAME, FILE_SIZE_MAX, &data, &size) < 0 ||
+            peers_file_decode(data, size, p->roster_checksum, &peers) < 0)
+                return false;
+
+        FOREACH(endpoint, p->roster.endpoints, p->roster.n_endpoints) {
+                if (endpoint->network != network)
+                        continue;
+
+                Learned learned = peers_endpoint(&peers, &p->roster, endpoint);
+                if (address_equal(&learned.address, address))
+                        return true;
+        }
+        return false;
+}
+
+static bool table_has_address(const Published *p, size_t network, const Address *address) {
+        const Node *node = roster_find_address(&p->roster, address);
+        const Endpoint *endpoint = node ? node_endpoint(&p->roster, node, network) : NULL;
+
+        if (endpoint && address_equal(&endpoint->address, address))
+                return true;
+        return is_own_address(p, network, address) || etcd_has_address(p, network, address);
+}
+
+const Outlet *published_find_outlet(Published *p, const Address *local, const Address *remote) {
+        if (!address_is_set(local) || !address_is_set(remote) || load_table(p) < 0)
+                return NULL;
+
+        FOREACH(outlet, p->table.outlets.items, p->table.outlets.n)
+                if (outlet->network >= 0 && address_equal(&outlet->address.address, local) &&
+                    table_has_address(p, (size_t) outlet->network, remote))
+                        return outlet;
+        return NULL;
+}
+
+static int load_spec(const Host *host, const Notes *notes, Spec **ret, Error *error) {
+        _cleanup_(sources_freep) Sources *sources = NULL;
+        Identity identity = host_identity(host, host->arena);
+        int r;
+
+        identity.name = notes->node ?: identity.name;
+        r = sources_restore(notes->on_trial ? STORE_TRIAL : STORE_CURRENT, &sources, NULL, error);
+        return r < 0 ? r : config_load(sources, &identity, ret, error);
+}
+
+/* The rails have no verdicts, of which a summary takes no notice. */
+static Table find_rails(const Spec *spec, const Host *host) {
+        Rail *rails = NULL;
+        size_t n = 0;
+
+        FOREACH(network, spec->networks, spec->n_networks)
+                if (network->joined)
+                        ARENA_APPEND(host->arena, rails, n)->at = attachment_find(spec, network, host,
+                                                                                  host->arena);
+        return (Table){ .roster = &spec->roster, .self = spec->self, .rails = rails, .n_rails = n };
+}
+
+static int build_summary(char **ret, Error *error) {
+        _cleanup_(host_freep) Host *host = NULL;
+        _cleanup_(spec_freep) Spec *spec = NULL;
+        Notes notes;
+        int r;
+
+        r = host_load(HOST_FILE, &host, error);
+        if (r < 0)
+                return r;
+
+        notes_load(host->arena, &notes);
+        r = load_spec(host, &notes, &spec, error);
+        if (r < 0)
+                return r;
+
+        Table table = find_rails(spec, host);
+        Summary summary = summary_build(spec, host, &table, notes.digest, summary_rdma_core(host->arena),
+                                        host->arena);
+        _cleanup_json_ json_t *json = summary_to_json(&summary);
+
+        *ret = must_have(json_dumps(json, JSON_COMPACT));
+        return 0;
+}
+
+static uint64_t stamp_file(uint64_t stamp, const char *path) {
+        struct stat st = {};
+
+        (void) stat(path, &st);
+        stamp = hash_bytes(stamp, &st.st_ino, sizeof(st.st_ino));
+        return hash_bytes(stamp, &st.st_mtim, sizeof(st.st_mtim));
+}
+
+const char *published_summary(Published *p) {
+        uint64_t stamp = stamp_file(stamp_file(HASH_INIT, HOST_FILE), NOTES_FILE);
+        Error error;
+
+        if (TAKE(p->summary_stamp, stamp) == stamp)
+                return p->summary;
+
+        free(TAKE_PTR(p->summary));
+        if (build_summary(&p->summary, &error) < 0)
+                log_warning("Cannot summarize this node: %s", error.message);
+        return p->summary;
+}
