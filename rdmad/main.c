@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
-#include "apply/companions.h"
+#include "apply/helper-units.h"
 #include "base/log.h"
 #include "manager.h"
 
@@ -24,7 +24,7 @@ static int run(void) {
                 return log_error_errno(r, "%s", error.message);
 
         (void) sd_notify(false, "READY=1");
-        companions_sync(m->bus, m->config.spec);
+        helper_units_sync(m->bus, m->config.spec);
 
         r = sd_event_loop(m->event);
         (void) sd_notify(false, "STOPPING=1");

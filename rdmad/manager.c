@@ -3,7 +3,7 @@
 #include <malloc.h>
 #include <signal.h>
 
-#include "apply/companions.h"
+#include "apply/helper-units.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "bus/bus.h"
@@ -31,12 +31,12 @@ void manager_pursue(Manager *m, const Config *config, bool force, Phase phase) {
 static void look_for_own_row(Manager *m) {
         _cleanup_(config_done) Config config = {};
 
-        if (origin_find_row(m->engine->host, &m->config, &config) < 0)
+        if (config_select_find_row(m->engine->host, &m->config, &config) < 0)
                 return;
 
         SWAP(m->config, config);
         manager_pursue(m, &m->config, m->config.copy.forced, manager_resting_phase(m));
-        companions_sync(m->bus, m->config.spec);
+        helper_units_sync(m->bus, m->config.spec);
 }
 
 static void on_observed(void *userdata) {
@@ -108,7 +108,7 @@ int manager_new(Manager **ret, Error *error) {
         if (r >= 0)
                 r = publish_init(m, error);
         if (r >= 0)
-                r = exchange_init(m, error);
+                r = etcd_link_init(m, error);
         if (r >= 0)
                 r = engine_new(m->event, &hooks, m, &m->engine, error);
         if (r < 0)
@@ -123,7 +123,7 @@ int manager_start(Manager *m, Error *error) {
         Start start;
         int r;
 
-        r = origin_choose(m->engine->host, &m->config, &start, &skipped, error);
+        r = config_select_at_start(m->engine->host, &m->config, &start, &skipped, error);
         if (r < 0)
                 return r;
 
@@ -141,7 +141,7 @@ void manager_free(Manager *m) {
         if (!m)
                 return;
 
-        exchange_done(m);
+        etcd_link_done(m);
         sd_bus_flush_close_unref(m->bus);
         guard_done(&m->guard);
         events_free(m->events);

@@ -3,26 +3,26 @@
 
 #include <systemd/sd-bus.h>
 
+#include "apply/config-select.h"
 #include "apply/job.h"
-#include "apply/origin.h"
 #include "apply/upkeep.h"
 #include "bus/guard.h"
 #include "engine/engine.h"
 #include "plan/report.h"
+#include "publish/etcd-link.h"
 #include "publish/events.h"
-#include "publish/exchange.h"
-#include "publish/share.h"
+#include "publish/table-writer.h"
 
 typedef struct Manager {
         sd_event *event;
         sd_bus *bus;
-        Guard guard;
+        BusGuard guard;
         Engine *engine;
 
         Config config; /* the committed one */
         char *skipped; /* why that is not the one in /etc */
         Job job;
-        Exchange exchange;
+        EtcdLink etcd_link;
 
         /* What is published. The report and the resolver are the engine's, and last until its next
          * observation. */
@@ -36,10 +36,10 @@ typedef struct Manager {
         uint64_t changed_not_before;
         Upkeep upkeep;
         struct {
-                uint64_t notes, host, current, trial, ledger, events;
+                uint64_t daemon_state, host, current, trial, ledger, events;
         } stamps;
         uint64_t ledger_stamped; /* the Ledger.saved that its stamp is of */
-        Share share;
+        TableWriter writer;
         Events *events;
         int snapshot; /* a sealed copy of the Host, once someone has asked for it */
 } Manager;

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "model/host-json.h"
 #include "rdmactl/cli/daemon.h"
-#include "rdmactl/doctor/settings.h"
+#include "rdmactl/cli/recorded.h"
 #include "state/peers-file.h"
 #include "state/store.h"
 #include "table/namespace.h"
@@ -19,11 +19,11 @@ int args_config_file(const Args *args, const char **ret, Error *error) {
         return 0;
 }
 
-static int read_sources(const char *path, const Notes *notes, Sources **ret, Error *error) {
+static int read_sources(const char *path, const DaemonState *daemon_state, Sources **ret, Error *error) {
         Files in_force = {};
         int r;
 
-        r = path ? -ENOENT : store_read_in_force(notes, notes->name, &in_force, error);
+        r = path ? -ENOENT : store_read_in_force(daemon_state, daemon_state->name, &in_force, error);
         if (r >= 0)
                 *ret = in_force.sources;
         if (r == -ENOENT)
@@ -38,11 +38,11 @@ static int read_sources(const char *path, const Notes *notes, Sources **ret, Err
 int spec_load(const char *path, const Identity *identity, Spec **ret, Error *error) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
         _cleanup_(sources_freep) Sources *sources = NULL;
-        Notes notes;
+        DaemonState daemon_state;
         int r;
 
-        notes_load(arena, &notes);
-        r = read_sources(path, &notes, &sources, error);
+        daemon_state_load(arena, &daemon_state);
+        r = read_sources(path, &daemon_state, &sources, error);
         return r < 0 ? r : config_load(sources, identity, ret, error);
 }
 
@@ -52,20 +52,22 @@ static int load_spec(View *view, const char *path, bool lenient, Error *error) {
         int r;
 
         /* /etc/rdmad/node may have been edited since the daemon read it. */
-        if (view->notes.node || view->notes.name)
-                identity.name = view->notes.node ?: isempty(view->notes.name) ? NULL : view->notes.name;
+        if (view->daemon_state.node || view->daemon_state.name)
+                identity.name = view->daemon_state.node
+                                        ?: isempty(view->daemon_state.name) ? NULL
+                                                                            : view->daemon_state.name;
         r = spec_load(path, &identity, &view->spec, error);
         return r < 0 && lenient && !path ? config_load(none, &identity, &view->spec, error) : r;
 }
 
 bool view_uses_etcd(const View *view) {
-        return view->daemon_runs && view->notes.pid > 0 && view->spec->etcd.n_endpoints > 0;
+        return view->daemon_runs && view->daemon_state.pid > 0 && view->spec->etcd.n_endpoints > 0;
 }
 
 static void view_judge(View *view, Plan *plan) {
         plan_free(view->plan);
         view->plan = plan;
-        view->report = report_build(view->spec, view->host, view->plan, view->ledger, &view->notes);
+        view->report = report_build(view->spec, view->host, view->plan, view->ledger, &view->daemon_state);
 
         /* With no daemon, what it once learned may be of any age. */
         if (view_uses_etcd(view))
@@ -84,13 +86,13 @@ static bool daemon_has_other_network(void) {
                !namespace_equal(&ours, &table.info->network_namespace);
 }
 
-static void borrow_etc(Host *host, const Host *earlier) {
+static void reuse_etc(Host *host, const Host *earlier) {
         host->drop_ins = NULL;
         host->n_drop_ins = 0;
         FOREACH(file, earlier->drop_ins, earlier->n_drop_ins)
                 *ARENA_APPEND(host->arena, host->drop_ins,
-                              host->n_drop_ins) = (Knob){ arena_strdup(host->arena, file->name),
-                                                          arena_strdup(host->arena, file->value) };
+                              host->n_drop_ins) = (NamedValue){ arena_strdup(host->arena, file->name),
+                                                                arena_strdup(host->arena, file->value) };
 
         host->link_managers = (Strings){};
         FOREACH(name, earlier->link_managers.items, earlier->link_managers.n)
@@ -100,29 +102,29 @@ static void borrow_etc(Host *host, const Host *earlier) {
 /* Takes `begun`, which is from host_observe_identity(). */
 static int finish_observing(View *view, const Args *args, const ViewOptions *options, Host *begun,
                             Error *error) {
-        Interest interest = plan_interest(view->spec, view->ledger, args->arena);
+        ObserveOptions observe = plan_observe_options(view->spec, view->ledger, args->arena);
         _cleanup_(host_freep) Host *host = begun, *earlier = NULL;
         Error ignored;
         int r;
 
         if (host_load(HOST_FILE, &earlier, &ignored) >= 0)
-                interest.earlier = earlier;
-        interest.hasty = options->hasty && view->daemon_runs;
+                observe.earlier = earlier;
+        observe.reuse_verbs = options->reuse_verbs && view->daemon_runs;
 
         /* A container has other files, and may have other links and sysctls too. */
-        if (interest.hasty && earlier && view->contained) {
+        if (observe.reuse_verbs && earlier && view->contained) {
                 SWAP(view->host, earlier);
                 view_judge(view, plan_build(view->spec, view->host, view->ledger));
                 return 0;
         }
 
-        interest.extras = (interest.extras | options->extras) & ~(unsigned) EXTRA_CM;
-        r = host_observe_rest(&interest, host, error);
+        observe.flags = (observe.flags | options->flags) & ~(unsigned) OBSERVE_CM;
+        r = host_observe_rest(&observe, host, error);
         if (r < 0)
                 return r;
 
         if (view->contained && earlier)
-                borrow_etc(host, earlier);
+                reuse_etc(host, earlier);
 
         SWAP(view->host, host);
         ledger_follow_renames(view->ledger, view->host);
@@ -130,12 +132,12 @@ static int finish_observing(View *view, const Args *args, const ViewOptions *opt
         return 0;
 }
 
-int view_refresh(View *view, const Args *args, unsigned extras, Error *error) {
+int view_refresh(View *view, const Args *args, unsigned flags, Error *error) {
         Host *begun = NULL;
         int r;
 
         r = host_observe_identity(&begun, error);
-        return r < 0 ? r : finish_observing(view, args, &(ViewOptions){ .extras = extras }, begun, error);
+        return r < 0 ? r : finish_observing(view, args, &(ViewOptions){ .flags = flags }, begun, error);
 }
 
 static int load_live(View *view, const Args *args, const char *path, const ViewOptions *options,
@@ -143,13 +145,13 @@ static int load_live(View *view, const Args *args, const char *path, const ViewO
         Whereabouts daemon = daemon_find();
         int r;
 
-        notes_load(args->arena, &view->notes);
+        daemon_state_load(args->arena, &view->daemon_state);
         view->daemon_runs = daemon != DAEMON_ABSENT;
         view->contained = daemon == DAEMON_OUTSIDE || (view->daemon_runs && daemon_has_other_network());
-        if (view->daemon_runs && view->notes.pid == 0 && store_find_room(RUN_DIRECTORY, 0) == -ENOSPC)
-                view->notes.unwritten = "cannot write " NOTES_FILE ": No space left on device";
+        if (view->daemon_runs && view->daemon_state.pid == 0 && store_find_room(RUN_DIRECTORY, 0) == -ENOSPC)
+                view->daemon_state.unwritten = "cannot write " DAEMON_STATE_FILE ": No space left on device";
         if (path)
-                view->notes = (Notes){};
+                view->daemon_state = (DaemonState){};
 
         r = host_observe_identity(&view->host, error);
         if (r >= 0)
@@ -164,19 +166,21 @@ static int load_live(View *view, const Args *args, const char *path, const ViewO
 }
 
 /* What the daemon had given up on, so that the snapshot gets the verdict that the node had. */
-static Notes recorded_notes(const json_t *evidence, Arena *arena) {
-        Notes notes = { .skipped = arena_strdup(arena, json_get_text(evidence, "configuration_error")) };
-        const json_t *setback;
+static DaemonState recorded_daemon_state(const json_t *evidence, Arena *arena) {
+        DaemonState daemon_state = { .skipped = arena_strdup(
+                                             arena, json_get_text(evidence, "configuration_error")) };
+        const json_t *problem;
         size_t i;
 
-        json_array_foreach(json_object_get(evidence, "setbacks"), i, setback)
-                if (streq(json_get_text(setback, "state"), "failed"))
-                        *ARENA_APPEND(arena, notes.troubles, notes.n_troubles) = (Trouble){
-                                .kind = arena_strdup(arena, json_get_text(setback, "kind")),
-                                .target = arena_strdup(arena, json_get_text(setback, "target")),
-                                .reason = arena_strdup(arena, json_get_text(setback, "reason")),
+        json_array_foreach(json_object_get(evidence, "setbacks"), i, problem)
+                if (streq(json_get_text(problem, "state"), "failed"))
+                        *ARENA_APPEND(arena, daemon_state.problems,
+                                      daemon_state.n_problems) = (SettingProblem){
+                                .kind = arena_strdup(arena, json_get_text(problem, "kind")),
+                                .target = arena_strdup(arena, json_get_text(problem, "target")),
+                                .reason = arena_strdup(arena, json_get_text(problem, "reason")),
                         };
-        return notes;
+        return daemon_state;
 }
 
 static int choose_snapshot_spec(View *view, const ViewOptions *options, Error *error) {
@@ -193,7 +197,7 @@ static int choose_snapshot_spec(View *view, const ViewOptions *options, Error *e
         }
 
         view->recorded = true;
-        view->notes = recorded_notes(evidence, view->host->arena);
+        view->daemon_state = recorded_daemon_state(evidence, view->host->arena);
         r = settings_from_json(settings, view->host, &view->spec, error);
         if (r < 0 && options->lenient)
                 r = settings_from_json(NULL, view->host, &view->spec, error);

@@ -11,8 +11,8 @@
 typedef struct View {
         Spec *spec;
         Host *host;
-        Ledger *ledger; /* empty for a snapshot */
-        Notes notes;    /* empty unless the configuration is the one that is or was in force */
+        Ledger *ledger;           /* empty for a snapshot */
+        DaemonState daemon_state; /* empty unless the configuration is the one that is or was in force */
         Plan *plan;
         const Report *report;
         bool daemon_runs;
@@ -29,9 +29,9 @@ typedef enum Preference {
 
 typedef struct ViewOptions {
         const char *file; /* in place of the configuration in force; --config comes before it */
-        unsigned extras;  /* Extra */
+        unsigned flags;   /* Extra */
         bool lenient;     /* go on as if there were no configuration, if the node's own is invalid */
-        bool hasty;       /* as in Interest, while the daemon runs; in a container, take its Host */
+        bool reuse_verbs; /* as in Interest, while the daemon runs; in a container, take its Host */
         Preference preference;
 } ViewOptions;
 
@@ -39,7 +39,7 @@ int view_load(View *view, const Args *args, const ViewOptions *options, Error *e
 void view_done(View *view);
 
 /* Observes the live node again. */
-int view_refresh(View *view, const Args *args, unsigned extras, Error *error);
+int view_refresh(View *view, const Args *args, unsigned flags, Error *error);
 
 /* Whether the daemon runs on this configuration, and that has etcd. */
 bool view_uses_etcd(const View *view);

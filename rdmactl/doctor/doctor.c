@@ -3,9 +3,9 @@
 #include <fnmatch.h>
 
 #include "base/ascii.h"
+#include "rdmactl/cli/recorded.h"
 #include "rdmactl/doctor/checks/check.h"
 #include "rdmactl/doctor/collect/collect.h"
-#include "rdmactl/doctor/settings.h"
 
 #define REGISTER_SIZE_MAX (UINT64_C(1) << 50)
 
@@ -55,8 +55,8 @@ int doctor_options_parse(const Args *args, DoctorOptions *ret, Error *error) {
 
 int doctor_view_load(View *view, const Args *args, Error *error) {
         ViewOptions options = {
-                .extras = EXTRA_DCB | EXTRA_FIRMWARE | EXTRA_PKEYS | EXTRA_LIMITS | EXTRA_USERS |
-                          EXTRA_ALL_LINKS,
+                .flags = OBSERVE_DCB | OBSERVE_FIRMWARE | OBSERVE_PKEYS | OBSERVE_LIMITS | OBSERVE_USERS |
+                         OBSERVE_ALL_LINKS,
                 .lenient = !args->from,
                 .preference = ONLY_RECORDED,
         };

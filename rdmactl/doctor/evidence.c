@@ -3,12 +3,12 @@
 #include "rdmactl/doctor/evidence.h"
 #include "model/record.h"
 
-extern const Words answer_words, barrier_words, process_role_words, pci_kind_words;
+extern const Words answer_words, denial_cause_words, process_role_words, pci_kind_words;
 
 DEFINE_WORDS(answer_words, NULL, "no", "yes");
-DEFINE_WORDS(barrier_words, "absent", "mode", "cgroup", "private-devices", "device-policy");
+DEFINE_WORDS(denial_cause_words, "absent", "mode", "cgroup", "private-devices", "device-policy");
 DEFINE_WORDS(process_role_words, "caller", "target", "user");
-DEFINE_WORDS(trial_step_words, "open", "resources", "address-handle", "rtr", "loopback", "dct");
+DEFINE_WORDS(self_test_step_words, "open", "resources", "address-handle", "rtr", "loopback", "dct");
 DEFINE_WORDS(pci_kind_words, "bridge", "nic", "gpu");
 
 #define FIELD_ANSWER(record, member) FIELD_WORD(record, member, answer_words)
@@ -22,7 +22,7 @@ static const Field variable_fields[] = {
 
 static const Field denial_fields[] = {
         FIELD(Denial, path, NAME),
-        FIELD_WORD(Denial, barrier, barrier_words),
+        FIELD_WORD_AS("barrier", Denial, cause, denial_cause_words),
         {},
 };
 
@@ -60,13 +60,13 @@ static const Field node_fields[] = {
         {},
 };
 
-static const Field trial_fields[] = {
-        FIELD(Trial, device, NAME),
-        FIELD(Trial, port, U32),
-        FIELD(Trial, gid_index, U32),
-        FIELD_WORD(Trial, step, trial_step_words),
-        FIELD_ANSWER(Trial, works),
-        FIELD(Trial, detail, TEXT),
+static const Field self_test_fields[] = {
+        FIELD(SelfTest, device, NAME),
+        FIELD(SelfTest, port, U32),
+        FIELD(SelfTest, gid_index, U32),
+        FIELD_WORD(SelfTest, step, self_test_step_words),
+        FIELD_ANSWER(SelfTest, works),
+        FIELD(SelfTest, detail, TEXT),
         {},
 };
 
@@ -87,8 +87,8 @@ static const Field module_fields[] = {
 };
 
 static const Field fact_fields[] = {
-        FIELD(Knob, name, NAME),
-        FIELD(Knob, value, NAME),
+        FIELD(NamedValue, name, NAME),
+        FIELD(NamedValue, value, NAME),
         {},
 };
 
@@ -122,11 +122,11 @@ static const Field peer_fields[] = {
         {},
 };
 
-static const Field setback_fields[] = {
-        FIELD(Setback, kind, NAME),
-        FIELD(Setback, target, NAME),
-        FIELD(Setback, reason, NAME),
-        FIELD_WORD(Setback, state, state_words),
+static const Field problem_fields[] = {
+        FIELD(SettingProblem, kind, NAME),
+        FIELD(SettingProblem, target, NAME),
+        FIELD(SettingProblem, reason, NAME),
+        FIELD_WORD(SettingProblem, state, state_words),
         {},
 };
 
@@ -159,11 +159,11 @@ static const Field evidence_fields[] = {
         FIELD(Evidence, target_unit, TEXT),
         FIELD_LIST_OF(Evidence, processes, process_fields),
         FIELD(Evidence, processes_omitted, BOOL),
-        FIELD_LIST_OF(Evidence, trials, trial_fields),
+        FIELD_LIST_AS("trials", Evidence, self_tests, self_test_fields),
         FIELD_LIST_OF(Evidence, registrations, registration_fields),
         FIELD_LIST_OF(Evidence, peers, peer_fields),
         FIELD(Evidence, peers_omitted, BOOL),
-        FIELD_LIST_OF(Evidence, setbacks, setback_fields),
+        FIELD_LIST_AS("setbacks", Evidence, problems, problem_fields),
         FIELD(Evidence, configuration_error, TEXT),
         {},
 };
@@ -178,7 +178,7 @@ int evidence_from_json(const json_t *json, Arena *arena, Evidence *ret, Error *e
 }
 
 int64_t evidence_number(const Evidence *evidence, const char *name) {
-        const char *text = knob_value(evidence->facts, evidence->n_facts, name);
+        const char *text = named_value_find(evidence->facts, evidence->n_facts, name);
         uint64_t number;
         int r;
 

@@ -4,7 +4,7 @@
 /* What the checks need to know beyond the Host. Plain data, which a snapshot carries. As in a Host, unknown
  * is NULL, -1 or the first value of an enum; an unlimited limit is INT64_MAX. */
 
-#include "model/rail.h"
+#include "plan/daemon-state.h"
 
 #define UNLIMITED INT64_MAX
 
@@ -24,17 +24,17 @@ typedef struct Variable {
         const char *file; /* NULL for the environment */
 } Variable;
 
-typedef enum Barrier {
-        BARRIER_ABSENT, /* not in its /dev */
-        BARRIER_MODE,
-        BARRIER_CGROUP,
-        BARRIER_PRIVATE_DEVICES,
-        BARRIER_DEVICE_POLICY,
-} Barrier;
+typedef enum DenialCause {
+        DENIAL_ABSENT, /* not in its /dev */
+        DENIAL_MODE,
+        DENIAL_CGROUP,
+        DENIAL_PRIVATE_DEVICES,
+        DENIAL_DEVICE_POLICY,
+} DenialCause;
 
 typedef struct Denial {
         const char *path;
-        Barrier barrier;
+        DenialCause cause;
 } Denial;
 
 typedef enum Role {
@@ -79,22 +79,22 @@ typedef struct DeviceNode {
 } DeviceNode;
 
 /* In the order in which they are tried. */
-typedef enum TrialStep {
-        TRIAL_OPEN,
-        TRIAL_RESOURCES,
-        TRIAL_ADDRESS_HANDLE,
-        TRIAL_RTR,
-        TRIAL_LOOPBACK,
-        TRIAL_DCT,
-} TrialStep;
+typedef enum SelfTestStep {
+        SELF_TEST_OPEN,
+        SELF_TEST_RESOURCES,
+        SELF_TEST_ADDRESS_HANDLE,
+        SELF_TEST_RTR,
+        SELF_TEST_LOOPBACK,
+        SELF_TEST_DCT,
+} SelfTestStep;
 
-typedef struct Trial {
+typedef struct SelfTest {
         const char *device;
         uint32_t port, gid_index;
-        TrialStep step;
+        SelfTestStep step;
         Answer works; /* unknown if it could not be tried */
         const char *detail;
-} Trial;
+} SelfTest;
 
 typedef struct Registration {
         const char *device;
@@ -140,12 +140,6 @@ typedef struct Peer {
         Address address;
 } Peer;
 
-/* A verdict that rests on the daemon's own records. */
-typedef struct Setback {
-        const char *kind, *target, *reason;
-        State state;
-} Setback;
-
 typedef struct Evidence {
         bool collected; /* false for a snapshot that has none */
         int64_t uptime; /* seconds */
@@ -162,7 +156,7 @@ typedef struct Evidence {
         Answer ofed_library, legacy_verbs;
 
         /* Sysctls, kernel options, and "PATH has TEXT" for what a profile looks for in files. */
-        Knob *facts;
+        NamedValue *facts;
         size_t n_facts;
         int64_t default_hugepage_size;
         const char *transparent_hugepages;
@@ -182,16 +176,16 @@ typedef struct Evidence {
         Process *processes;
         size_t n_processes;
         bool processes_omitted;
-        Trial *trials;
-        size_t n_trials;
+        SelfTest *self_tests;
+        size_t n_self_tests;
         Registration *registrations;
         size_t n_registrations;
 
         Peer *peers;
         size_t n_peers;
         bool peers_omitted;
-        Setback *setbacks;
-        size_t n_setbacks;
+        SettingProblem *problems;
+        size_t n_problems;
         const char *configuration_error;
 } Evidence;
 
@@ -204,4 +198,4 @@ const PciDevice *evidence_pci(const Evidence *evidence, const char *pci);
 const Process *evidence_caller(const Evidence *evidence);
 const Variable *process_variable(const Process *process, const char *name);
 
-extern const Words trial_step_words;
+extern const Words self_test_step_words;

@@ -77,8 +77,8 @@ static void read_kernel(Reader *reader, const Value *group, Profile *profile) {
                     (!streq(parts.items[1], "y") && !streq(parts.items[1], "n")))
                         reader_fail_expected(reader, entry, "\"CONFIG_NAME=y\" or \"CONFIG_NAME=n\"");
                 else
-                        *ARENA_APPEND(reader->arena, profile->kernel_options,
-                                      profile->n_kernel_options) = (Knob){ parts.items[0], parts.items[1] };
+                        *ARENA_APPEND(reader->arena, profile->kernel_options, profile->n_kernel_options) =
+                                (NamedValue){ parts.items[0], parts.items[1] };
         }
 }
 

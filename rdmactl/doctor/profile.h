@@ -51,7 +51,7 @@ typedef struct Profile {
         uint32_t dax_count;
 
         VersionRange kernel, ofed;
-        Knob *kernel_options;
+        NamedValue *kernel_options;
         size_t n_kernel_options;
         Stack stack;
         Strings nics;

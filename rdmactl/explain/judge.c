@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "rdmactl/explain/judge.h"
-#include "rdmactl/doctor/lane.h"
+#include "rdmactl/doctor/checked-port.h"
 
 DEFINE_WORDS(ruling_words, "confirmed", "possible", "ruled-out");
 DEFINE_WORDS(blame_words, NULL, "host", "application");

@@ -21,8 +21,8 @@ void environment_log_warnings(const Environment *env) {
 }
 
 static void add_variable(Environment *env, const char *name, const char *value) {
-        if (!isempty(value) && !knob_value(env->variables, env->n_variables, name))
-                *ARENA_APPEND(env->arena, env->variables, env->n_variables) = (Knob){ name, value };
+        if (!isempty(value) && !named_value_find(env->variables, env->n_variables, name))
+                *ARENA_APPEND(env->arena, env->variables, env->n_variables) = (NamedValue){ name, value };
 }
 
 /* It is listed too, so that it reaches a container or a service. */
@@ -70,18 +70,18 @@ static int choose_frameworks(const Args *args, Strings *ret, Error *error) {
         return 0;
 }
 
-static int choose_rails(const Args *args, const Table *table, Strings *ret, Error *error) {
+static int choose_networks(const Args *args, const Table *table, Strings *ret, Error *error) {
         Strings named = args_list(args, "network");
 
         if (named.n == 0 && args_flag(args, "network"))
                 return usage_error(error, "--network needs a name");
 
         FOREACH(name, named.items, named.n) {
-                const Rail *rail = table_rail(table, *name);
+                const NetworkStatus *status = table_status(table, *name);
 
-                if (!rail)
+                if (!status)
                         return error_set(error, -ENOENT, "this node is on no network called \"%s\"", *name);
-                strings_add(args->arena, ret, rail->at.network->name);
+                strings_add(args->arena, ret, status->at.network->name);
         }
         return 0;
 }
@@ -98,53 +98,56 @@ static int check_names(const Attachment *at, Error *error) {
 }
 
 /* A framework takes one GID for each port. */
-static void add_lane(Environment *env, Lanes *lanes, const Attachment *at, const Resolver *resolver) {
+static void select_network(Environment *env, SelectedNetworks *selection, const Attachment *at,
+                           const Resolver *resolver) {
         int network = roster_find_network(resolver->roster, at->network->name);
 
-        FOREACH(lane, lanes->items, lanes->n)
-                if (lane->at->port == at->port) {
+        FOREACH(selected, selection->items, selection->n)
+                if (selected->at->port == at->port) {
                         environment_warn(env, "%s is left out, as %s has its port; --network chooses",
-                                         at->network->name, lane->at->network->name);
+                                         at->network->name, selected->at->network->name);
                         return;
                 }
 
-        FOREACH(outlet, resolver->outlets.items, resolver->outlets.n)
-                if (outlet->network == network)
-                        *ARENA_APPEND(env->arena, lanes->items, lanes->n) = (Lane){ at, outlet };
+        FOREACH(local, resolver->locals.items, resolver->locals.n)
+                if (local->network == network)
+                        *ARENA_APPEND(env->arena, selection->items,
+                                      selection->n) = (SelectedNetwork){ at, local };
 }
 
-static int find_lanes(Environment *env, const Table *table, const Strings *named, Lanes *ret, Error *error) {
+static int select_networks(Environment *env, const Table *table, const Strings *named, SelectedNetworks *ret,
+                           Error *error) {
         Resolver resolver = table_resolver(table, env->host, env->arena);
         int r;
 
-        FOREACH(rail, table->rails, table->n_rails) {
-                const NetworkSpec *network = rail->at.network;
+        FOREACH(status, table->statuses, table->n_statuses) {
+                const NetworkSpec *network = status->at.network;
                 bool is_named = strings_contain(named, network->name);
 
                 if (named->n > 0 && !is_named && network->link != LINK_IP)
                         continue;
 
-                if (!state_is_usable(rail->verdict.state)) {
+                if (!state_is_usable(status->verdict.state)) {
                         if (named->n > 0 ? is_named : network->required)
                                 return error_set(error, -ENETDOWN, "%s is not ready: %s", network->name,
-                                                 rail->verdict.reason);
-                        environment_warn(env, "%s is left out: %s", network->name, rail->verdict.reason);
+                                                 status->verdict.reason);
+                        environment_warn(env, "%s is left out: %s", network->name, status->verdict.reason);
                         continue;
                 }
 
-                r = check_names(&rail->at, error);
+                r = check_names(&status->at, error);
                 if (r < 0)
                         return r;
 
                 if (network->link != LINK_IP)
-                        add_lane(env, ret, &rail->at, &resolver);
+                        select_network(env, ret, &status->at, &resolver);
                 else if (!env->bootstrap || is_named)
-                        env->bootstrap = rail->at.netdev;
+                        env->bootstrap = status->at.netdev;
         }
         return 0;
 }
 
-static int explain_no_lanes(const Environment *env, const Spec *spec, Error *error) {
+static int explain_empty_selection(const Environment *env, const Spec *spec, Error *error) {
         if (!spec->self)
                 return error_set(error, -ENOENT, "%s", spec->why_no_self);
         if (!spec->configured)
@@ -155,23 +158,23 @@ static int explain_no_lanes(const Environment *env, const Spec *spec, Error *err
                          env->warnings.n > 0 ? "; " : "", strings_join(env->arena, &env->warnings, "; "));
 }
 
-static bool add_framework(Environment *env, const Framework *framework, const Lanes *all) {
-        Lanes lanes = {};
+static bool add_framework(Environment *env, const Framework *framework, const SelectedNetworks *all) {
+        SelectedNetworks selection = {};
 
-        FOREACH(lane, all->items, all->n)
-                if (framework->speaks_iwarp || lane->outlet->link != LINK_IWARP)
-                        *ARENA_APPEND(env->arena, lanes.items, lanes.n) = *lane;
+        FOREACH(selected, all->items, all->n)
+                if (framework->speaks_iwarp || selected->local->link != LINK_IWARP)
+                        *ARENA_APPEND(env->arena, selection.items, selection.n) = *selected;
 
-        if (lanes.n > 0)
-                framework->add(env, &lanes);
-        return lanes.n > 0;
+        if (selection.n > 0)
+                framework->add(env, &selection);
+        return selection.n > 0;
 }
 
 int environment_build(const Args *args, Environment *ret, Error *error) {
         Environment env = { .arena = args->arena, .by_index = args_flag(args, "gid-index") };
         _cleanup_(view_done) View view = {};
         Strings chosen = {}, networks = {};
-        Lanes lanes = {};
+        SelectedNetworks selection = {};
         int r;
 
         r = choose_frameworks(args, &chosen, error);
@@ -181,17 +184,17 @@ int environment_build(const Args *args, Environment *ret, Error *error) {
                 return r;
 
         env.host = view.host;
-        r = choose_rails(args, &view.report->table, &networks, error);
+        r = choose_networks(args, &view.report->table, &networks, error);
         if (r >= 0)
-                r = find_lanes(&env, &view.report->table, &networks, &lanes, error);
+                r = select_networks(&env, &view.report->table, &networks, &selection, error);
         if (r < 0)
                 return r;
-        if (lanes.n == 0)
-                return explain_no_lanes(&env, view.spec, error);
+        if (selection.n == 0)
+                return explain_empty_selection(&env, view.spec, error);
 
         for (const Framework *framework = frameworks; framework->name; framework++)
-                if (strings_contain(&chosen, framework->name) && !add_framework(&env, framework, &lanes) &&
-                    args_flag(args, "for"))
+                if (strings_contain(&chosen, framework->name) &&
+                    !add_framework(&env, framework, &selection) && args_flag(args, "for"))
                         return error_set(error, -EPROTONOSUPPORT,
                                          "%s cannot use iWARP, and there is nothing else", framework->name);
 

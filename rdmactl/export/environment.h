@@ -6,15 +6,15 @@
 #include "rdmactl/cli/view.h"
 
 /* A network that is to be used, with the port that carries it. */
-typedef struct Lane {
+typedef struct SelectedNetwork {
         const Attachment *at;
-        const Outlet *outlet;
-} Lane;
+        const LocalEndpoint *local;
+} SelectedNetwork;
 
-typedef struct Lanes {
-        Lane *items;
+typedef struct SelectedNetworks {
+        SelectedNetwork *items;
         size_t n;
-} Lanes;
+} SelectedNetworks;
 
 typedef struct Environment {
         Arena *arena;
@@ -22,7 +22,7 @@ typedef struct Environment {
         const char *bootstrap; /* the netdev of a network without RDMA, or NULL */
         bool by_index;         /* for versions that know no address ranges */
 
-        Knob *variables; /* no value is empty */
+        NamedValue *variables; /* no value is empty */
         size_t n_variables;
         Strings flags; /* perftest's */
         Strings warnings;
@@ -48,7 +48,7 @@ typedef struct Framework {
         const char *name;
         bool speaks_iwarp;
         bool takes_flags; /* in place of variables, and for one network */
-        void (*add)(Environment *env, const Lanes *lanes);
+        void (*add)(Environment *env, const SelectedNetworks *selection);
 } Framework;
 
 extern const Framework frameworks[]; /* ends with an empty one */

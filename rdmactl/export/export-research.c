@@ -13,9 +13,9 @@
 
 /* NULL unless this node has a port on the network. */
 static const Attachment *own_attachment(const Export *e, int network) {
-        const Rail *rail = table_rail(&e->view->report->table, export_network_name(e, network));
+        const NetworkStatus *status = table_status(&e->view->report->table, export_network_name(e, network));
 
-        return rail && rail->at.port ? &rail->at : NULL;
+        return status && status->at.port ? &status->at : NULL;
 }
 
 /* The kernel numbers devices as they register, and libibverbs lists those that it can open in that order. */

@@ -13,7 +13,7 @@ void export_note(Export *e, const char *format, ...) {
         va_list ap;
 
         va_start(ap, format);
-        strings_add(e->arena, &e->notes, arena_vprintf(e->arena, format, ap));
+        strings_add(e->arena, &e->daemon_state, arena_vprintf(e->arena, format, ap));
         va_end(ap);
 }
 

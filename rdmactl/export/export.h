@@ -19,8 +19,8 @@ typedef struct Export {
 
         /* The results, which are shown only if the format succeeds. */
         FILE *out;
-        json_t *facts; /* what the text says, for --json */
-        Strings notes; /* what the format has no room for */
+        json_t *facts;        /* what the text says, for --json */
+        Strings daemon_state; /* what the format has no room for */
 } Export;
 
 static inline const char *export_name(const Export *e, const Node *node) {

@@ -11,50 +11,50 @@
 
 #define NVSHMEM_DEFAULT_PREFIX "mlx5"
 
-typedef int32_t (*Property)(const Lane *lane);
+typedef int32_t (*Property)(const SelectedNetwork *selected);
 
-static int32_t gid_index(const Lane *lane) {
-        return lane->outlet->gid_index;
+static int32_t gid_index(const SelectedNetwork *selected) {
+        return selected->local->gid_index;
 }
 
-static int32_t port_number(const Lane *lane) {
-        return lane->outlet->port;
+static int32_t port_number(const SelectedNetwork *selected) {
+        return selected->local->port;
 }
 
-static int32_t traffic_class(const Lane *lane) {
-        return lane->outlet->traffic_class;
+static int32_t traffic_class(const SelectedNetwork *selected) {
+        return selected->local->traffic_class;
 }
 
-static int32_t roce_version(const Lane *lane) {
-        return lane->outlet->roce ?: UNSET;
+static int32_t roce_version(const SelectedNetwork *selected) {
+        return selected->local->roce ?: UNSET;
 }
 
-static int32_t roce_family(const Lane *lane) {
-        return lane->outlet->roce ? address_family(&lane->outlet->gid) : UNSET;
+static int32_t roce_family(const SelectedNetwork *selected) {
+        return selected->local->roce ? address_family(&selected->local->gid) : UNSET;
 }
 
-static int32_t pkey_index(const Lane *lane) {
-        return lane->outlet->pkey_index;
+static int32_t pkey_index(const SelectedNetwork *selected) {
+        return selected->local->pkey_index;
 }
 
-static int32_t pkey(const Lane *lane) {
-        return lane->at->network->pkey;
+static int32_t pkey(const SelectedNetwork *selected) {
+        return selected->at->network->pkey;
 }
 
 /* The value of all lanes that have one. */
-static int32_t common(const Lanes *lanes, Property property) {
+static int32_t common(const SelectedNetworks *selection, Property property) {
         int32_t value = UNSET;
 
-        FOREACH(lane, lanes->items, lanes->n) {
-                if (value >= 0 && property(lane) >= 0 && property(lane) != value)
+        FOREACH(selected, selection->items, selection->n) {
+                if (value >= 0 && property(selected) >= 0 && property(selected) != value)
                         return MIXED;
-                value = MAX(value, property(lane));
+                value = MAX(value, property(selected));
         }
         return value;
 }
 
-static bool has_roce(const Lanes *lanes) {
-        return common(lanes, roce_version) != UNSET;
+static bool has_roce(const SelectedNetworks *selection) {
+        return common(selection, roce_version) != UNSET;
 }
 
 static void warn_mixed(Environment *env, const char *name) {
@@ -63,8 +63,9 @@ static void warn_mixed(Environment *env, const char *name) {
                                  name);
 }
 
-static void set_common(Environment *env, const char *name, const Lanes *lanes, Property property) {
-        int32_t value = common(lanes, property);
+static void set_common(Environment *env, const char *name, const SelectedNetworks *selection,
+                       Property property) {
+        int32_t value = common(selection, property);
 
         if (value == MIXED)
                 warn_mixed(env, name);
@@ -73,26 +74,26 @@ static void set_common(Environment *env, const char *name, const Lanes *lanes, P
 }
 
 /* Left alone, each takes the port's MTU. */
-static void set_mtu(Environment *env, const char *name, const Lanes *lanes) {
+static void set_mtu(Environment *env, const char *name, const SelectedNetworks *selection) {
         int32_t least = INT32_MAX;
         bool is_less = false;
 
-        FOREACH(lane, lanes->items, lanes->n) {
-                is_less = is_less || lane->outlet->mtu < lane->at->port->mtu;
-                least = lane->outlet->mtu > 0 ? MIN(least, lane->outlet->mtu) : least;
+        FOREACH(selected, selection->items, selection->n) {
+                is_less = is_less || selected->local->mtu < selected->at->port->mtu;
+                least = selected->local->mtu > 0 ? MIN(least, selected->local->mtu) : least;
         }
         if (is_less)
                 environment_set(env, name, "%d", least);
 }
 
-static Strings list_devices(Environment *env, const Lanes *lanes, bool with_ports) {
+static Strings list_devices(Environment *env, const SelectedNetworks *selection, bool with_ports) {
         Strings names = {};
 
-        FOREACH(lane, lanes->items, lanes->n)
+        FOREACH(selected, selection->items, selection->n)
                 strings_add(env->arena, &names,
-                            with_ports ? arena_printf(env->arena, "%s:%d", lane->outlet->device,
-                                                      lane->outlet->port)
-                                       : lane->outlet->device);
+                            with_ports ? arena_printf(env->arena, "%s:%d", selected->local->device,
+                                                      selected->local->port)
+                                       : selected->local->device);
         return names;
 }
 
@@ -101,23 +102,23 @@ static bool set_devices(Environment *env, const char *name, const char *lead, St
         const char *value = arena_printf(env->arena, "%s%s", lead, strings_join(env->arena, &devices, ","));
 
         environment_set(env, name, "%s", value);
-        return streq(knob_value(env->variables, env->n_variables, name), value);
+        return streq(named_value_find(env->variables, env->n_variables, name), value);
 }
 
-static Prefix lane_subnet(const Lane *lane) {
-        const NetworkSpec *network = lane->at->network;
+static Prefix selected_subnet(const SelectedNetwork *selected) {
+        const NetworkSpec *network = selected->at->network;
 
-        return network->has_subnet ? network->subnet : lane->outlet->address;
+        return network->has_subnet ? network->subnet : selected->local->address;
 }
 
 /* The longest prefix that holds the subnet of each RoCE lane. They are of one family. */
-static Prefix covering_subnet(const Lanes *lanes) {
+static Prefix covering_subnet(const SelectedNetworks *selection) {
         Prefix cover = {};
 
-        FOREACH(lane, lanes->items, lanes->n) {
-                Prefix subnet = lane_subnet(lane);
+        FOREACH(selected, selection->items, selection->n) {
+                Prefix subnet = selected_subnet(selected);
 
-                if (!lane->outlet->roce)
+                if (!selected->local->roce)
                         continue;
                 if (!address_is_set(&cover.address))
                         cover = subnet;
@@ -130,13 +131,14 @@ static Prefix covering_subnet(const Lanes *lanes) {
 
 /* Whether each RoCE port has only its lane's GID in the range, among entries of that version or a later one.
  */
-static bool range_is_exact(const Lanes *lanes, const Prefix *range, bool names_version) {
-        FOREACH(lane, lanes->items, lanes->n)
-                FOREACH(gid, lane->at->port->gids, lane->outlet->roce ? lane->at->port->n_gids : 0) {
-                        bool competes = gid->version == lane->outlet->roce ||
-                                        (!names_version && gid->version > lane->outlet->roce);
+static bool range_is_exact(const SelectedNetworks *selection, const Prefix *range, bool names_version) {
+        FOREACH(selected, selection->items, selection->n)
+                FOREACH(gid, selected->at->port->gids,
+                        selected->local->roce ? selected->at->port->n_gids : 0) {
+                        bool competes = gid->version == selected->local->roce ||
+                                        (!names_version && gid->version > selected->local->roce);
 
-                        if (gid != lane->at->gid && competes && prefix_contains(range, &gid->gid))
+                        if (gid != selected->at->gid && competes && prefix_contains(range, &gid->gid))
                                 return false;
                 }
         return true;
@@ -147,20 +149,20 @@ static const char *name_of(Environment *env, const char *prefix, const char *res
 }
 
 /* NCCL and NVSHMEM have the same variables for this, and one range for all ports. */
-static void set_nccl_gid(Environment *env, const char *prefix, const Lanes *lanes) {
+static void set_nccl_gid(Environment *env, const char *prefix, const SelectedNetworks *selection) {
         const char *index_name = name_of(env, prefix, "GID_INDEX"),
                    *range_name = name_of(env, prefix, "ADDR_RANGE");
-        int32_t family = common(lanes, roce_family), version = common(lanes, roce_version);
+        int32_t family = common(selection, roce_family), version = common(selection, roce_version);
         bool has_range = family >= 0 && version >= 0;
-        Prefix range = has_range ? covering_subnet(lanes) : (Prefix){};
-        bool is_exact = has_range && range_is_exact(lanes, &range, true);
+        Prefix range = has_range ? covering_subnet(selection) : (Prefix){};
+        bool is_exact = has_range && range_is_exact(selection, &range, true);
 
-        if (!has_roce(lanes) || environment_keep(env, index_name))
+        if (!has_roce(selection) || environment_keep(env, index_name))
                 return;
 
         if ((!is_exact || env->by_index) && !environment_keep(env, range_name)) {
-                set_common(env, index_name, lanes, gid_index);
-                if (common(lanes, gid_index) >= 0)
+                set_common(env, index_name, selection, gid_index);
+                if (common(selection, gid_index) >= 0)
                         return;
         }
         if (!has_range)
@@ -173,25 +175,25 @@ static void set_nccl_gid(Environment *env, const char *prefix, const Lanes *lane
                 environment_set(env, range_name, "%s", PREFIX_TEXT(&range));
 }
 
-static void add_nccl(Environment *env, const Lanes *lanes) {
+static void add_nccl(Environment *env, const SelectedNetworks *selection) {
         /* Without the "=", mlx5_1 would match mlx5_10 too. */
-        if (set_devices(env, "NCCL_IB_HCA", "=", list_devices(env, lanes, true))) {
-                set_nccl_gid(env, "NCCL", lanes);
-                if (common(lanes, pkey) != 0)
-                        set_common(env, "NCCL_IB_PKEY", lanes, pkey_index);
+        if (set_devices(env, "NCCL_IB_HCA", "=", list_devices(env, selection, true))) {
+                set_nccl_gid(env, "NCCL", selection);
+                if (common(selection, pkey) != 0)
+                        set_common(env, "NCCL_IB_PKEY", selection, pkey_index);
         }
-        set_common(env, "NCCL_IB_TC", lanes, traffic_class);
+        set_common(env, "NCCL_IB_TC", selection, traffic_class);
         if (env->bootstrap)
                 environment_set(env, "NCCL_SOCKET_IFNAME", "=%s", env->bootstrap);
 }
 
 /* Its IBGDA and IBDEVX transports pass over a device whose name starts otherwise. */
-static void set_nvshmem_prefix(Environment *env, const Lanes *lanes) {
-        const char *first = lanes->items[0].outlet->device;
+static void set_nvshmem_prefix(Environment *env, const SelectedNetworks *selection) {
+        const char *first = selection->items[0].local->device;
         size_t length = strlen(first);
 
-        FOREACH(lane, lanes->items, lanes->n)
-                while (strncmp(first, lane->outlet->device, length) != 0)
+        FOREACH(selected, selection->items, selection->n)
+                while (strncmp(first, selected->local->device, length) != 0)
                         length--;
 
         const char *prefix = arena_strndup(env->arena, first, length);
@@ -201,14 +203,14 @@ static void set_nvshmem_prefix(Environment *env, const Lanes *lanes) {
                 environment_set(env, "NVSHMEM_HCA_PREFIX", "%s", prefix);
 }
 
-static void add_nvshmem(Environment *env, const Lanes *lanes) {
+static void add_nvshmem(Environment *env, const SelectedNetworks *selection) {
         if (!environment_keep(env, "NVSHMEM_HCA_PE_MAPPING") &&
-            set_devices(env, "NVSHMEM_HCA_LIST", "", list_devices(env, lanes, true))) {
-                set_nvshmem_prefix(env, lanes);
-                set_nccl_gid(env, "NVSHMEM", lanes);
+            set_devices(env, "NVSHMEM_HCA_LIST", "", list_devices(env, selection, true))) {
+                set_nvshmem_prefix(env, selection);
+                set_nccl_gid(env, "NVSHMEM", selection);
         }
         environment_set(env, "NVSHMEM_ENABLE_NIC_PE_MAPPING", "1");
-        set_common(env, "NVSHMEM_IB_TRAFFIC_CLASS", lanes, traffic_class);
+        set_common(env, "NVSHMEM_IB_TRAFFIC_CLASS", selection, traffic_class);
         if (env->bootstrap)
                 environment_set(env, "NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME", "=%s", env->bootstrap);
 }
@@ -220,38 +222,39 @@ static int ucx_rank(const Gid *gid) {
         return gid->version == ROCE_V2 ? kind : 3 + kind;
 }
 
-static bool ucx_guesses_right(const Lane *lane) {
+static bool ucx_guesses_right(const SelectedNetwork *selected) {
         const Gid *guess = NULL;
 
-        FOREACH(gid, lane->at->port->gids, lane->at->port->n_gids)
+        FOREACH(gid, selected->at->port->gids, selected->at->port->n_gids)
                 if (!guess || ucx_rank(gid) < ucx_rank(guess))
                         guess = gid;
-        return guess == lane->at->gid;
+        return guess == selected->at->gid;
 }
 
 /* It refuses an index together with subnets. An old version ignores the subnets, so they are preferred only
  * where its own guess is right as well. */
-static void set_ucx_gid(Environment *env, const Lanes *lanes) {
+static void set_ucx_gid(Environment *env, const SelectedNetworks *selection) {
         bool subnets_do = !env->by_index;
         Strings subnets = {};
 
-        if (!has_roce(lanes) || environment_keep(env, "UCX_IB_GID_INDEX") ||
+        if (!has_roce(selection) || environment_keep(env, "UCX_IB_GID_INDEX") ||
             environment_keep(env, "UCX_IB_ROCE_SUBNETS"))
                 return;
 
-        FOREACH(lane, lanes->items, lanes->n) {
-                Prefix subnet = lane_subnet(lane);
+        FOREACH(selected, selection->items, selection->n) {
+                Prefix subnet = selected_subnet(selected);
 
-                if (!lane->outlet->roce)
+                if (!selected->local->roce)
                         continue;
 
                 subnet = prefix_masked(&subnet.address, subnet.length);
                 strings_add(env->arena, &subnets, arena_strdup(env->arena, PREFIX_TEXT(&subnet)));
-                subnets_do = subnets_do && ucx_guesses_right(lane) && range_is_exact(lanes, &subnet, false);
+                subnets_do = subnets_do && ucx_guesses_right(selected) &&
+                             range_is_exact(selection, &subnet, false);
         }
 
-        if (!subnets_do && common(lanes, gid_index) >= 0) {
-                set_common(env, "UCX_IB_GID_INDEX", lanes, gid_index);
+        if (!subnets_do && common(selection, gid_index) >= 0) {
+                set_common(env, "UCX_IB_GID_INDEX", selection, gid_index);
                 return;
         }
 
@@ -262,27 +265,28 @@ static void set_ucx_gid(Environment *env, const Lanes *lanes) {
                                  "all a version without UCX_IB_ROCE_SUBNETS; --network chooses");
 }
 
-static void add_ucx(Environment *env, const Lanes *lanes) {
-        if (set_devices(env, "UCX_NET_DEVICES", "", list_devices(env, lanes, true))) {
-                set_ucx_gid(env, lanes);
-                set_mtu(env, "UCX_IB_PATH_MTU", lanes);
-                if (common(lanes, pkey) == MIXED)
+static void add_ucx(Environment *env, const SelectedNetworks *selection) {
+        if (set_devices(env, "UCX_NET_DEVICES", "", list_devices(env, selection, true))) {
+                set_ucx_gid(env, selection);
+                set_mtu(env, "UCX_IB_PATH_MTU", selection);
+                if (common(selection, pkey) == MIXED)
                         warn_mixed(env, "UCX_IB_PKEY");
-                else if (common(lanes, pkey) > 0)
-                        environment_set(env, "UCX_IB_PKEY", "0x%x", (unsigned) common(lanes, pkey) & 0x7fff);
+                else if (common(selection, pkey) > 0)
+                        environment_set(env, "UCX_IB_PKEY", "0x%x",
+                                        (unsigned) common(selection, pkey) & 0x7fff);
         }
-        set_common(env, "UCX_IB_TRAFFIC_CLASS", lanes, traffic_class);
+        set_common(env, "UCX_IB_TRAFFIC_CLASS", selection, traffic_class);
 
         /* Over Soft-RoCE, UCX 1.13 drops the datagrams that set up its connections as being for another GID.
          */
-        FOREACH(lane, lanes->items, lanes->n)
-                if (streq(lane->at->device->soft, "rxe"))
+        FOREACH(selected, selection->items, selection->n)
+                if (streq(selected->at->device->soft, "rxe"))
                         environment_set(env, "UCX_UD_VERBS_ETH_DGID_CHECK", "n");
 }
 
-static void add_open_mpi(Environment *env, const Lanes *lanes) {
+static void add_open_mpi(Environment *env, const SelectedNetworks *selection) {
         environment_set(env, "OMPI_MCA_pml", "ucx");
-        add_ucx(env, lanes);
+        add_ucx(env, selection);
 }
 
 static void warn_of_prefix(Environment *env, const Strings *chosen, const char *other) {
@@ -292,28 +296,28 @@ static void warn_of_prefix(Environment *env, const Strings *chosen, const char *
                                          other, *name);
 }
 
-static void add_libfabric(Environment *env, const Lanes *lanes) {
-        Strings devices = list_devices(env, lanes, false), netdevs = {};
+static void add_libfabric(Environment *env, const SelectedNetworks *selection) {
+        Strings devices = list_devices(env, selection, false), netdevs = {};
 
         if (!set_devices(env, "FI_VERBS_DEVICE_NAME", "", devices))
                 return;
 
-        FOREACH(lane, lanes->items, lanes->n)
-                if (address_is_set(&lane->outlet->address.address))
-                        strings_add(env->arena, &netdevs, lane->outlet->netdev);
-        if (netdevs.n == lanes->n)
+        FOREACH(selected, selection->items, selection->n)
+                if (address_is_set(&selected->local->address.address))
+                        strings_add(env->arena, &netdevs, selected->local->netdev);
+        if (netdevs.n == selection->n)
                 (void) set_devices(env, "FI_VERBS_IFACE", "", netdevs);
-        if (has_roce(lanes))
-                set_common(env, "FI_VERBS_GID_IDX", lanes, gid_index);
+        if (has_roce(selection))
+                set_common(env, "FI_VERBS_GID_IDX", selection, gid_index);
 
         FOREACH(device, env->host->devices, env->host->n_devices)
                 warn_of_prefix(env, &devices, device->name);
 }
 
-static void add_mooncake(Environment *env, const Lanes *lanes) {
-        Strings devices = list_devices(env, lanes, false);
+static void add_mooncake(Environment *env, const SelectedNetworks *selection) {
+        Strings devices = list_devices(env, selection, false);
 
-        set_common(env, "MC_IB_TC", lanes, traffic_class);
+        set_common(env, "MC_IB_TC", selection, traffic_class);
         if (environment_keep(env, "MC_CUSTOM_TOPO_JSON"))
                 return;
 
@@ -323,11 +327,11 @@ static void add_mooncake(Environment *env, const Lanes *lanes) {
         if (!engine || !store)
                 return;
 
-        set_common(env, "MC_IB_PORT", lanes, port_number);
-        set_common(env, "MC_GID_INDEX", lanes, gid_index);
-        set_mtu(env, "MC_MTU", lanes);
-        if (common(lanes, pkey) != 0)
-                set_common(env, "MC_PKEY_INDEX", lanes, pkey_index);
+        set_common(env, "MC_IB_PORT", selection, port_number);
+        set_common(env, "MC_GID_INDEX", selection, gid_index);
+        set_mtu(env, "MC_MTU", selection);
+        if (common(selection, pkey) != 0)
+                set_common(env, "MC_PKEY_INDEX", selection, pkey_index);
 }
 
 static void add_flag(Environment *env, const char *name, int32_t value) {
@@ -335,27 +339,27 @@ static void add_flag(Environment *env, const char *name, int32_t value) {
                 strings_add(env->arena, &env->flags, arena_printf(env->arena, "--%s=%d", name, value));
 }
 
-static void add_perftest(Environment *env, const Lanes *lanes) {
-        const Outlet *outlet = lanes->items[0].outlet;
+static void add_perftest(Environment *env, const SelectedNetworks *selection) {
+        const LocalEndpoint *local = selection->items[0].local;
 
-        if (lanes->n > 1)
+        if (selection->n > 1)
                 environment_warn(env, "perftest takes one port, so this is for %s; --network chooses",
-                                 lanes->items[0].at->network->name);
+                                 selection->items[0].at->network->name);
 
-        strings_add(env->arena, &env->flags, arena_printf(env->arena, "--ib-dev=%s", outlet->device));
-        add_flag(env, "ib-port", outlet->port);
+        strings_add(env->arena, &env->flags, arena_printf(env->arena, "--ib-dev=%s", local->device));
+        add_flag(env, "ib-port", local->port);
 
         /* iWARP connects through rdma_cm only. */
-        if (outlet->link == LINK_IWARP) {
+        if (local->link == LINK_IWARP) {
                 strings_add(env->arena, &env->flags, "--rdma_cm");
-                add_flag(env, "tos", outlet->traffic_class);
+                add_flag(env, "tos", local->traffic_class);
                 return;
         }
 
-        add_flag(env, "gid-index", outlet->roce ? outlet->gid_index : UNSET);
-        add_flag(env, "mtu", outlet->mtu);
-        add_flag(env, "tclass", outlet->traffic_class);
-        add_flag(env, "pkey_index", outlet->pkey_index > 0 ? outlet->pkey_index : UNSET);
+        add_flag(env, "gid-index", local->roce ? local->gid_index : UNSET);
+        add_flag(env, "mtu", local->mtu);
+        add_flag(env, "tclass", local->traffic_class);
+        add_flag(env, "pkey_index", local->pkey_index > 0 ? local->pkey_index : UNSET);
 }
 
 const Framework frameworks[] = {

@@ -68,7 +68,7 @@ static void print_node(const View *view, const Diagnosis *diagnosis, const Args 
                 print_single(arena, "rdmad_daemon_running", "Whether rdmad runs.", view->daemon_runs);
         if (view_uses_etcd(view))
                 print_single(arena, "rdmad_etcd_synced", "Whether the peers' states are being kept current.",
-                             view->notes.etcd_synced);
+                             view->daemon_state.etcd_synced);
 
         gauge = gauge_begin(arena, "rdmad_state", "1 for the state that the node is in.");
         print_states(&gauge, state, (Label){}, (Label){});
@@ -77,13 +77,13 @@ static void print_node(const View *view, const Diagnosis *diagnosis, const Args 
 static void print_networks(const Table *table, Arena *arena) {
         Gauge gauge = gauge_begin(arena, "rdmad_network_state", "1 for the state that the network is in.");
 
-        FOREACH(rail, table->rails, table->n_rails)
-                print_states(&gauge, rail->verdict.state, (Label){ "network", rail->at.network->name },
+        FOREACH(status, table->statuses, table->n_statuses)
+                print_states(&gauge, status->verdict.state, (Label){ "network", status->at.network->name },
                              (Label){});
 
         gauge = gauge_begin(arena, "rdmad_network_info", "The port that carries the network.");
-        FOREACH(rail, table->rails, table->n_rails) {
-                const Attachment *at = &rail->at;
+        FOREACH(status, table->statuses, table->n_statuses) {
+                const Attachment *at = &status->at;
 
                 SAMPLE(&gauge, 1, { "network", at->network->name },
                        { "required", at->network->required ? "true" : "false" }, { "netdev", at->netdev },

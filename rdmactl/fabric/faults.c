@@ -2,27 +2,27 @@
 
 #include "rdmactl/fabric/faults.h"
 
-static Fault *faults_find(const Faults *faults, const Probe *probe, const char *reason) {
+static ProbeFault *faults_find(const ProbeFaults *faults, const Probe *probe, const char *reason) {
         FOREACH(fault, faults->items, faults->n)
-                if (fault->example->path.outlet == probe->path.outlet &&
-                    fault->example->step == probe->step && streq(fault->reason, reason))
+                if (fault->example->path.local == probe->path.local && fault->example->step == probe->step &&
+                    streq(fault->reason, reason))
                         return fault;
         return NULL;
 }
 
-Faults faults_gather(const Probes *probes, Arena *arena) {
-        Faults faults = {};
+ProbeFaults faults_gather(const Probes *probes, Arena *arena) {
+        ProbeFaults faults = {};
 
         FOREACH(probe, probes->items, probes->n) {
                 if (probe->state == PROBE_PASSED)
                         continue;
 
                 const char *reason = probe_explain(probe, arena);
-                Fault *fault = faults_find(&faults, probe, reason);
+                ProbeFault *fault = faults_find(&faults, probe, reason);
 
                 if (!fault) {
                         fault = ARENA_APPEND(arena, faults.items, faults.n);
-                        *fault = (Fault){ .example = probe, .reason = reason };
+                        *fault = (ProbeFault){ .example = probe, .reason = reason };
                 }
                 *ARENA_APPEND(arena, fault->peers.items, fault->peers.n) = probe->peer;
         }

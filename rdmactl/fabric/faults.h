@@ -5,16 +5,16 @@
 
 #include "rdmactl/fabric/probe.h"
 
-typedef struct Fault {
+typedef struct ProbeFault {
         const Probe *example;
         const char *reason; /* from probe_explain() */
         Strings peers;
-} Fault;
+} ProbeFault;
 
-typedef struct Faults {
-        Fault *items;
+typedef struct ProbeFaults {
+        ProbeFault *items;
         size_t n;
-} Faults;
+} ProbeFaults;
 
 /* By network, step and reason. */
-Faults faults_gather(const Probes *probes, Arena *arena);
+ProbeFaults faults_gather(const Probes *probes, Arena *arena);

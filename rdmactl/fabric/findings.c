@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "rdmactl/fabric/findings.h"
-#include "rdmactl/fabric/census.h"
+#include "rdmactl/fabric/comparison.h"
 #include "rdmactl/fabric/faults.h"
 #include "rdmactl/fabric/fold.h"
 
@@ -20,7 +20,7 @@ static void add_skipped(Diagnosis *d, Arena *arena, const char *id, const char *
         *ARENA_APPEND(arena, d->skipped, d->n_skipped) = (Skipped){ id, arena_strdup(arena, reason) };
 }
 
-static void report_fault(Diagnosis *d, Arena *arena, const Fault *fault) {
+static void report_fault(Diagnosis *d, Arena *arena, const ProbeFault *fault) {
         const Probe *probe = fault->example;
         const char *who = arena_printf(arena, "%s on %s", names_fold(arena, &fault->peers), probe->network);
 
@@ -42,10 +42,10 @@ static void report_fault(Diagnosis *d, Arena *arena, const Fault *fault) {
         add_finding(d, arena, finding);
 }
 
-static void report_difference(Diagnosis *d, Arena *arena, const Fact *fact) {
+static void report_difference(Diagnosis *d, Arena *arena, const ComparedField *field) {
         Strings values = {};
 
-        FOREACH(group, fact->groups, fact->n_groups)
+        FOREACH(group, field->groups, field->n_groups)
                 strings_add(arena, &values,
                             arena_printf(arena, "%s on %s", group->value ?: "unknown",
                                          names_fold(arena, &group->nodes)));
@@ -53,8 +53,8 @@ static void report_difference(Diagnosis *d, Arena *arena, const Fact *fact) {
         Finding finding = {
                 .id = DIFFERS,
                 .severity = SEVERITY_WARNING,
-                .summary = arena_printf(arena, "the nodes differ in %s%s%s", fact->name,
-                                        fact->network ? " on " : "", fact->network ?: ""),
+                .summary = arena_printf(arena, "the nodes differ in %s%s%s", field->name,
+                                        field->network ? " on " : "", field->network ?: ""),
                 .evidence = strings_join(arena, &values, "; "),
                 .remedy = REMEDY_MANUAL,
                 .fix = "unless that is meant, give all nodes the same file, software and firmware",
@@ -74,28 +74,28 @@ static int check_reach(const View *view, Arena *arena, Diagnosis *d, Error *erro
 
         probes_run(&probes, &(ProbeOptions){ PROBE_DEFAULTS });
 
-        Faults faults = faults_gather(&probes, arena);
+        ProbeFaults faults = faults_gather(&probes, arena);
         FOREACH(fault, faults.items, faults.n)
                 report_fault(d, arena, fault);
         return 0;
 }
 
 static int check_likeness(const View *view, Arena *arena, Diagnosis *d, Error *error) {
-        Census census;
+        Comparison comparison;
         int r;
 
-        r = census_of_cluster(view, &(Selection){}, arena, &census, error);
+        r = comparison_of_cluster(view, &(Selection){}, arena, &comparison, error);
         if (r < 0)
                 return r;
-        if (census.n_members < 2)
+        if (comparison.n_members < 2)
                 return error_set(error, -EHOSTUNREACH, "this node shares no RDMA network with another node");
 
-        Facts facts = census_compare(&census);
-        FOREACH(fact, facts.items, facts.n)
-                if (fact->differs)
-                        report_difference(d, arena, fact);
+        ComparedFields fields = comparison_fields(&comparison);
+        FOREACH(field, fields.items, fields.n)
+                if (field->differs)
+                        report_difference(d, arena, field);
 
-        Fact missing = census_missing(&census);
+        ComparedField missing = comparison_missing(&comparison);
         FOREACH(group, missing.groups, missing.n_groups)
                 add_skipped(d, arena, DIFFERS,
                             arena_printf(arena, "nothing is known of %s", names_fold(arena, &group->nodes)));

@@ -32,7 +32,7 @@ typedef enum ProbeState {
 } ProbeState;
 
 /* The likely one. */
-typedef enum Cause {
+typedef enum ProbeCause {
         CAUSE_NONE,
         CAUSE_NO_ADDRESS,
         CAUSE_LINK_DOWN,
@@ -50,7 +50,7 @@ typedef enum Cause {
         CAUSE_WRONG_PATH,
         CAUSE_LOCAL,
         CAUSE_REMOTE,
-} Cause;
+} ProbeCause;
 
 extern const Words probe_step_words, cause_words;
 
@@ -60,7 +60,7 @@ typedef struct Probe {
 
         ProbeState state;
         ProbeStep step; /* the last that was begun */
-        Cause cause;
+        ProbeCause cause;
         char evidence[256];  /* the event of rdma_cm, the completion status or the errno */
         uint32_t peer_mtu;   /* 0 if unknown */
         int64_t latency;     /* of the fastest round trip, in microseconds; -1 if unknown */
@@ -100,7 +100,7 @@ typedef struct ProbeOptions {
  * until the process ends. */
 void probes_run(Probes *probes, const ProbeOptions *options);
 
-void probe_fail(Probe *probe, Cause cause, const char *format, ...) _printf_(3, 4);
+void probe_fail(Probe *probe, ProbeCause cause, const char *format, ...) _printf_(3, 4);
 
 /* For a probe that did not pass: the likely cause, and what to do about it. */
 const char *probe_explain(const Probe *probe, Arena *arena);

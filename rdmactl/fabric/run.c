@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "rdmactl/fabric/exchange.h"
+#include "rdmactl/fabric/session.h"
 
 #define PROGRESS_INTERVAL (100 * USEC_PER_MSEC)
 #define CLEAR_LINE "\r\033[K"
@@ -14,7 +14,7 @@ typedef struct Run {
         const ProbeOptions *options;
         struct rdma_event_channel *events;
 
-        Exchange *exchanges; /* one without a probe is free */
+        ProbeSession *sessions; /* one without a probe is free */
         struct pollfd *fds;
         size_t first, n_taken, n_ended, n_failed;
 
@@ -36,11 +36,11 @@ static void count_ended(Run *run, const Probe *probe) {
         run->n_failed += probe->state == PROBE_FAILED;
 }
 
-static void take_next(Run *run, Exchange *exchange) {
+static void take_next(Run *run, ProbeSession *session) {
         Probe *probe = &run->probes->items[(run->first + run->n_taken++) % run->probes->n];
         uint64_t t = now(), end = run->options->end ?: USEC_INFINITY;
 
-        *exchange = (Exchange){
+        *session = (ProbeSession){
                 .probe = probe,
                 .events = run->events,
                 .summaries = run->options->summaries,
@@ -51,19 +51,19 @@ static void take_next(Run *run, Exchange *exchange) {
         if (probe->state == PROBE_PENDING && t >= end)
                 probe_fail(probe, CAUSE_NONE, "there was no time left to try");
         if (probe->state == PROBE_PENDING)
-                exchange_begin(exchange);
+                probe_session_begin(session);
 }
 
 /* Replaces a probe that has ended with the next that is pending, if there is one. */
-static void refill(Run *run, Exchange *exchange) {
-        while (!exchange->probe || exchange->probe->state != PROBE_PENDING) {
-                if (exchange->probe) {
-                        channel_close(&exchange->channel);
-                        count_ended(run, TAKE_PTR(exchange->probe));
+static void refill(Run *run, ProbeSession *session) {
+        while (!session->probe || session->probe->state != PROBE_PENDING) {
+                if (session->probe) {
+                        channel_close(&session->channel);
+                        count_ended(run, TAKE_PTR(session->probe));
                 }
                 if (run->n_taken == run->probes->n)
                         return;
-                take_next(run, exchange);
+                take_next(run, session);
         }
 }
 
@@ -75,9 +75,9 @@ static int handle_events(Run *run) {
                 if (r < 0)
                         return r == -EAGAIN ? 0 : r;
 
-                Exchange *exchange = event.id->context;
-                if (exchange->probe->state == PROBE_PENDING)
-                        exchange_on_event(exchange, &event);
+                ProbeSession *session = event.id->context;
+                if (session->probe->state == PROBE_PENDING)
+                        probe_session_on_event(session, &event);
         }
 }
 
@@ -87,15 +87,15 @@ static int run_step(Run *run) {
         int r;
 
         for (size_t i = 0; i < n; i++) {
-                Exchange *exchange = &run->exchanges[i];
+                ProbeSession *session = &run->sessions[i];
 
-                refill(run, exchange);
+                refill(run, session);
                 run->fds[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
                 /* Before that there is only the flush after a rejection, whose event says more. */
-                if (exchange->probe && exchange->probe->step > PROBE_CONNECT)
-                        run->fds[i].fd = channel_fd(&exchange->channel);
-                if (exchange->probe)
-                        wake = MIN(wake, exchange_wake_time(exchange));
+                if (session->probe && session->probe->step > PROBE_CONNECT)
+                        run->fds[i].fd = channel_fd(&session->channel);
+                if (session->probe)
+                        wake = MIN(wake, probe_session_wake_time(session));
         }
         if (run->n_ended == run->probes->n)
                 return 0;
@@ -107,14 +107,14 @@ static int run_step(Run *run) {
 
         for (size_t i = 0; i < n; i++)
                 if (run->fds[i].revents)
-                        exchange_on_completion(&run->exchanges[i]);
+                        probe_session_on_completion(&run->sessions[i]);
 
         r = run->fds[n].revents ? handle_events(run) : 0;
 
-        FOREACH(exchange, run->exchanges, n)
-                if (exchange->probe && exchange->probe->state == PROBE_PENDING &&
-                    now() >= exchange_wake_time(exchange))
-                        exchange_on_time(exchange);
+        FOREACH(session, run->sessions, n)
+                if (session->probe && session->probe->state == PROBE_PENDING &&
+                    now() >= probe_session_wake_time(session))
+                        probe_session_on_time(session);
         return r;
 }
 
@@ -127,7 +127,7 @@ static bool any_is_pending(const Probes *probes) {
 
 void probes_run(Probes *probes, const ProbeOptions *options) {
         _cleanup_(rdma_destroy_event_channelp) struct rdma_event_channel *events = NULL;
-        _cleanup_free_ Exchange *exchanges = xcalloc(options->parallel, sizeof(Exchange));
+        _cleanup_free_ ProbeSession *sessions = xcalloc(options->parallel, sizeof(ProbeSession));
         _cleanup_free_ struct pollfd *fds = xcalloc(options->parallel + 1, sizeof(struct pollfd));
         int r;
 
@@ -140,7 +140,7 @@ void probes_run(Probes *probes, const ProbeOptions *options) {
                 .probes = probes,
                 .options = options,
                 .events = events,
-                .exchanges = exchanges,
+                .sessions = sessions,
                 .fds = fds,
                 /* When all nodes probe at once, they should not all begin with the same peer. */
                 .first = now() % probes->n,
@@ -149,8 +149,8 @@ void probes_run(Probes *probes, const ProbeOptions *options) {
         while (r >= 0 && run.n_ended < probes->n)
                 r = run_step(&run);
 
-        FOREACH(exchange, exchanges, options->parallel)
-                channel_close(&exchange->channel);
+        FOREACH(session, sessions, options->parallel)
+                channel_close(&session->channel);
         FOREACH(probe, probes->items, probes->n)
                 if (probe->state == PROBE_PENDING) {
                         probe->step = MAX(probe->step, PROBE_ADDRESS);

@@ -45,7 +45,7 @@ int selection_check(const Selection *selection, const Spec *spec, Error *error) 
 /* With its source bound, as it is here, rdma_cm takes an address with no route to be on the link. Most
  * applications bind none, so the routing table is asked first. */
 static void check_route(const Selector *s, Probe *probe) {
-        const Link *link = host_link_by_index(s->host, probe->path.outlet->ifindex);
+        const Link *link = host_link_by_index(s->host, probe->path.local->ifindex);
         Resolver by_routes = s->resolver;
         Paths paths;
         Error error;
@@ -60,26 +60,26 @@ static void check_route(const Selector *s, Probe *probe) {
 }
 
 static void prepare(const Selector *s, Probe *probe) {
-        const Outlet *outlet = probe->path.outlet;
+        const LocalEndpoint *local = probe->path.local;
         Paths paths;
 
         if (resolve_node(&s->resolver, probe->path.peer, probe->network, &paths, NULL) < 0) {
-                const Link *link = host_link_by_index(s->host, outlet->ifindex);
-                const LinkAddress *own = link ? link_address(link, &outlet->address.address) : NULL;
+                const Link *link = host_link_by_index(s->host, local->ifindex);
+                const LinkAddress *own = link ? link_address(link, &local->address.address) : NULL;
 
                 if (own && own->cut_off) {
                         probe->step = PROBE_ROUTE;
                         probe->path.peer_address = node_endpoint(s->resolver.roster, probe->path.peer,
-                                                                 (size_t) outlet->network)
+                                                                 (size_t) local->network)
                                                            ->address;
                 }
                 probe_fail(probe, probe->step == PROBE_ROUTE ? CAUSE_NO_ROUTE : CAUSE_LINK_DOWN, "%s",
-                           outlet->fault);
+                           local->fault);
                 return;
         }
 
         probe->path = paths.items[0];
-        if (!address_is_set(&outlet->address.address) || !address_is_set(&probe->path.peer_address)) {
+        if (!address_is_set(&local->address.address) || !address_is_set(&probe->path.peer_address)) {
                 probe->state = PROBE_SKIPPED;
                 probe->cause = CAUSE_NO_ADDRESS;
                 return;
@@ -99,11 +99,11 @@ static bool network_is_selected(const Selection *selection, const char *network)
 static void add_peer(Selector *s, const Node *peer) {
         const Roster *roster = s->resolver.roster;
 
-        FOREACH(outlet, s->resolver.outlets.items, s->resolver.outlets.n) {
-                if (outlet->network < 0 || !node_endpoint(roster, peer, (size_t) outlet->network))
+        FOREACH(local, s->resolver.locals.items, s->resolver.locals.n) {
+                if (local->network < 0 || !node_endpoint(roster, peer, (size_t) local->network))
                         continue;
 
-                const char *network = roster_string(roster, roster->networks[outlet->network].name);
+                const char *network = roster_string(roster, roster->networks[local->network].name);
                 if (!network_is_selected(s->selection, network))
                         continue;
 
@@ -111,7 +111,7 @@ static void add_peer(Selector *s, const Node *peer) {
                 *probe = (Probe){
                         .peer = roster_string(roster, peer->name),
                         .network = network,
-                        .path = { .outlet = outlet, .network = network, .peer = peer, .peer_lid = -1 },
+                        .path = { .local = local, .network = network, .peer = peer, .peer_lid = -1 },
                         .latency = -1,
                 };
                 prepare(s, probe);

@@ -17,7 +17,7 @@ DEFINE_WORDS(cause_words, [CAUSE_NO_ADDRESS] = "no-address", [CAUSE_LINK_DOWN] =
              [CAUSE_LARGE_DROPPED] = "large-dropped", [CAUSE_MTU_MISMATCH] = "mtu-mismatch",
              [CAUSE_WRONG_PATH] = "wrong-path", [CAUSE_LOCAL] = "local", [CAUSE_REMOTE] = "remote");
 
-void probe_fail(Probe *probe, Cause cause, const char *format, ...) {
+void probe_fail(Probe *probe, ProbeCause cause, const char *format, ...) {
         va_list ap;
 
         probe->state = PROBE_FAILED;
@@ -28,11 +28,11 @@ void probe_fail(Probe *probe, Cause cause, const char *format, ...) {
         va_end(ap);
 }
 
-static const char *explain_dropped(const Outlet *outlet) {
-        if (outlet->roce == ROCE_V2)
+static const char *explain_dropped(const LocalEndpoint *local) {
+        if (local->roce == ROCE_V2)
                 return "the address resolves, but RDMA gets no answer: a firewall or a switch drops UDP port "
                        "4791, or the peer has no RDMA device there or has just gone down";
-        if (outlet->roce == ROCE_V1)
+        if (local->roce == ROCE_V1)
                 return "the address resolves, but RDMA gets no answer: the peer may lack RoCE v1 or an RDMA "
                        "device there, or has just gone down";
         return "the address resolves, but RDMA gets no answer: check the peer's port, and the partition or "
@@ -41,13 +41,13 @@ static const char *explain_dropped(const Outlet *outlet) {
 
 /* No text names the peer, so that peers with one fault can be listed together. */
 const char *probe_explain(const Probe *probe, Arena *arena) {
-        const Outlet *outlet = probe->path.outlet;
+        const LocalEndpoint *local = probe->path.local;
 
         switch (probe->cause) {
         case CAUSE_NONE:
                 return NULL;
         case CAUSE_NO_ADDRESS:
-                return outlet->link == LINK_INFINIBAND
+                return local->link == LINK_INFINIBAND
                                ? "InfiniBand without a known IP address cannot be probed"
                                : "the peer's address is \"auto\", and has not been learned from etcd";
         case CAUSE_LINK_DOWN:
@@ -56,14 +56,14 @@ const char *probe_explain(const Probe *probe, Arena *arena) {
                 return arena_printf(arena,
                                     "no usable route leaves by %s; check the network's prefix, gateway "
                                     "and routes",
-                                    outlet->netdev);
+                                    local->netdev);
         case CAUSE_NO_NEIGHBOUR:
                 return "nothing answers for the address: the peer is down or lacks it, or its cable, VLAN or "
                        "gateway is at fault";
         case CAUSE_NO_PATH_RECORD:
                 return "rdma_cm finds no path; on InfiniBand, check the subnet manager and the partition";
         case CAUSE_DROPPED:
-                return explain_dropped(outlet);
+                return explain_dropped(local);
         case CAUSE_NO_RESPONDER:
                 return "RDMA reaches the peer, but nothing listens: rdmad-probe.service is not running there";
         case CAUSE_STRANGER:
@@ -80,16 +80,16 @@ const char *probe_explain(const Probe *probe, Arena *arena) {
                 return arena_printf(arena,
                                     "small packets pass and those of %d bytes are lost: a switch or "
                                     "router on the path has a smaller MTU",
-                                    outlet->mtu);
+                                    local->mtu);
         case CAUSE_MTU_MISMATCH:
                 return arena_printf(arena,
                                     "the RDMA MTU is %d here and %u on the peer; give both the same mtu",
-                                    outlet->mtu, probe->peer_mtu);
+                                    local->mtu, probe->peer_mtu);
         case CAUSE_WRONG_PATH:
                 return arena_printf(arena,
                                     "rdma_cm works, but plain verbs with GID %d of %s do not: check the "
                                     "RoCE version and traffic class of both nodes with rdmactl compare",
-                                    outlet->gid_index, outlet->device);
+                                    local->gid_index, local->device);
         case CAUSE_LOCAL:
                 return "this process cannot use RDMA; see rdmactl doctor";
         case CAUSE_REMOTE:
@@ -107,7 +107,7 @@ const char *probe_outcome(const Probe *probe, Arena *arena) {
 }
 
 json_t *probe_to_json(const Probe *probe, Arena *arena) {
-        const Outlet *outlet = probe->path.outlet;
+        const LocalEndpoint *local = probe->path.local;
         bool failed = probe->state == PROBE_FAILED;
         json_t *json = json_object();
 
@@ -121,7 +121,7 @@ json_t *probe_to_json(const Probe *probe, Arena *arena) {
         json_put(json, "evidence", json_text(failed ? probe->evidence : NULL));
         json_put(json, "reason", json_text(probe_explain(probe, arena)));
         json_put(json, "peer_address", json_address(&probe->path.peer_address));
-        json_put(json, "path_mtu", json_number_or_null(outlet->mtu >= 0, outlet->mtu));
+        json_put(json, "path_mtu", json_number_or_null(local->mtu >= 0, local->mtu));
         json_put(json, "peer_mtu", json_number_or_null(probe->peer_mtu > 0, probe->peer_mtu));
         return json;
 }

@@ -5,7 +5,7 @@
 
 #include "base/ascii.h"
 #include "base/map.h"
-#include "rdmactl/redact/disguise.h"
+#include "rdmactl/redact/anonymizer.h"
 #include "rdmactl/redact/redact.h"
 
 #define IPOIB_ADDRESS_SIZE 20
@@ -21,7 +21,7 @@
 
 typedef struct Redactor {
         Arena *arena;
-        Disguise disguise;
+        Anonymizer anonymizer;
         Strings hosts, domains; /* as found; the place in the list is the number in the alias */
         Strings versions, users;
         Map terms;    /* the words that mean something to the kernel or to us */
@@ -100,17 +100,17 @@ static void remember_hardware(Redactor *r, const uint8_t *bytes, size_t size) {
                 map_add(&r->hardware, arena_strdup(r->arena, digits), r);
 }
 
-static void disguise_bytes(Redactor *r, uint8_t *bytes, size_t size) {
+static void anonymize_bytes(Redactor *r, uint8_t *bytes, size_t size) {
         if (size == 6)
-                disguise_mac(&r->disguise, bytes);
+                anonymize_mac(&r->anonymizer, bytes);
         else if (size == 8)
-                disguise_guid(&r->disguise, bytes);
+                anonymize_guid(&r->anonymizer, bytes);
         else {
                 /* The hardware address of IPoIB is a queue pair's number and a GID. */
                 uint8_t *gid = bytes + size - sizeof(Address);
                 Address address = address_from_raw(AF_INET6, gid);
 
-                disguise_address(&r->disguise, &address);
+                anonymize_address(&r->anonymizer, &address);
                 memcpy(gid, address.bytes, sizeof(address));
         }
 }
@@ -128,7 +128,7 @@ static bool replace_hardware(Redactor *r, Cursor *c, const char *token) {
                         continue;
 
                 remember_hardware(r, bytes + layout->size - tail, tail);
-                disguise_bytes(r, bytes, layout->size);
+                anonymize_bytes(r, bytes, layout->size);
                 hex_print(c->out, token, bytes);
                 return true;
         }
@@ -153,7 +153,7 @@ static size_t replace_bare_hardware(Redactor *r, Cursor *c) {
         if (!is_known || !hex_parse(token, n / 2, n / 2, bytes))
                 return 0;
 
-        disguise_bytes(r, bytes, n / 2);
+        anonymize_bytes(r, bytes, n / 2);
         hex_print(c->out, token, bytes);
         return n;
 }
@@ -221,9 +221,9 @@ static bool replace_address(Redactor *r, Cursor *c, const char *token) {
 
         int length = subnet_length(c, &address, c->at + strlen(token));
         if (length < 0 && r->rehearsal)
-                disguise_keep_usable(&r->disguise, &address);
+                anonymizer_keep_usable(&r->anonymizer, &address);
 
-        disguise_address(&r->disguise, &address);
+        anonymize_address(&r->anonymizer, &address);
         if (length >= 0)
                 address = prefix_masked(&address, (uint8_t) length).address;
 
@@ -441,7 +441,7 @@ json_t *snapshot_redact(json_t *snapshot) {
         _cleanup_json_ json_t *original = snapshot;
         Redactor r = {
                 .arena = arena,
-                .disguise = { .arena = arena },
+                .anonymizer = { .arena = arena },
                 .hardware = { .arena = arena, .any_case = true },
                 .terms = { .arena = arena, .any_case = true },
         };

@@ -4,92 +4,92 @@
 #include <stdio.h>
 
 #include "rdmactl/cli/grid.h"
-#include "rdmactl/fabric/census.h"
+#include "rdmactl/fabric/comparison.h"
 #include "rdmactl/fabric/fold.h"
 
-static size_t count_differing(const Facts *facts) {
+static size_t count_differing(const ComparedFields *fields) {
         size_t n = 0;
 
-        FOREACH(fact, facts->items, facts->n)
-                n += fact->differs;
+        FOREACH(field, fields->items, fields->n)
+                n += field->differs;
         return n;
 }
 
-static size_t count_present(const Census *census) {
+static size_t count_present(const Comparison *comparison) {
         size_t n = 0;
 
-        FOREACH(member, census->members, census->n_members)
+        FOREACH(member, comparison->members, comparison->n_members)
                 n += !member->why_missing;
         return n;
 }
 
-static void add_rows(Grid *grid, const Fact *fact) {
-        FOREACH(group, fact->groups, fact->n_groups) {
-                bool is_first = group == fact->groups;
+static void add_rows(Grid *grid, const ComparedField *field) {
+        FOREACH(group, field->groups, field->n_groups) {
+                bool is_first = group == field->groups;
                 Colour colour = group->odd ? COLOUR_BAD : COLOUR_NONE;
 
-                grid_add(grid, is_first ? fact->name : "");
-                grid_add(grid, is_first ? fact->network : "");
+                grid_add(grid, is_first ? field->name : "");
+                grid_add(grid, is_first ? field->network : "");
                 grid_add_coloured(grid, colour, group->value ?: "unknown");
                 grid_add_coloured(grid, colour, names_fold(grid->arena, &group->nodes));
                 grid_add_coloured(grid, colour, group->odd ? "odd" : "");
         }
 }
 
-static void print_text(const Census *census, const Facts *facts, bool all) {
-        Grid grid = grid_new(census->arena, "FACT NETWORK VALUE NODES NOTE");
-        size_t n_present = count_present(census), n_differing = count_differing(facts);
-        Fact missing = census_missing(census);
+static void print_text(const Comparison *comparison, const ComparedFields *fields, bool all) {
+        Grid grid = grid_new(comparison->arena, "FACT NETWORK VALUE NODES NOTE");
+        size_t n_present = count_present(comparison), n_differing = count_differing(fields);
+        ComparedField missing = comparison_missing(comparison);
 
         if (n_present < 2)
                 print_line("There is nothing to compare: fewer than 2 nodes are known (from %s).",
-                           census->source);
+                           comparison->source);
         else if (n_differing == 0)
                 print_line("%zu nodes agree on all that is known of them (from %s).", n_present,
-                           census->source);
+                           comparison->source);
         else
                 print_line("%zu nodes differ in %zu of %zu facts (from %s).", n_present, n_differing,
-                           facts->n, census->source);
+                           fields->n, comparison->source);
 
         FOREACH(group, missing.groups, missing.n_groups)
-                print_line("Missing %s: %s", names_fold(census->arena, &group->nodes), group->value);
+                print_line("Missing %s: %s", names_fold(comparison->arena, &group->nodes), group->value);
 
-        FOREACH(fact, facts->items, facts->n)
-                if (fact->differs || all)
-                        add_rows(&grid, fact);
+        FOREACH(field, fields->items, fields->n)
+                if (field->differs || all)
+                        add_rows(&grid, field);
         if (n_differing > 0 || all)
                 putchar('\n');
         grid_print(&grid);
 }
 
-static json_t *fact_to_json(const Fact *fact) {
+static json_t *field_to_json(const ComparedField *field) {
         json_t *groups = json_array();
 
-        FOREACH(group, fact->groups, fact->n_groups)
+        FOREACH(group, field->groups, field->n_groups)
                 json_push(groups, json_pack("{sososb}", "value", json_text(group->value), "nodes",
                                             json_strings(&group->nodes), "odd", group->odd));
 
-        return json_pack("{sososbso}", "fact", json_text(fact->name), "network", json_text(fact->network),
-                         "differs", fact->differs, "groups", groups);
+        return json_pack("{sososbso}", "fact", json_text(field->name), "network", json_text(field->network),
+                         "differs", field->differs, "groups", groups);
 }
 
-static json_t *comparison_to_json(const Census *census, const Facts *facts) {
+static json_t *comparison_to_json(const Comparison *comparison, const ComparedFields *fields) {
         json_t *nodes = json_array(), *list = json_array(), *missing = json_array();
 
-        FOREACH(member, census->members, census->n_members)
+        FOREACH(member, comparison->members, comparison->n_members)
                 if (member->why_missing)
                         json_push(missing, json_pack("{soso}", "node", json_text(member->name), "reason",
                                                      json_text(member->why_missing)));
                 else
                         json_push(nodes, json_text(member->name));
-        FOREACH(fact, facts->items, facts->n)
-                json_push(list, fact_to_json(fact));
+        FOREACH(field, fields->items, fields->n)
+                json_push(list, field_to_json(field));
 
-        return json_pack("{sssososo}", "source", census->source, "nodes", nodes, "facts", list, "missing",
-                         missing);
+        return json_pack("{sssososo}", "source", comparison->source, "nodes", nodes, "facts", list,
+                         "missing", missing);
 }
 
-static int take_census(const Args *args, View *view, Census *ret, Error *error) {
+static int gather_summaries(const Args *args, View *view, Comparison *ret, Error *error) {
         Selection selection = { .role = args_text(args, "role") };
         int r;
 
@@ -100,29 +100,29 @@ static int take_census(const Args *args, View *view, Census *ret, Error *error) 
         if (args->n_operands > 0 && selection.role)
                 return usage_error(error, "--role does not apply to snapshots");
         if (args->n_operands > 0)
-                return census_of_snapshots(args, ret, error);
+                return comparison_of_snapshots(args, ret, error);
 
-        r = view_load(view, args, &(ViewOptions){ .extras = EXTRA_PKEYS }, error);
-        return r < 0 ? r : census_of_cluster(view, &selection, args->arena, ret, error);
+        r = view_load(view, args, &(ViewOptions){ .flags = OBSERVE_PKEYS }, error);
+        return r < 0 ? r : comparison_of_cluster(view, &selection, args->arena, ret, error);
 }
 
 static int compare_run(const Args *args, Error *error) {
         _cleanup_(view_done) View view = {};
-        Census census = {};
+        Comparison comparison = {};
         int r;
 
-        r = take_census(args, &view, &census, error);
+        r = gather_summaries(args, &view, &comparison, error);
         if (r < 0)
                 return r;
 
-        Facts facts = census_compare(&census);
+        ComparedFields fields = comparison_fields(&comparison);
         if (args->json)
-                print_json(comparison_to_json(&census, &facts));
+                print_json(comparison_to_json(&comparison, &fields));
         else
-                print_text(&census, &facts, args_flag(args, "all"));
+                print_text(&comparison, &fields, args_flag(args, "all"));
 
-        bool is_whole = count_present(&census) == census.n_members;
-        return is_whole && count_differing(&facts) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+        bool is_whole = count_present(&comparison) == comparison.n_members;
+        return is_whole && count_differing(&fields) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 DEFINE_VERB(compare) = {

@@ -10,8 +10,8 @@
 static json_t *list_networks(const Table *table, const json_t *port, const json_t *gid) {
         json_t *names = json_array();
 
-        FOREACH(rail, table->rails, table->n_rails) {
-                const Attachment *at = &rail->at;
+        FOREACH(status, table->statuses, table->n_statuses) {
+                const Attachment *at = &status->at;
 
                 if (at->port && streq(at->device->name, json_get_text(port, "device")) &&
                     at->port->number == json_integer_value(json_object_get(port, "port")) &&
@@ -88,8 +88,8 @@ static int devices_run(const Args *args, Error *error) {
         _cleanup_json_ json_t *ports = NULL;
         int r;
 
-        r = view_load(&view, args, &(ViewOptions){ .extras = args->json ? EXTRA_PKEYS : 0, .lenient = true },
-                      error);
+        r = view_load(&view, args,
+                      &(ViewOptions){ .flags = args->json ? OBSERVE_PKEYS : 0, .lenient = true }, error);
         if (r < 0)
                 return r;
 

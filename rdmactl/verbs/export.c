@@ -106,14 +106,14 @@ static int export_run(const Args *args, Error *error) {
                 json_put(facts, "format", json_text(format->name));
                 json_put(facts, "digest", json_digest(e.roster->digest));
                 json_put(facts, "text", json_text(text));
-                json_put(facts, "notes", json_strings(&e.notes));
+                json_put(facts, "notes", json_strings(&e.daemon_state));
                 print_json(TAKE_PTR(facts));
                 return EXIT_SUCCESS;
         }
 
         fputs(text, stdout);
         (void) fflush(stdout);
-        FOREACH(note, e.notes.items, e.notes.n)
+        FOREACH(note, e.daemon_state.items, e.daemon_state.n)
                 log_info("%s", *note);
         return EXIT_SUCCESS;
 }

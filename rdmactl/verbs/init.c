@@ -7,9 +7,9 @@
 #include "host/netlink.h"
 #include "host/route.h"
 #include "rdmactl/cli/output.h"
+#include "rdmactl/cli/recorded.h"
 #include "rdmactl/cli/view.h"
 #include "rdmactl/doctor/profile.h"
-#include "rdmactl/doctor/settings.h"
 
 #define ROCE_HEADERS 96U
 
@@ -336,7 +336,7 @@ static int init_run(const Args *args, Error *error) {
         _cleanup_free_ char *text = NULL;
         int r;
 
-        r = view_load(&view, args, &(ViewOptions){ .extras = EXTRA_ALL_LINKS, .lenient = true }, error);
+        r = view_load(&view, args, &(ViewOptions){ .flags = OBSERVE_ALL_LINKS, .lenient = true }, error);
         if (r >= 0 && view.host->routes_omitted && !args->from)
                 r = netlink_dump(netlink_dump_message(RTM_GETROUTE, 0), SIZE_MAX, on_route, view.host,
                                  error);

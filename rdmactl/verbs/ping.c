@@ -43,7 +43,7 @@ static void print_grid(const Probes *probes, const Roster *roster, Arena *arena)
 }
 
 static void print_faults(const Probes *probes, Arena *arena) {
-        Faults faults = faults_gather(probes, arena);
+        ProbeFaults faults = faults_gather(probes, arena);
 
         FOREACH(fault, faults.items, faults.n) {
                 putchar('\n');
@@ -109,7 +109,7 @@ static int ping_run(const Args *args, Error *error) {
 
         r = parse_options(args, &options, error);
         if (r >= 0)
-                r = view_load(&view, args, &(ViewOptions){ .extras = EXTRA_PKEYS }, error);
+                r = view_load(&view, args, &(ViewOptions){ .flags = OBSERVE_PKEYS }, error);
         if (r >= 0)
                 r = probes_select(&view, &selection, args->arena, &probes, error);
         if (r < 0)

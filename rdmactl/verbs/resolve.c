@@ -37,7 +37,7 @@ static int resolve_run(const Args *args, Error *error) {
         Paths paths;
         int r;
 
-        r = view_load(&view, args, &(ViewOptions){ .extras = EXTRA_PKEYS, .preference = PREFER_LOCAL },
+        r = view_load(&view, args, &(ViewOptions){ .flags = OBSERVE_PKEYS, .preference = PREFER_LOCAL },
                       error);
         if (r < 0)
                 return r;

@@ -12,10 +12,10 @@
 #define STALE_UNITS_SHOWN 3
 
 static int64_t seconds_to_confirm(const View *view) {
-        if (!view->daemon_runs || view->notes.confirm_by <= 0)
+        if (!view->daemon_runs || view->daemon_state.confirm_by <= 0)
                 return -1;
 
-        return MAX(view->notes.confirm_by - (int64_t) now(), 0) / (int64_t) USEC_PER_SEC;
+        return MAX(view->daemon_state.confirm_by - (int64_t) now(), 0) / (int64_t) USEC_PER_SEC;
 }
 
 /* A snapshot, another file or a container says nothing of this node's /etc. */
@@ -23,7 +23,7 @@ static json_t *outlook_to_json(const View *view, const Args *args) {
         Outlook outlook;
 
         if (args->from || args->config || view->contained ||
-            outlook_load(view->host, &view->notes, args->arena, &outlook) < 0)
+            outlook_load(view->host, &view->daemon_state, args->arena, &outlook) < 0)
                 return json_null();
 
         return json_pack("{sbssso}", "differs", outlook.differs, "next_boot",
@@ -54,7 +54,7 @@ static json_t *status_to_json(const View *view, const Args *args) {
         json_put(json, "why_no_devices", json_text(view->host->why_no_devices));
         json_put(json, "daemon", args->from ? json_null() : json_boolean(view->daemon_runs));
         json_put(json, "etcd_synced",
-                 view_uses_etcd(view) ? json_boolean(view->notes.etcd_synced) : json_null());
+                 view_uses_etcd(view) ? json_boolean(view->daemon_state.etcd_synced) : json_null());
         json_put(json, "confirm",
                  json_number_or_null(seconds_to_confirm(view) >= 0, seconds_to_confirm(view)));
         json_put(json, "etc", outlook_to_json(view, args));
@@ -67,8 +67,8 @@ static void print_heading(const View *view, const json_t *status, Arena *arena) 
 
         print_state(json_get_text(status, "node") ?: view->host->hostname, json_get_text(status, "state"),
                     json_get_text(status, "reason"));
-        if (view->notes.skipped && view->report->verdict.reason != view->notes.skipped)
-                print_line("%s", view->notes.skipped);
+        if (view->daemon_state.skipped && view->report->verdict.reason != view->daemon_state.skipped)
+                print_line("%s", view->daemon_state.skipped);
         if (spec_is_active(spec) && (spec->cluster || roles || spec->roster.n_nodes > 1))
                 print_line("Id %u of %u node%s%s%s%s%s", spec->self->id, spec->roster.n_nodes,
                            spec->roster.n_nodes == 1 ? "" : "s", spec->cluster ? " in cluster " : "",
@@ -173,7 +173,7 @@ static void print_remarks(const View *view, const json_t *status, const Args *ar
         if (view->host->why_no_devices)
                 strings_add(arena, &remarks,
                             arena_printf(arena, "No RDMA device: %s", view->host->why_no_devices));
-        else if (view->report->table.n_rails == 0)
+        else if (view->report->table.n_statuses == 0)
                 strings_add(
                         arena, &remarks,
                         arena_printf(
@@ -188,7 +188,7 @@ static void print_remarks(const View *view, const json_t *status, const Args *ar
                                          "The last apply is undone in %d s, unless you run: rdmactl confirm",
                                          (int) seconds_to_confirm(view)));
         describe_outlook(json_object_get(status, "etc"), arena, &remarks);
-        if (view_uses_etcd(view) && !view->notes.etcd_synced)
+        if (view_uses_etcd(view) && !view->daemon_state.etcd_synced)
                 strings_add(
                         arena, &remarks,
                         "Out of step with etcd, so the peers' states are unknown; see: systemctl status rdmad-etcd");
@@ -229,7 +229,7 @@ static int status_run(const Args *args, Error *error) {
         if (args_flag(args, "prometheus"))
                 return print_metrics(args, error);
 
-        r = view_load(&view, args, &(ViewOptions){ .extras = EXTRA_LIMITS, .hasty = true }, error);
+        r = view_load(&view, args, &(ViewOptions){ .flags = OBSERVE_LIMITS, .reuse_verbs = true }, error);
         if (r < 0)
                 return r;
 

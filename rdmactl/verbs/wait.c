@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "model/rail.h"
+#include "model/network-status.h"
 #include "rdmactl/cli/daemon.h"
 #include "rdmactl/cli/output.h"
-#include "rdmactl/fabric/barrier.h"
+#include "rdmactl/fabric/peer-wait.h"
 
 #define DEFAULT_TIMEOUT_SEC 120
 
@@ -82,7 +82,7 @@ static int wait_run(const Args *args, Error *error) {
         daemon.deadline = forever ? USEC_INFINITY : now() + seconds * USEC_PER_SEC;
         r = wait_for_node(&daemon, &selection.networks, &status, error);
         if (r >= 0 && args_flag(args, "peers"))
-                r = barrier_wait(args, &daemon, &selection, daemon.deadline, error);
+                r = peers_wait(args, &daemon, &selection, daemon.deadline, error);
         if (r < 0)
                 return r == -ETIME ? error_set(error, r, "timed out: %s", error->message) : r;
 

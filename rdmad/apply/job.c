@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <malloc.h>
 
-#include "apply/companions.h"
+#include "apply/helper-units.h"
 #include "base/log.h"
 #include "base/timer.h"
 #include "bus/bus.h"
@@ -57,7 +57,7 @@ static void job_report(Manager *m, bool undone) {
         const Plan *plan = m->engine->plan;
         Job *job = &m->job;
 
-        companions_sync(m->bus, m->engine->goal.spec);
+        helper_units_sync(m->bus, m->engine->goal.spec);
         publish(m);
 
         _cleanup_json_ json_t *outcome = outcome_new(m, job->failure);
@@ -85,7 +85,7 @@ static void job_finish(Manager *m) {
 }
 
 static void job_undo(Manager *m, const char *why, bool force) {
-        _cleanup_free_ char *skipped = origin_explain_skip(why);
+        _cleanup_free_ char *skipped = config_select_explain_skip(why);
         Job *job = &m->job;
 
         log_warning("Going back to the previous configuration: %s", why);
@@ -104,8 +104,8 @@ static void job_commit(Manager *m) {
         Job *job = &m->job;
         Error error;
 
-        if (origin_record(job->options.is_rollback ? EVENT_ROLLBACK : EVENT_COMMIT, &job->trial, &error) <
-            0) {
+        if (config_select_record(job->options.is_rollback ? EVENT_ROLLBACK : EVENT_COMMIT, &job->trial,
+                                 &error) < 0) {
                 job_fail(job, error.message);
                 job_undo(m, error.message, job->options.force);
                 return;
@@ -116,8 +116,8 @@ static void job_commit(Manager *m) {
         config_done(&job->trial);
 
         /* /etc still has what was rolled back, unless this was the rollback of a rollback. */
-        if (job->options.is_rollback && !origin_etc_has(m->engine->host, &m->config))
-                skipped = origin_explain_skip(cause_explain(CAUSE_ROLLED_BACK));
+        if (job->options.is_rollback && !config_select_etc_has(m->engine->host, &m->config))
+                skipped = config_select_explain_skip(cause_explain(SKIP_ROLLED_BACK));
         manager_set_skipped(m, skipped);
 
         job->state = JOB_COMMITTING;
@@ -148,7 +148,7 @@ void job_advance(Manager *m, const char *failure) {
         if (failure)
                 job_fail(job, failure);
 
-        if (job->state == JOB_UNDOING && origin_record(EVENT_UNDONE, &m->config, &error) < 0)
+        if (job->state == JOB_UNDOING && config_select_record(EVENT_UNDONE, &m->config, &error) < 0)
                 log_warning("%s", error.message);
 
         if (job->state != JOB_TRYING)
@@ -191,7 +191,7 @@ static int assess(Manager *m, Config *config, const JobOptions *options, Error *
 
         r = engine_assess(m->engine, config->spec, options->force, &harms, error);
         if (r < 0 && (harms & ~(unsigned) HARMS_PASSING) && !options->dry_run &&
-            origin_record(EVENT_REFUSE, config, &problem) < 0)
+            config_select_record(EVENT_REFUSE, config, &problem) < 0)
                 error_format(error, r, "%s. The next boot will not know of this refusal: %s", error->message,
                              problem.message);
         return r;
@@ -210,8 +210,8 @@ static int job_try(Manager *m, Config *config, const JobOptions *options, Error 
         config->copy.forced = config->copy.forced || (options->force && !options->is_rollback);
         config->of_old = m->config.of_old && copy_is(&config->copy, &m->config.copy.edition);
         if (options->dry_run)
-                return origin_check_room(EVENT_TRY, config, error) < 0 ? -EIO : 0;
-        if (origin_record(EVENT_TRY, config, error) < 0)
+                return config_select_check_room(EVENT_TRY, config, error) < 0 ? -EIO : 0;
+        if (config_select_record(EVENT_TRY, config, error) < 0)
                 return -EIO;
 
         job_open(job);
@@ -238,14 +238,14 @@ int job_apply(Manager *m, const JobOptions *options, Error *error) {
         if (r < 0)
                 return r;
 
-        r = origin_load_etc(host, &config, error);
+        r = config_select_load_etc(host, &config, error);
         if (r >= 0)
                 return job_try(m, &config, options, error);
         if (r != -EINVAL)
                 return -EIO;
 
         if (!options->dry_run) {
-                _cleanup_free_ char *skipped = origin_explain_skip(error->message);
+                _cleanup_free_ char *skipped = config_select_explain_skip(error->message);
 
                 manager_set_skipped(m, skipped);
                 publish(m);
@@ -295,7 +295,7 @@ int job_rollback(Manager *m, const JobOptions *options, Error *error) {
         if (r < 0)
                 return r;
 
-        r = origin_load_earlier(host, &config, error);
+        r = config_select_load_earlier(host, &config, error);
         if (r < 0)
                 return r == -ENOENT ? error_set(error, -ESRCH, "there is no earlier configuration") : -EIO;
 

@@ -8,7 +8,7 @@
 
 #include <systemd/sd-event.h>
 
-#include "apply/origin.h"
+#include "apply/config-select.h"
 #include "model/json.h"
 #include "plan/kind.h"
 

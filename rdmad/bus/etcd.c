@@ -11,7 +11,7 @@
 #define BATCH_SUMMARIES_MAX 1000U
 
 typedef struct SummaryList {
-        Facts *facts;
+        PeerCache *cache;
         SharedSummary *items[BATCH_SUMMARIES_MAX];
         size_t n;
 } SummaryList;
@@ -38,7 +38,7 @@ static int check_user(sd_bus_message *call, sd_bus_error *error) {
 static int check_attached(const Manager *m, sd_bus_message *call, sd_bus_error *error) {
         int r;
 
-        if (m->exchange.client && streq(sd_bus_message_get_sender(call), m->exchange.client))
+        if (m->etcd_link.client && streq(sd_bus_message_get_sender(call), m->etcd_link.client))
                 return 0;
 
         r = check_user(call, error);
@@ -53,22 +53,22 @@ static int method_attach(sd_bus_message *call, void *userdata, sd_bus_error *err
         r = check_user(call, error);
         if (r < 0)
                 return r;
-        if (!m->exchange.record)
+        if (!m->etcd_link.record)
                 return sd_bus_error_set(error, BUS_ERROR_NOT_READY,
                                         "The configuration has no etcd, or no row for this node");
 
-        r = exchange_attach(m, sd_bus_message_get_sender(call));
+        r = etcd_link_attach(m, sd_bus_message_get_sender(call));
         if (r < 0)
                 return r;
 
-        return sd_bus_reply_method_return(call, "sss", m->exchange.digest.text,
+        return sd_bus_reply_method_return(call, "sss", m->etcd_link.digest.text,
                                           roster_string(table->roster, table->self->name),
-                                          m->exchange.record);
+                                          m->etcd_link.record);
 }
 
 static void summary_list_done(SummaryList *list) {
         FOREACH(item, list->items, list->n)
-                facts_release_summary(list->facts, *item);
+                peer_cache_release_summary(list->cache, *item);
 }
 
 static int read_summary(sd_bus_message *call, SummaryList *list, sd_bus_error *error) {
@@ -87,7 +87,7 @@ static int read_summary(sd_bus_message *call, SummaryList *list, sd_bus_error *e
         if (summary_from_json(json, arena, &summary, &problem) < 0)
                 return bus_error_set_text(error, SD_BUS_ERROR_INVALID_ARGS, problem.message);
 
-        list->items[list->n++] = facts_share_summary(list->facts, &summary);
+        list->items[list->n++] = peer_cache_share_summary(list->cache, &summary);
         return 0;
 }
 
@@ -112,7 +112,7 @@ static int read_address(sd_bus_message *call, Address *ret) {
         return 0;
 }
 
-static int read_endpoint(sd_bus_message *call, EndpointClaim *ret) {
+static int read_endpoint(sd_bus_message *call, PeerEndpoint *ret) {
         int r;
 
         r = sd_bus_message_read_basic(call, 's', &ret->network);
@@ -126,19 +126,19 @@ static int read_endpoint(sd_bus_message *call, EndpointClaim *ret) {
 }
 
 /* The claim has room for NETWORKS_MAX. */
-static int read_endpoints(sd_bus_message *call, Claim *claim) {
+static int read_endpoints(sd_bus_message *call, PeerRecord *peer_record) {
         int r = sd_bus_message_enter_container(call, 'a', "(" LEARN_ENDPOINT ")");
 
         while (r >= 0 && (r = sd_bus_message_enter_container(call, 'r', LEARN_ENDPOINT)) > 0)
-                r = claim->n_endpoints < NETWORKS_MAX
-                            ? read_endpoint(call, &claim->endpoints[claim->n_endpoints++])
+                r = peer_record->n_endpoints < NETWORKS_MAX
+                            ? read_endpoint(call, &peer_record->endpoints[peer_record->n_endpoints++])
                             : -EINVAL;
         return r < 0 ? r : sd_bus_message_exit_container(call);
 }
 
-static int learn_node(Exchange *x, sd_bus_message *call, const SummaryList *list) {
-        EndpointClaim endpoints[NETWORKS_MAX];
-        Claim claim = { .endpoints = endpoints };
+static int learn_node(EtcdLink *x, sd_bus_message *call, const SummaryList *list) {
+        PeerEndpoint endpoints[NETWORKS_MAX];
+        PeerRecord peer_record = { .endpoints = endpoints };
         uint8_t presence, state;
         const char *name;
         int32_t summary;
@@ -146,23 +146,23 @@ static int learn_node(Exchange *x, sd_bus_message *call, const SummaryList *list
 
         r = sd_bus_message_read(call, "syyi", &name, &presence, &state, &summary);
         if (r >= 0)
-                r = read_endpoints(call, &claim);
+                r = read_endpoints(call, &peer_record);
         if (r < 0)
                 return r;
 
-        claim.presence = (Presence) presence;
-        claim.state = (State) state;
+        peer_record.presence = (Presence) presence;
+        peer_record.state = (State) state;
 
-        const Node *node = roster_find_name(&x->facts.spec->roster, name);
+        const Node *node = roster_find_name(&x->cache.spec->roster, name);
         if (node && summary >= -1 && summary < (int32_t) list->n &&
-            claim_check(&claim, x->facts.spec, node, NULL) >= 0)
-                facts_learn(&x->facts, node, &claim, summary < 0 ? NULL : list->items[summary]);
+            peer_record_check(&peer_record, x->cache.spec, node, NULL) >= 0)
+                peer_cache_learn(&x->cache, node, &peer_record, summary < 0 ? NULL : list->items[summary]);
         else
                 x->dropped++;
         return sd_bus_message_exit_container(call);
 }
 
-static int learn_nodes(Exchange *x, sd_bus_message *call, const SummaryList *list) {
+static int learn_nodes(EtcdLink *x, sd_bus_message *call, const SummaryList *list) {
         int r = sd_bus_message_enter_container(call, 'a', "(" LEARN_NODE ")");
 
         while (r >= 0 && (r = sd_bus_message_enter_container(call, 'r', LEARN_NODE)) > 0)
@@ -172,7 +172,7 @@ static int learn_nodes(Exchange *x, sd_bus_message *call, const SummaryList *lis
 
 static int method_learn(sd_bus_message *call, void *userdata, sd_bus_error *error) {
         Manager *m = userdata;
-        _cleanup_(summary_list_done) SummaryList list = { .facts = &m->exchange.facts };
+        _cleanup_(summary_list_done) SummaryList list = { .cache = &m->etcd_link.cache };
         uint64_t dropped = 0;
         int r;
 
@@ -180,12 +180,12 @@ static int method_learn(sd_bus_message *call, void *userdata, sd_bus_error *erro
         if (r >= 0)
                 r = read_summaries(call, &list, error);
         if (r >= 0)
-                r = learn_nodes(&m->exchange, call, &list);
+                r = learn_nodes(&m->etcd_link, call, &list);
         if (r >= 0)
                 r = sd_bus_message_read(call, "t", &dropped);
 
-        m->exchange.dropped += dropped;
-        exchange_note_change(m);
+        m->etcd_link.dropped += dropped;
+        etcd_link_note_change(m);
         return r < 0 ? r : sd_bus_reply_method_return(call, NULL);
 }
 
@@ -198,14 +198,14 @@ static int method_set_synced(sd_bus_message *call, void *userdata, sd_bus_error 
         if (r < 0)
                 return r;
 
-        exchange_set_synced(userdata, synced);
+        etcd_link_set_synced(userdata, synced);
         return sd_bus_reply_method_return(call, NULL);
 }
 
 const sd_bus_vtable bus_etcd_vtable[] = {
         SD_BUS_VTABLE_START(0),
-        SD_BUS_PROPERTY("Synced", "b", NULL, offsetof(Manager, exchange.synced), 0),
-        SD_BUS_PROPERTY("Dropped", "t", NULL, offsetof(Manager, exchange.dropped), 0),
+        SD_BUS_PROPERTY("Synced", "b", NULL, offsetof(Manager, etcd_link.synced), 0),
+        SD_BUS_PROPERTY("Dropped", "t", NULL, offsetof(Manager, etcd_link.dropped), 0),
         SD_BUS_METHOD_WITH_ARGS("Attach", SD_BUS_NO_ARGS,
                                 SD_BUS_RESULT("s", configuration, "s", node, "s", record), method_attach,
                                 SD_BUS_VTABLE_UNPRIVILEGED),

@@ -27,7 +27,7 @@ static uint32_t statistic(const json_t *statistics, const char *direction, const
 }
 
 /* `direction` is as the bus sees it. What cannot be read counts as nothing. */
-static Backlog read_backlog(Guard *guard, const char *name, const char *direction) {
+static Backlog read_backlog(BusGuard *guard, const char *name, const char *direction) {
         _cleanup_(sd_bus_error_free) sd_bus_error error = SD_BUS_ERROR_NULL;
         _cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
         _cleanup_json_ json_t *statistics = NULL;
@@ -54,7 +54,7 @@ static Backlog read_backlog(Guard *guard, const char *name, const char *directio
 }
 
 /* Anyone may send it signals, which nothing would ever take out of its queue. */
-static void discard_strays(Guard *guard) {
+static void discard_strays(BusGuard *guard) {
         uint64_t n = 0;
 
         if (!guard->bus)
@@ -67,7 +67,7 @@ static void discard_strays(Guard *guard) {
                 guard->bus = sd_bus_close_unref(guard->bus);
 }
 
-static void update_backlog(Guard *guard, sd_bus *service) {
+static void update_backlog(BusGuard *guard, sd_bus *service) {
         const char *name;
 
         guard->calls = 0;
@@ -88,7 +88,7 @@ static bool is_job(sd_bus_message *call) {
 static int on_message(sd_bus_message *message, void *userdata, sd_bus_error *error) {
         const char *member = sd_bus_message_get_member(message);
         sd_bus *service = sd_bus_message_get_bus(message);
-        Guard *guard = userdata;
+        BusGuard *guard = userdata;
         Backlog unread = {};
         uint64_t unsent = 0;
 
@@ -120,10 +120,10 @@ static int on_message(sd_bus_message *message, void *userdata, sd_bus_error *err
         return 0;
 }
 
-int guard_attach(Guard *guard, sd_bus *service) {
+int guard_attach(BusGuard *guard, sd_bus *service) {
         return sd_bus_add_filter(service, NULL, on_message, guard);
 }
 
-void guard_done(Guard *guard) {
+void guard_done(BusGuard *guard) {
         sd_bus_close_unref(guard->bus);
 }

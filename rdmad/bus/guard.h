@@ -16,12 +16,12 @@ typedef struct Backlog {
         uint32_t messages, bytes, descriptors;
 } Backlog;
 
-typedef struct Guard {
+typedef struct BusGuard {
         sd_bus *bus; /* its own: on the service's, an answer would queue behind the flood */
         bool unsupported;
         unsigned calls;  /* since the backlog was read */
         Backlog backlog; /* what the service has sent and nobody has taken */
-} Guard;
+} BusGuard;
 
-int guard_attach(Guard *guard, sd_bus *service);
-void guard_done(Guard *guard);
+int guard_attach(BusGuard *guard, sd_bus *service);
+void guard_done(BusGuard *guard);

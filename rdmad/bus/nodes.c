@@ -117,18 +117,18 @@ static int method_list_nodes(sd_bus_message *call, void *userdata, sd_bus_error 
         return r < 0 ? r : sd_bus_send(NULL, reply, NULL);
 }
 
-static json_t *build_summary_page(const Facts *facts, const json_t *options) {
+static json_t *build_summary_page(const PeerCache *cache, const json_t *options) {
         const json_t *after = json_object_get(options, "after");
         size_t limit = (size_t) json_integer_value(json_object_get(options, "limit")) ?: PAGE_NODES_MAX,
                bytes = 0;
-        const Roster *roster = &facts->spec->roster;
+        const Roster *roster = &cache->spec->roster;
         json_t *page = json_array();
 
         for (uint32_t i = after ? first_row_after(roster, json_integer_value(after)) : 0;
              i < roster->n_nodes && json_array_size(page) < MIN(limit, PAGE_NODES_MAX) &&
              bytes < PAGE_BYTES_MAX;
              i++) {
-                json_t *summary = facts_summary_to_json(facts, &roster->nodes[i]);
+                json_t *summary = peer_cache_summary_to_json(cache, &roster->nodes[i]);
 
                 if (summary) {
                         bytes += json_dumpb(summary, NULL, 0, JSON_COMPACT);
@@ -145,7 +145,7 @@ static int method_list_summaries(sd_bus_message *call, void *userdata, sd_bus_er
         int r;
 
         r = bus_read_options(call, known, &options, error);
-        return r < 0 ? r : bus_reply_objects(call, build_summary_page(&m->exchange.facts, options));
+        return r < 0 ? r : bus_reply_objects(call, build_summary_page(&m->etcd_link.cache, options));
 }
 
 static const char *resolve_error_name(int r) {

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "client/handle.h"
-#include "model/spec.h"
 
 static_assert((int) RDMAD_LINK_ROCE == LINK_ROCE && (int) RDMAD_LINK_INFINIBAND == LINK_INFINIBAND &&
                       (int) RDMAD_LINK_IWARP == LINK_IWARP && (int) RDMAD_LINK_IP == LINK_IP,
@@ -115,33 +114,33 @@ int rdmad_node_endpoint(const rdmad *handle, const rdmad_node *node, size_t inde
 }
 
 static void copy_path(const Path *path, struct rdmad_path *ret) {
-        const Outlet *outlet = path->outlet;
+        const LocalEndpoint *local = path->local;
 
         *ret = (struct rdmad_path){
-                .link = outlet->link,
-                .roce_version = outlet->roce,
-                .port = outlet->port,
-                .gid_index = outlet->gid_index,
-                .pkey_index = outlet->pkey_index,
-                .lid = outlet->lid,
+                .link = local->link,
+                .roce_version = local->roce,
+                .port = local->port,
+                .gid_index = local->gid_index,
+                .pkey_index = local->pkey_index,
+                .lid = local->lid,
                 .peer_lid = path->peer_lid,
-                .path_mtu = outlet->mtu,
-                .traffic_class = outlet->traffic_class,
-                .numa_node = outlet->numa_node,
+                .path_mtu = local->mtu,
+                .traffic_class = local->traffic_class,
+                .numa_node = local->numa_node,
         };
         COPY_TEXT(ret->network, path->network ?: "");
-        COPY_TEXT(ret->device, outlet->device);
-        COPY_TEXT(ret->netdev, outlet->netdev);
-        COPY_ADDRESS(ret->address, &outlet->address.address);
+        COPY_TEXT(ret->device, local->device);
+        COPY_TEXT(ret->netdev, local->netdev);
+        COPY_ADDRESS(ret->address, &local->address.address);
         COPY_ADDRESS(ret->peer_address, &path->peer_address);
-        memcpy(ret->gid, outlet->gid.bytes, sizeof(ret->gid));
+        memcpy(ret->gid, local->gid.bytes, sizeof(ret->gid));
         memcpy(ret->peer_gid, path->peer_gid.bytes, sizeof(ret->peer_gid));
         path_explain(path, ret->reason, sizeof(ret->reason));
 }
 
 int rdmad_resolve(const rdmad *handle, const char *peer, const char *network, struct rdmad_path *paths,
                   size_t max) {
-        Resolver resolver = { &handle->roster, row(rdmad_self(handle)), handle->table.outlets,
+        Resolver resolver = { &handle->roster, row(rdmad_self(handle)), handle->table.locals,
                               &handle->peers };
         Paths found;
         int r;

@@ -11,18 +11,18 @@
 #define EVENT_DELAY (2 * USEC_PER_MSEC)
 #define INTERVAL_FIRST (30 * USEC_PER_MSEC)
 #define INTERVAL_GROWTH 3
-#define INTERVAL_IMPATIENT (2 * USEC_PER_SEC)
+#define INTERVAL_FAST (2 * USEC_PER_SEC)
 #define INTERVAL_RESCAN (10 * USEC_PER_SEC)
 /* Most children end within this, and their end brings an observation anyway. */
 #define CHILD_QUIET (250 * USEC_PER_MSEC)
 
 static int observe(Engine *e, const Spec *spec, const Host *unchanged, Host **ret, Error *error) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
-        Interest interest = plan_interest(spec, e->ledger, arena);
+        ObserveOptions options = plan_observe_options(spec, e->ledger, arena);
         int r;
 
-        interest.unchanged = unchanged;
-        r = host_observe(&interest, ret, error);
+        options.unchanged = unchanged;
+        r = host_observe(&options, ret, error);
         if (r >= 0)
                 ledger_follow_renames(e->ledger, *ret);
         return r;
@@ -32,7 +32,7 @@ static int observe(Engine *e, const Spec *spec, const Host *unchanged, Host **re
 static void focus_watch(Engine *e) {
         Scope *scope = ARENA_NEW(e->host->arena, Scope);
 
-        *scope = plan_interest(e->goal.spec, e->ledger, e->host->arena).scope;
+        *scope = plan_observe_options(e->goal.spec, e->ledger, e->host->arena).scope;
         watch_focus(e->watch, scope, e->host);
 }
 
@@ -115,7 +115,7 @@ static void settle(Engine *e) {
 }
 
 static void wake_at(Engine *e, uint64_t when) {
-        e->host_will_do = false;
+        e->reuse_host = false;
         e->interval = INTERVAL_FIRST;
         timer_advance(e->timer, when);
 }
@@ -157,7 +157,7 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata) {
         Engine *e = userdata;
         int r = 0;
 
-        if (TAKE(e->host_will_do, false))
+        if (TAKE(e->reuse_host, false))
                 replan(e);
         else
                 r = refresh(e);
@@ -166,12 +166,12 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata) {
                 if (!work(e))
                         settle(e);
                 else if (e->busy) {
-                        e->interval = INTERVAL_IMPATIENT; /* the child's end wakes it */
+                        e->interval = INTERVAL_FAST; /* the child's end wakes it */
                         e->quiet_until = now() + CHILD_QUIET;
                 }
         }
 
-        e->interval = MIN(e->interval, e->impatient ? INTERVAL_IMPATIENT : INTERVAL_RESCAN);
+        e->interval = MIN(e->interval, e->poll_fast ? INTERVAL_FAST : INTERVAL_RESCAN);
         timer_advance(e->timer, now() + e->interval);
         e->interval *= INTERVAL_GROWTH;
         return 0;
@@ -270,5 +270,5 @@ void engine_set_phase(Engine *e, Phase phase) {
                 dropped_count_commit(&e->dropped);
         e->phase = phase;
         wake_at(e, now());
-        e->host_will_do = e->observed_in > 0 && e->observed_in == loop_turn(e) && !e->batches;
+        e->reuse_host = e->observed_in > 0 && e->observed_in == loop_turn(e) && !e->batches;
 }

@@ -40,12 +40,12 @@ typedef struct Engine {
 
         Goal goal;
         Phase phase;
-        bool impatient; /* something is awaited that may come without an event */
+        bool poll_fast; /* something is awaited that may come without an event */
 
         Host *host;
         uint64_t observations; /* how many Hosts there have been */
         uint64_t observed_in;  /* the turn of the event loop that brought this one, or 0 */
-        bool host_will_do;     /* for the next round: since it was observed, only the phase has changed */
+        bool reuse_host;       /* for the next round: since it was observed, only the phase has changed */
         Plan *plan;
         Ledger *ledger;
         Dropped dropped;

@@ -153,10 +153,11 @@ void tracker_settle(Tracker *tracker, const Plan *plan, uint64_t now) {
         tracker_clear(&old);
 }
 
-void tracker_list_troubles(const Tracker *tracker, Arena *arena, Notes *notes) {
+void tracker_list_problems(const Tracker *tracker, Arena *arena, DaemonState *daemon_state) {
         FOREACH(track, tracker->tracks, tracker->n_tracks)
                 if (track->failed)
-                        *ARENA_APPEND(arena, notes->troubles, notes->n_troubles) =
-                                (Trouble){ track->kind->name, arena_strdup(arena, track->target),
-                                           arena_strdup(arena, track->failure.message) };
+                        *ARENA_APPEND(arena, daemon_state->problems, daemon_state->n_problems) =
+                                (SettingProblem){ .kind = track->kind->name,
+                                                  .target = arena_strdup(arena, track->target),
+                                                  .reason = arena_strdup(arena, track->failure.message) };
 }

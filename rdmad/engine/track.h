@@ -4,7 +4,7 @@
 /* What the engine remembers of each setting between observations, so that it neither loops on a step that
  * fails nor fights a rival. The clock is passed in. */
 
-#include "plan/notes.h"
+#include "plan/daemon-state.h"
 #include "plan/plan.h"
 
 #define CONFLICT_REVERTS 3
@@ -53,4 +53,4 @@ void tracker_excuse(Tracker *tracker, const Kind *kind, uint64_t now);
 /* The engine has come to rest with this plan. */
 void tracker_settle(Tracker *tracker, const Plan *plan, uint64_t now);
 
-void tracker_list_troubles(const Tracker *tracker, Arena *arena, Notes *notes);
+void tracker_list_problems(const Tracker *tracker, Arena *arena, DaemonState *daemon_state);

@@ -10,9 +10,9 @@
 #include "publish/publish.h"
 #include "state/peers-file.h"
 
-static Notes take_notes(const Manager *m, Arena *arena) {
+static DaemonState take_daemon_state(const Manager *m, Arena *arena) {
         const Spec *spec = m->engine->goal.spec;
-        Notes notes = {
+        DaemonState daemon_state = {
                 .pid = (uint32_t) getpid(),
                 .node = spec->configured && spec->self ? roster_string(&spec->roster, spec->self->name)
                                                        : NULL,
@@ -20,13 +20,13 @@ static Notes take_notes(const Manager *m, Arena *arena) {
                 .on_trial = m->job.state == JOB_TRYING || m->job.state == JOB_AWAITING,
                 .unwritten = arena_strdup(arena, m->upkeep.fault),
                 .confirm_by = m->job.state == JOB_AWAITING ? (int64_t) m->job.confirm_by : 0,
-                .etcd_synced = m->exchange.synced,
+                .etcd_synced = m->etcd_link.synced,
         };
 
-        notes.name = notes.on_trial ? m->job.trial.node : m->config.node;
-        notes.skipped = notes.on_trial ? NULL : m->skipped;
-        tracker_list_troubles(&m->engine->tracker, arena, &notes);
-        return notes;
+        daemon_state.name = daemon_state.on_trial ? m->job.trial.node : m->config.node;
+        daemon_state.skipped = daemon_state.on_trial ? NULL : m->skipped;
+        tracker_list_problems(&m->engine->tracker, arena, &daemon_state);
+        return daemon_state;
 }
 
 static uint64_t save_json(Manager *m, const char *path, uint64_t hash, const json_t *json) {
@@ -36,12 +36,12 @@ static uint64_t save_json(Manager *m, const char *path, uint64_t hash, const jso
                             (struct iovec[]){ { text, strlen(text) }, { (char *) "\n", 1 } }, 2);
 }
 
-static void keep_notes(Manager *m, const Notes *notes) {
-        _cleanup_json_ json_t *json = notes_to_json(notes);
+static void keep_daemon_state(Manager *m, const DaemonState *daemon_state) {
+        _cleanup_json_ json_t *json = daemon_state_to_json(daemon_state);
         uint64_t hash = json_hash(json);
 
-        if (!upkeep_holds(NOTES_FILE, hash, m->stamps.notes))
-                m->stamps.notes = save_json(m, NOTES_FILE, hash, json);
+        if (!upkeep_holds(DAEMON_STATE_FILE, hash, m->stamps.daemon_state))
+                m->stamps.daemon_state = save_json(m, DAEMON_STATE_FILE, hash, json);
 }
 
 static void keep_host(Manager *m) {
@@ -68,7 +68,7 @@ static void keep_copy(Manager *m, Slot slot, const Config *config, uint64_t *sta
         if (upkeep_holds(path, contents, *stamp))
                 return;
 
-        if (origin_mend(slot, config, &error) < 0)
+        if (config_select_mend(slot, config, &error) < 0)
                 upkeep_fail(&m->upkeep, &error);
         else
                 *stamp = upkeep_stamp(path, contents);
@@ -170,49 +170,49 @@ void publish_next_generation(Manager *m) {
 }
 
 static void publish_table(Manager *m, bool changed) {
-        changed |= share_prepare(&m->share, &m->report->table, &m->resolver.outlets);
+        changed |= table_writer_prepare(&m->writer, &m->report->table, &m->resolver.locals);
         if (changed)
                 publish_next_generation(m);
 
-        changed |= share_commit(&m->share, &m->report->table, &m->resolver.outlets, m->generation);
+        changed |= table_writer_commit(&m->writer, &m->report->table, &m->resolver.locals, m->generation);
         if (changed)
                 timer_advance(m->changed_timer, m->changed_not_before);
 }
 
 void publish_peers(Manager *m) {
-        share_forget_peers(&m->share);
+        table_writer_forget_peers(&m->writer);
         publish_table(m, true);
 }
 
-void publish_notes(Manager *m) {
+void publish_daemon_state(Manager *m) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
-        Notes notes = take_notes(m, arena);
+        DaemonState daemon_state = take_daemon_state(m, arena);
 
-        keep_notes(m, &notes);
+        keep_daemon_state(m, &daemon_state);
 }
 
 static void publish_once(Manager *m) {
         Engine *e = m->engine;
 
-        exchange_follow_goal(m);
+        etcd_link_follow_goal(m);
 
-        Notes notes = take_notes(m, e->plan->arena);
-        m->report = report_with_peers(report_build(e->goal.spec, e->host, e->plan, e->ledger, &notes),
-                                      &m->exchange.facts.peers, e->plan->arena);
+        DaemonState daemon_state = take_daemon_state(m, e->plan->arena);
+        m->report = report_with_peers(report_build(e->goal.spec, e->host, e->plan, e->ledger, &daemon_state),
+                                      &m->etcd_link.cache.peers, e->plan->arena);
         m->resolver = table_resolver(&m->report->table, e->host, e->plan->arena);
-        e->impatient = m->report->verdict.state == STATE_WAITING;
+        e->poll_fast = m->report->verdict.state == STATE_WAITING;
 
         /* The notes point to the copies. */
         keep_copy(m, SLOT_CURRENT, &m->config, &m->stamps.current);
-        if (notes.on_trial)
+        if (daemon_state.on_trial)
                 keep_copy(m, SLOT_TRIAL, &m->job.trial, &m->stamps.trial);
         keep_ledger(m);
-        keep_notes(m, &notes);
+        keep_daemon_state(m, &daemon_state);
         keep_host(m);
 
         publish_table(m, update_summary(m));
         keep_events(m);
-        exchange_update_record(m);
+        etcd_link_update_record(m);
         upkeep_review(&m->upkeep);
 }
 
@@ -247,6 +247,6 @@ int publish_init(Manager *m, Error *error) {
         if (r >= 0)
                 r = upkeep_init(&m->upkeep, m->event, on_upkeep_due, m);
 
-        m->share.upkeep = &m->upkeep;
+        m->writer.upkeep = &m->upkeep;
         return r < 0 ? error_set(error, r, "cannot set up the event loop: %m") : 0;
 }

@@ -21,6 +21,6 @@ void publish_log(Manager *m);
 void publish_peers(Manager *m);
 
 /* For a change in the Notes that no observation follows. */
-void publish_notes(Manager *m);
+void publish_daemon_state(Manager *m);
 
 void publish_next_generation(Manager *m);

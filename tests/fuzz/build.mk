@@ -9,7 +9,7 @@ FUZZER = $(BUILD)/tests/fuzz/fuzz
 FUZZERS := $(FUZZ_NAMES:%=$(FUZZER)-%)
 
 $(FUZZER)-config: $(call objects,rdmactl/doctor/profile.c)
-$(FUZZER)-etcd: $(call objects,$(patsubst %,rdmad/helpers/etcd/%.c,base64 courier feed gateway keys lease reply secret))
+$(FUZZER)-etcd: $(call objects,$(patsubst %,rdmad/helpers/etcd/%.c,base64 forwarder feed gateway keys lease reply secret))
 $(FUZZER)-output: $(call objects,rdmactl/explain/*.c rdmactl/verbs/explain.c)
 $(FUZZER)-snapshot: $(call objects,rdmactl/verbs/snapshot.c)
 $(FUZZER)-snapshot $(FUZZER)-output: $(BUILD)/tests/fuzz/libdoctor.a

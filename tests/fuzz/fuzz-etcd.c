@@ -27,7 +27,7 @@ struct Transfer {
 typedef struct Client {
         Feed feed;
         Lease lease;
-        Courier courier;
+        Forwarder forwarder;
 } Client;
 
 static Client client;
@@ -59,20 +59,20 @@ void http_post(Http *http, const HttpRequest *request, Transfer **slot) {
 void http_push(Http *http) {
 }
 
-void daemon_tell(Daemon *daemon, const char *method, int (*append)(sd_bus_message *, const void *),
+void daemon_tell(DaemonLink *daemon, const char *method, int (*append)(sd_bus_message *, const void *),
                  const void *arguments) {
-        const Courier *courier = arguments;
-        const Roster *roster = &courier->spec->roster;
+        const Forwarder *forwarder = arguments;
+        const Roster *roster = &forwarder->spec->roster;
         Error error;
 
-        FOREACH(parcel, courier->batch.parcels, courier->batch.n_parcels) {
-                require(claim_check(&parcel->claim, courier->spec, parcel->node, &error) == 0);
-                require((parcel->claim.presence == PRESENCE_UP) == (parcel->summary >= 0));
-                require(parcel->summary < (int32_t) json_array_size(courier->batch.summaries));
+        FOREACH(queued, forwarder->batch.records, forwarder->batch.n_records) {
+                require(peer_record_check(&queued->peer_record, forwarder->spec, queued->node, &error) == 0);
+                require((queued->peer_record.presence == PRESENCE_UP) == (queued->summary >= 0));
+                require(queued->summary < (int32_t) json_array_size(forwarder->batch.summaries));
 
-                FOREACH(endpoint, roster->endpoints + parcel->node->first_endpoint,
-                        parcel->node->n_endpoints) {
-                        Learned learned = claim_apply(&parcel->claim, roster, endpoint);
+                FOREACH(endpoint, roster->endpoints + queued->node->first_endpoint,
+                        queued->node->n_endpoints) {
+                        Learned learned = peer_record_apply(&queued->peer_record, roster, endpoint);
 
                         require(address_equal(&learned.address, &endpoint->address) ||
                                 (endpoint->addressing == ADDRESSING_AUTO &&
@@ -150,7 +150,7 @@ static void converse(const Spec *spec, const Strings *lines, Arena *arena) {
         require(event || sd_event_new(&event) >= 0);
         require(gateway_new(event, &spec->etcd, &hooks, NULL, &gateway, &error) == 0);
 
-        client.feed = (Feed){ gateway, &client.courier, "/nodes/", .watching = on_progress };
+        client.feed = (Feed){ gateway, &client.forwarder, "/nodes/", .watching = on_progress };
         client.lease = (Lease){ gateway, node_key(spec, spec->self, arena), 30, .renewed = on_progress };
         feed_init(&client.feed);
         require(lease_init(&client.lease, event, &error) == 0);
@@ -173,10 +173,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         spec = spec ?: fuzz_load_spec(cluster, "n1");
         check_base64(text);
 
-        courier_init(&client.courier, NULL, spec);
-        courier_put(&client.courier, "/nodes/w/n2", text, true);
+        forwarder_init(&client.forwarder, NULL, spec);
+        forwarder_put(&client.forwarder, "/nodes/w/n2", text, true);
         converse(spec, &lines, arena);
-        courier_flush(&client.courier);
-        courier_done(&client.courier);
+        forwarder_flush(&client.forwarder);
+        forwarder_done(&client.forwarder);
         return 0;
 }

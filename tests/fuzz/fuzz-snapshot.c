@@ -7,9 +7,9 @@
 #include "base/file.h"
 #include "model/host-json.h"
 #include "model/summary.h"
+#include "rdmactl/cli/recorded.h"
 #include "rdmactl/doctor/checks/check.h"
 #include "rdmactl/doctor/collect/collect.h"
-#include "rdmactl/doctor/settings.h"
 #include "rdmactl/redact/redact.h"
 #include "tests/fuzz/file-support.h"
 #include "tests/fuzz/fuzz.h"
@@ -93,7 +93,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                 return 0;
 
         if (memmem(data, size, "\"entries\"", strlen("\"entries\""))) {
-                notes_load(arena, &view.notes);
+                daemon_state_load(arena, &view.daemon_state);
                 (void) ledger_load(view.ledger, false, &error);
                 ledger_follow_renames(view.ledger, view.host);
         }
@@ -104,9 +104,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
             0)
                 return 0;
 
-        (void) plan_interest(view.spec, view.ledger, arena);
+        (void) plan_observe_options(view.spec, view.ledger, arena);
         view.plan = plan_build(view.spec, view.host, view.ledger);
-        view.report = report_build(view.spec, view.host, view.plan, view.ledger, &view.notes);
+        view.report = report_build(view.spec, view.host, view.plan, view.ledger, &view.daemon_state);
         publish(&view, arena);
         examine(&view, recorded, arena);
 

@@ -54,7 +54,7 @@ static void write_out(const rdmad *handle, Arena *arena) {
         table_file_encode(&handle->table, &image);
         file = flatten(&image, arena);
         require(table_file_decode(file.data, file.size, &again.table) == 0);
-        require(again.table.outlets.n == handle->table.outlets.n);
+        require(again.table.locals.n == handle->table.locals.n);
 
         roster_file_encode(&handle->roster, &image);
         file = flatten(&image, arena);

@@ -35,7 +35,7 @@ typedef struct Expected {
 typedef struct World {
         File slots[N_SLOTS];
         bool bars[TEXTS_MAX + 1][NAMES_MAX + 1];
-        bool has_notes;
+        bool has_daemon_state;
 
         bool runs, rolls_back;
         File trial;
@@ -101,7 +101,7 @@ static Copy to_copy(File file) {
 }
 
 static Store load(const Walk *walk, const World *w) {
-        Store store = { .has_run = w->has_notes || w->slots[SLOT_CURRENT].text ||
+        Store store = { .has_run = w->has_daemon_state || w->slots[SLOT_CURRENT].text ||
                                    w->slots[SLOT_TRIAL].text };
 
         for (Slot slot = 0; slot < N_SLOTS; slot++)
@@ -110,7 +110,7 @@ static Store load(const Walk *walk, const World *w) {
                 for (uint8_t name = 0; name <= NAMES_MAX; name++)
                         if (w->bars[text][name])
                                 *ARENA_APPEND(walk->scratch, store.bars,
-                                              store.n_bars) = (Bar){ { text, name }, CAUSE_REFUSED };
+                                              store.n_bars) = (Bar){ { text, name }, SKIP_REFUSED };
         return store;
 }
 
@@ -221,7 +221,7 @@ static void boot(Walk *walk, Disk *disk, File etc) {
         Choice foretold = choice_for_next_boot(&store, &copy, walk->scratch);
 
         w->slots[SLOT_CURRENT] = w->slots[SLOT_TRIAL] = w->trial = e->in_force = (File){};
-        w->has_notes = w->runs = w->rolls_back = e->must_undo = false;
+        w->has_daemon_state = w->runs = w->rolls_back = e->must_undo = false;
 
         take_name(walk, disk, etc);
         if (has_crashed(disk))
@@ -231,7 +231,7 @@ static void boot(Walk *walk, Disk *disk, File etc) {
         bool taken = choice.source == SLOT_ETC;
 
         expect(walk, choice.source == foretold.source);
-        expect(walk, taken == (choice.cause == CAUSE_NONE));
+        expect(walk, taken == (choice.cause == SKIP_NONE));
         expect(walk, stays_out(e, etc) != (taken ? MARK_YES : MARK_NO));
         expect(walk, taken || same(w->slots[choice.source], e->good));
         expect(walk, choice.force == (e->good.forced && (!taken || etc.text == e->good.text)));
@@ -356,7 +356,7 @@ static void come_to_rest(World *w, bool crashed) {
         w->runs = w->runs && !crashed;
         if (w->runs) {
                 w->slots[SLOT_CURRENT] = w->expected.in_force;
-                w->has_notes = true;
+                w->has_daemon_state = true;
         } else {
                 w->trial = (File){};
                 w->rolls_back = false;
@@ -407,7 +407,7 @@ static void try_all_events(Walk *walk, const State *state) {
 
         if (load(walk, w).has_run)
                 TRY(restart, other);
-        if (w->has_notes)
+        if (w->has_daemon_state)
                 TRY(lose_current, other);
         if (idle)
                 TRY(roll_back, other);

@@ -83,13 +83,13 @@ TEST(an_index_whose_search_would_not_end_is_refused) {
 TEST(a_table_has_to_fit_its_roster) {
         _cleanup_spec_ Spec *spec = sample_load(cluster);
         TableInfo info = {};
-        Outlet outlet = {};
-        TableFile table = { .info = &info, .outlets = { .items = &outlet, .n = 1 } };
+        LocalEndpoint local = {};
+        TableFile table = { .info = &info, .locals = { .items = &local, .n = 1 } };
 
         assert_true(table_file_fits(&table, &spec->roster));
-        outlet.network = 1;
+        local.network = 1;
         assert_false(table_file_fits(&table, &spec->roster));
-        outlet.network = -1;
+        local.network = -1;
         info.self = 1;
         assert_false(table_file_fits(&table, &spec->roster));
 }

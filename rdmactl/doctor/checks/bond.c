@@ -3,15 +3,16 @@
 #include "model/lag.h"
 #include "rdmactl/doctor/checks/check.h"
 
-typedef void BondCheck(Case *c, const Attachment *at, bool configured);
+typedef void BondCheck(CheckContext *c, const Attachment *at, bool configured);
 
-static void for_each_bond(Case *c, BondCheck *check) {
+static void for_each_bond(CheckContext *c, BondCheck *check) {
         Strings seen = {};
 
-        FOREACH(lane, c->lanes.items, c->lanes.n)
-                if (lane->configured && lane->at.members.n > 0 && host_link(c->host, lane->at.trunk)) {
-                        strings_add(c->arena, &seen, lane->at.trunk);
-                        check(c, &lane->at, true);
+        FOREACH(checked, c->ports.items, c->ports.n)
+                if (checked->configured && checked->at.members.n > 0 &&
+                    host_link(c->host, checked->at.trunk)) {
+                        strings_add(c->arena, &seen, checked->at.trunk);
+                        check(c, &checked->at, true);
                 }
 
         FOREACH(link, c->host->links, c->host->n_links) {
@@ -25,7 +26,7 @@ static void for_each_bond(Case *c, BondCheck *check) {
         }
 }
 
-static void report_member(Case *c, const Attachment *at, const char *member, const char *fault) {
+static void report_member(CheckContext *c, const Attachment *at, const char *member, const char *fault) {
         const Link *link = host_link(c->host, member);
         Finding finding = {
                 .severity = SEVERITY_WARNING,
@@ -50,7 +51,7 @@ static void report_member(Case *c, const Attachment *at, const char *member, con
         found(c, finding);
 }
 
-static void examine_members(Case *c, const Attachment *at, bool configured) {
+static void examine_members(CheckContext *c, const Attachment *at, bool configured) {
         FOREACH(member, at->members.items, at->port ? at->members.n : 0) {
                 const char *fault = attachment_member_fault(at, c->host, *member);
 
@@ -59,12 +60,12 @@ static void examine_members(Case *c, const Attachment *at, bool configured) {
         }
 }
 
-void check_bond_degraded(Case *c) {
+void check_bond_degraded(CheckContext *c) {
         if (have_devices(c))
                 for_each_bond(c, examine_members);
 }
 
-static void examine_soft_members(Case *c, const Attachment *at) {
+static void examine_soft_members(CheckContext *c, const Attachment *at) {
         Strings names = {}, commands = {};
         bool on_bond = false;
 
@@ -95,7 +96,7 @@ static void examine_soft_members(Case *c, const Attachment *at) {
 }
 
 /* One device over members of one driver is a LAG that stands, even with VFs, as in switchdev mode. */
-static bool members_share_driver(const Case *c, const Attachment *at) {
+static bool members_share_driver(const CheckContext *c, const Attachment *at) {
         Strings drivers = {};
 
         FOREACH(member, at->members.items, at->members.n) {
@@ -108,7 +109,7 @@ static bool members_share_driver(const Case *c, const Attachment *at) {
         return drivers.n <= 1;
 }
 
-static void examine_lag(Case *c, const Attachment *at, bool configured) {
+static void examine_lag(CheckContext *c, const Attachment *at, bool configured) {
         const char *obstacle = lag_find_obstacle(at, c->host, c->arena);
         size_t n = lag_count_devices(at, c->host);
 
@@ -135,6 +136,6 @@ static void examine_lag(Case *c, const Attachment *at, bool configured) {
         found(c, finding);
 }
 
-void check_bond_no_lag(Case *c) {
+void check_bond_no_lag(CheckContext *c) {
         for_each_bond(c, examine_lag);
 }

@@ -4,7 +4,7 @@
 #include "base/ascii.h"
 #include "rdmactl/cli/quote.h"
 
-void found(Case *c, Finding finding) {
+void found(CheckContext *c, Finding finding) {
         Diagnosis *d = c->diagnosis;
 
         FOREACH(known, d->findings, d->n_findings)
@@ -21,7 +21,7 @@ void found(Case *c, Finding finding) {
         *ARENA_APPEND(c->arena, d->findings, d->n_findings) = finding;
 }
 
-void skip(Case *c, const char *format, ...) {
+void skip(CheckContext *c, const char *format, ...) {
         Diagnosis *d = c->diagnosis;
         va_list ap;
 
@@ -36,19 +36,19 @@ void skip(Case *c, const char *format, ...) {
         *ARENA_APPEND(c->arena, d->skipped, d->n_skipped) = (Skipped){ c->id, reason };
 }
 
-bool have_evidence(Case *c) {
+bool have_evidence(CheckContext *c) {
         if (!c->evidence->collected)
                 skip(c, "the snapshot does not record it");
         return c->evidence->collected;
 }
 
-bool have_devices(Case *c) {
+bool have_devices(CheckContext *c) {
         if (c->host->n_devices == 0)
                 skip(c, "there is no RDMA device");
         return c->host->n_devices > 0;
 }
 
-bool have_variables(Case *c, const Process *process) {
+bool have_variables(CheckContext *c, const Process *process) {
         if (!process->variables_known && process->role != ROLE_USER)
                 skip(c,
                      process->pid < 0 ? "%s is not running, so only its Environment= is known"
@@ -57,13 +57,13 @@ bool have_variables(Case *c, const Process *process) {
         return process->variables_known;
 }
 
-const char *quoted(Case *c, const char *word) {
+const char *quoted(CheckContext *c, const char *word) {
         if (word && consists_of(word, ALPHANUMERICS "%+,-./:=@_"))
                 return word;
         return quote_for_shell(c->arena, word ?: "");
 }
 
-const char *amount(Case *c, int64_t bytes) {
+const char *amount(CheckContext *c, int64_t bytes) {
         static const char *const units[] = { "bytes", "KiB", "MiB", "GiB", "TiB" };
         int64_t factor = 1;
         size_t unit = 0;
@@ -76,7 +76,7 @@ const char *amount(Case *c, int64_t bytes) {
         return TEXT(c, "%.*f %s", bytes % factor != 0, (double) bytes / (double) factor, units[unit]);
 }
 
-const char *range_text(Case *c, const VersionRange *range) {
+const char *range_text(CheckContext *c, const VersionRange *range) {
         if (!range->min && !range->max)
                 return "of any version";
         if (!range->min || !range->max)
@@ -95,7 +95,7 @@ bool is_our_own(const Process *process) {
                (streq(name, "rdmad") || streq(name, "rdmad.service") || startswith(name, "rdmad-"));
 }
 
-bool is_subject(const Case *c, const Process *process) {
+bool is_subject(const CheckContext *c, const Process *process) {
         bool has_target = c->evidence->target_pid > 0 || c->evidence->target_unit;
 
         /* Of our own, only the responder uses RDMA. */
@@ -104,23 +104,23 @@ bool is_subject(const Case *c, const Process *process) {
         return process->role == (has_target ? ROLE_TARGET : ROLE_CALLER);
 }
 
-bool is_examined(const Case *c, const Process *process) {
+bool is_examined(const CheckContext *c, const Process *process) {
         return is_subject(c, process) || process->role == ROLE_USER;
 }
 
-const char *process_title(Case *c, const Process *process) {
+const char *process_title(CheckContext *c, const Process *process) {
         if (process->role == ROLE_CALLER)
                 return "a program started from this shell";
         return c->evidence->target_unit ?: process->name;
 }
 
-const char *process_service(const Case *c, const Process *process) {
+const char *process_service(const CheckContext *c, const Process *process) {
         if (process->role == ROLE_CALLER)
                 return NULL;
         return process->leads_unit || c->evidence->target_unit ? process->unit : NULL;
 }
 
-static const char *variable_place(Case *c, const Process *process, const Variable *variable) {
+static const char *variable_place(CheckContext *c, const Process *process, const Variable *variable) {
         if (variable->file)
                 return variable->file;
         if (process->role == ROLE_CALLER)
@@ -128,18 +128,19 @@ static const char *variable_place(Case *c, const Process *process, const Variabl
         return TEXT(c, "the environment of %s", process_title(c, process));
 }
 
-const char *variable_text(Case *c, const Process *process, const Variable *variable) {
+const char *variable_text(CheckContext *c, const Process *process, const Variable *variable) {
         return TEXT(c, "%s=%s in %s", variable->name, variable->value, variable_place(c, process, variable));
 }
 
-const char *variable_fix(Case *c, const Process *process, const Variable *variable, const char *value) {
+const char *variable_fix(CheckContext *c, const Process *process, const Variable *variable,
+                         const char *value) {
         const char *place = variable_place(c, process, variable);
 
         return value ? TEXT(c, "set %s=%s in %s", variable->name, value, place)
                      : TEXT(c, "remove %s from %s", variable->name, place);
 }
 
-const char *drop_in_command(Case *c, const char *unit, const char *name, const char *lines) {
+const char *drop_in_command(CheckContext *c, const char *unit, const char *name, const char *lines) {
         const char *directory = quoted(c, TEXT(c, "/etc/systemd/system/%s.d", unit));
 
         return TEXT(
@@ -152,36 +153,38 @@ bool setting_differs(const Setting *setting) {
         return setting->reading.value && !kind_equal(setting->kind, setting->reading.value, setting->value);
 }
 
-const Device *find_device(const Case *c, const char *name) {
+const Device *find_device(const CheckContext *c, const char *name) {
         FOREACH(device, c->host->devices, c->host->n_devices)
                 if (streq(device->name, name))
                         return device;
         return NULL;
 }
 
-const Trial *find_trial(const Case *c, const Lane *lane, TrialStep step, uint32_t gid_index) {
-        FOREACH(trial, c->evidence->trials, c->evidence->n_trials)
-                if (trial->step == step && trial->gid_index == gid_index &&
-                    trial->port == lane->at.port->number && streq(trial->device, lane->at.device->name))
-                        return trial;
+const SelfTest *find_self_test(const CheckContext *c, const CheckedPort *checked, SelfTestStep step,
+                               uint32_t gid_index) {
+        FOREACH(self_test, c->evidence->self_tests, c->evidence->n_self_tests)
+                if (self_test->step == step && self_test->gid_index == gid_index &&
+                    self_test->port == checked->at.port->number &&
+                    streq(self_test->device, checked->at.device->name))
+                        return self_test;
         return NULL;
 }
 
-const Profile *find_profile_needing(const Case *c, Need need) {
+const Profile *find_profile_needing(const CheckContext *c, Need need) {
         FOREACH(profile, c->profiles.items, c->profiles.n)
                 if (profile_needs(profile, need))
                         return profile;
         return NULL;
 }
 
-bool profile_fits_lane(const Profile *profile, const Lane *lane) {
+bool profile_fits_port(const Profile *profile, const CheckedPort *checked) {
         if (profile->link == LINK_IP)
-                return lane->at.port;
+                return checked->at.port;
         if (profile->link == LINK_ROCE)
-                return lane_is_roce(lane);
-        return lane->at.port && lane->at.port->layer == LAYER_INFINIBAND;
+                return checked_is_roce(checked);
+        return checked->at.port && checked->at.port->layer == LAYER_INFINIBAND;
 }
 
-bool lane_is_managed(const Lane *lane) {
-        return lane->at.network->manage == MANAGE_ALL;
+bool checked_is_managed(const CheckedPort *checked) {
+        return checked->at.network->manage == MANAGE_ALL;
 }

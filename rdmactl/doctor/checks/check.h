@@ -5,43 +5,43 @@
 
 #include <inttypes.h>
 
+#include "rdmactl/doctor/checked-port.h"
 #include "rdmactl/doctor/evidence.h"
-#include "rdmactl/doctor/lane.h"
 #include "rdmactl/doctor/profile.h"
 
 #define APPLY_COMMAND "rdmactl apply"
 
-typedef struct Case {
+typedef struct CheckContext {
         const View *view;
         const Spec *spec;
         const Host *host;
         const Evidence *evidence;
         Profiles profiles;
-        Lanes lanes;
+        CheckedPorts ports;
 
         Arena *arena;
         Diagnosis *diagnosis;
         const char *id; /* of the check that runs */
-} Case;
+} CheckContext;
 
 Diagnosis diagnose(const View *view, const Evidence *evidence, const Profiles *profiles, Arena *arena);
 
 /* `fix` may be left out where there is a command, and `remedy` where that is all it takes. A second finding
  * with the same summary is dropped. */
-void found(Case *c, Finding finding);
-void skip(Case *c, const char *format, ...) _printf_(2, 3);
+void found(CheckContext *c, Finding finding);
+void skip(CheckContext *c, const char *format, ...) _printf_(2, 3);
 
 /* Each skips the check, and gives false, if what it names is lacking. */
-bool have_evidence(Case *c);
-bool have_devices(Case *c);
-bool have_variables(Case *c, const Process *process);
+bool have_evidence(CheckContext *c);
+bool have_devices(CheckContext *c);
+bool have_variables(CheckContext *c, const Process *process);
 
 #define TEXT(c, ...) arena_printf((c)->arena, __VA_ARGS__)
 
 /* As one word for a shell. Names come from snapshots, and commands are pasted as root. */
-const char *quoted(Case *c, const char *word);
-const char *amount(Case *c, int64_t bytes); /* "8 MiB", "unlimited" */
-const char *range_text(Case *c, const VersionRange *range);
+const char *quoted(CheckContext *c, const char *word);
+const char *amount(CheckContext *c, int64_t bytes); /* "8 MiB", "unlimited" */
+const char *range_text(CheckContext *c, const VersionRange *range);
 
 /* Of a unit that starts other users' jobs, which get its limits and not its privilege. */
 bool starts_jobs(const char *unit);
@@ -49,30 +49,32 @@ bool starts_jobs(const char *unit);
 bool is_our_own(const Process *process);
 
 /* Whether the user asks about it: it is a target, or the caller where there is none. */
-bool is_subject(const Case *c, const Process *process);
+bool is_subject(const CheckContext *c, const Process *process);
 /* That, or it holds a device. */
-bool is_examined(const Case *c, const Process *process);
-const char *process_title(Case *c, const Process *process);
+bool is_examined(const CheckContext *c, const Process *process);
+const char *process_title(CheckContext *c, const Process *process);
 /* The service whose settings would mend it, or NULL. A job that cron or slurmd has started is no reason to
  * restart those. */
-const char *process_service(const Case *c, const Process *process);
-const char *variable_text(Case *c, const Process *process, const Variable *variable);
+const char *process_service(const CheckContext *c, const Process *process);
+const char *variable_text(CheckContext *c, const Process *process, const Variable *variable);
 /* "set NAME=VALUE in ...". With `value` NULL, "remove NAME from ...". */
-const char *variable_fix(Case *c, const Process *process, const Variable *variable, const char *value);
+const char *variable_fix(CheckContext *c, const Process *process, const Variable *variable,
+                         const char *value);
 /* Writes these lines into a drop-in of a service, and restarts it. */
-const char *drop_in_command(Case *c, const char *unit, const char *name, const char *lines);
+const char *drop_in_command(CheckContext *c, const char *unit, const char *name, const char *lines);
 
 /* Whether the node has another value than the configuration wants. */
 bool setting_differs(const Setting *setting);
-const Device *find_device(const Case *c, const char *name);
-const Trial *find_trial(const Case *c, const Lane *lane, TrialStep step, uint32_t gid_index);
-const Profile *find_profile_needing(const Case *c, Need need);
+const Device *find_device(const CheckContext *c, const char *name);
+const SelfTest *find_self_test(const CheckContext *c, const CheckedPort *checked, SelfTestStep step,
+                               uint32_t gid_index);
+const Profile *find_profile_needing(const CheckContext *c, Need need);
 /* Whether that workload would run on this lane's kind of link. */
-bool profile_fits_lane(const Profile *profile, const Lane *lane);
+bool profile_fits_port(const Profile *profile, const CheckedPort *checked);
 /* Whether rdmad sets this lane's links and addresses, so that apply restores them. */
-bool lane_is_managed(const Lane *lane);
+bool checked_is_managed(const CheckedPort *checked);
 
-typedef void Check(Case *c);
+typedef void Check(CheckContext *c);
 
 Check check_device_none, check_device_access, check_device_netns, check_device_self_test;
 Check check_stack_module, check_stack_provider, check_stack_mixed;

@@ -7,12 +7,12 @@
 #define VENDOR_MELLANOX 0x15b3
 
 /* The RDMA module that goes with a network driver. */
-static const Knob rdma_modules[] = {
+static const NamedValue rdma_modules[] = {
         { "mlx5_core", "mlx5_ib" }, { "mlx4_core", "mlx4_ib" }, { "ice", "irdma" }, { "i40e", "irdma" },
         { "bnxt_en", "bnxt_re" },   { "cxgb4", "iw_cxgb4" },    { "qede", "qedr" },
 };
 
-static bool hidden_by_namespace(const Case *c) {
+static bool hidden_by_namespace(const CheckContext *c) {
         return c->host->n_devices == 0 && c->evidence->shared_netns == ANSWER_NO &&
                c->evidence->first_netns == ANSWER_NO;
 }
@@ -23,8 +23,8 @@ static bool roce_is_off_in_firmware(const Function *function) {
         return knob && startswith(knob->current ?: knob->next, "ROCE_DISABLE");
 }
 
-static bool explain_function(Case *c, const Function *function, Finding *finding) {
-        const char *module = knob_value(rdma_modules, ELEMENTSOF(rdma_modules), function->driver);
+static bool explain_function(CheckContext *c, const Function *function, Finding *finding) {
+        const char *module = named_value_find(rdma_modules, ELEMENTSOF(rdma_modules), function->driver);
         const char *pci = quoted(c, function->pci);
 
         if (!module)
@@ -63,7 +63,7 @@ static bool explain_function(Case *c, const Function *function, Finding *finding
         return true;
 }
 
-static bool explain_driverless(Case *c, Finding *finding) {
+static bool explain_driverless(CheckContext *c, Finding *finding) {
         FOREACH(nic, c->evidence->pci, c->evidence->n_pci)
                 if (nic->kind == PCI_NIC && nic->vendor == VENDOR_MELLANOX && !nic->driver) {
                         finding->evidence = TEXT(c, "the NIC at %s has no driver", nic->pci);
@@ -89,7 +89,7 @@ static const Link *best_ethernet(const Host *host) {
         return best;
 }
 
-static void report_no_device(Case *c) {
+static void report_no_device(CheckContext *c) {
         Finding finding = { .severity = SEVERITY_ERROR, .summary = "this node has no RDMA device" };
         const Link *link = best_ethernet(c->host);
         bool explained = explain_driverless(c, &finding);
@@ -116,13 +116,13 @@ static void report_no_device(Case *c) {
         found(c, finding);
 }
 
-static void report_network_without_device(Case *c, const Lane *lane) {
-        const Attachment *at = &lane->at;
+static void report_network_without_device(CheckContext *c, const CheckedPort *checked) {
+        const Attachment *at = &checked->at;
         const Link *trunk = host_link(c->host, at->trunk);
         const Function *function = trunk ? host_function(c->host, trunk->pci) : NULL;
         Finding finding = {
-                .severity = lane->stake,
-                .summary = TEXT(c, "network %s has no RDMA device", lane->name),
+                .severity = checked->severity,
+                .summary = TEXT(c, "network %s has no RDMA device", checked->name),
                 .evidence = attachment_judge(at, c->host, c->arena).reason ?: "no port serves it",
         };
 
@@ -135,15 +135,15 @@ static void report_network_without_device(Case *c, const Lane *lane) {
         found(c, finding);
 }
 
-void check_device_none(Case *c) {
+void check_device_none(CheckContext *c) {
         if (hidden_by_namespace(c)) {
                 skip(c, "this network namespace cannot see the node's devices");
                 return;
         }
 
-        FOREACH(lane, c->lanes.items, c->lanes.n)
-                if (!lane->at.port && (c->host->n_devices > 0 || lane->at.network->soft))
-                        report_network_without_device(c, lane);
+        FOREACH(checked, c->ports.items, c->ports.n)
+                if (!checked->at.port && (c->host->n_devices > 0 || checked->at.network->soft))
+                        report_network_without_device(c, checked);
 
         if (c->host->n_devices == 0 && !diagnosis_find(c->diagnosis, c->id))
                 report_no_device(c);
@@ -152,29 +152,29 @@ void check_device_none(Case *c) {
 #define ALLOW_DEVICES "DeviceAllow=char-infiniband_verbs rw\\nDeviceAllow=/dev/infiniband/rdma_cm rw"
 #define CONTAINER_FIX "start its container with --device /dev/infiniband, or through an RDMA device plugin"
 
-static void describe_barrier(Case *c, const Process *process, Barrier barrier, const char *paths,
-                             Finding *finding) {
-        switch (barrier) {
-        case BARRIER_ABSENT:
+static void describe_denial_cause(CheckContext *c, const Process *process, DenialCause cause,
+                                  const char *paths, Finding *finding) {
+        switch (cause) {
+        case DENIAL_ABSENT:
                 finding->evidence = TEXT(c, "its /dev lacks %s", paths);
                 finding->fix = "in a service, set PrivateDevices=no; else " CONTAINER_FIX
                                "; on the host itself, udevadm trigger makes the nodes";
                 return;
-        case BARRIER_MODE:
+        case DENIAL_MODE:
                 finding->evidence = TEXT(c, "user %" PRIi64 " may not read and write %s", process->uid,
                                          paths);
                 finding->command = TEXT(c, "chmod 0666 %s", paths);
                 return;
-        case BARRIER_CGROUP:
+        case DENIAL_CGROUP:
                 finding->evidence = TEXT(c, "its cgroup does not allow %s", paths);
                 finding->fix = "in a service, add DeviceAllow=char-infiniband_verbs; else " CONTAINER_FIX;
                 return;
-        case BARRIER_PRIVATE_DEVICES:
+        case DENIAL_PRIVATE_DEVICES:
                 finding->evidence = TEXT(c, "PrivateDevices=yes keeps it from %s", paths);
                 finding->command = drop_in_command(c, process->unit ?: "", "rdma-devices",
                                                    "BindPaths=/dev/infiniband\\n" ALLOW_DEVICES);
                 return;
-        case BARRIER_DEVICE_POLICY:
+        case DENIAL_DEVICE_POLICY:
                 finding->evidence = TEXT(c, "its DevicePolicy= and DeviceAllow= leave out %s", paths);
                 finding->command = drop_in_command(c, process->unit ?: "", "rdma-devices", ALLOW_DEVICES);
                 return;
@@ -182,7 +182,7 @@ static void describe_barrier(Case *c, const Process *process, Barrier barrier, c
 }
 
 /* A job is often given only some of a node's devices. */
-static Severity weigh_denials(const Case *c, const Process *process) {
+static Severity weigh_denials(const CheckContext *c, const Process *process) {
         size_t n = 0;
 
         FOREACH(denial, process->denials, process->n_denials)
@@ -190,22 +190,22 @@ static Severity weigh_denials(const Case *c, const Process *process) {
         return n >= c->evidence->n_nodes ? SEVERITY_ERROR : SEVERITY_WARNING;
 }
 
-static void report_denials(Case *c, const Process *process) {
-        Barrier barrier = process->denials[0].barrier;
+static void report_denials(CheckContext *c, const Process *process) {
+        DenialCause cause = process->denials[0].cause;
         Finding finding = { .severity = weigh_denials(c, process) };
         Strings paths = {};
 
         FOREACH(denial, process->denials, process->n_denials)
-                if (denial->barrier == barrier)
+                if (denial->cause == cause)
                         strings_add(c->arena, &paths, quoted(c, denial->path));
 
         finding.summary = TEXT(c, "%s cannot open %s", process_title(c, process),
                                finding.severity == SEVERITY_ERROR ? "any RDMA device" : "some RDMA devices");
-        describe_barrier(c, process, barrier, strings_join(c->arena, &paths, " "), &finding);
+        describe_denial_cause(c, process, cause, strings_join(c->arena, &paths, " "), &finding);
         found(c, finding);
 }
 
-void check_device_access(Case *c) {
+void check_device_access(CheckContext *c) {
         if (!have_devices(c) || !have_evidence(c))
                 return;
 
@@ -219,12 +219,12 @@ void check_device_access(Case *c) {
         }
 }
 
-static bool has_gid_for(const Case *c, const Process *process) {
-        FOREACH(lane, c->lanes.items, c->lanes.n) {
-                if (lane->at.port && !lane_is_roce(lane))
+static bool has_gid_for(const CheckContext *c, const Process *process) {
+        FOREACH(checked, c->ports.items, c->ports.n) {
+                if (checked->at.port && !checked_is_roce(checked))
                         return true;
 
-                FOREACH(gid, lane->at.port ? lane->at.port->gids : NULL, lane->at.port->n_gids)
+                FOREACH(gid, checked->at.port ? checked->at.port->gids : NULL, checked->at.port->n_gids)
                         if (!address_is_link_local(&gid->gid) &&
                             strings_contain(&process->addresses, ADDRESS_TEXT(&gid->gid)))
                                 return true;
@@ -232,9 +232,9 @@ static bool has_gid_for(const Case *c, const Process *process) {
         return false;
 }
 
-static bool any_lane_has_gid(const Case *c) {
-        FOREACH(lane, c->lanes.items, c->lanes.n)
-                if (lane->at.gid)
+static bool any_port_has_gid(const CheckContext *c) {
+        FOREACH(checked, c->ports.items, c->ports.n)
+                if (checked->at.gid)
                         return true;
         return false;
 }
@@ -246,7 +246,7 @@ static bool any_lane_has_gid(const Case *c) {
 #define FOREIGN_FIX \
         "use the host's network, or give the namespace a macvlan or a VF of the port, with an address"
 
-static void report_hidden(Case *c, const char *who) {
+static void report_hidden(CheckContext *c, const char *who) {
         found(c, (Finding){
                          .severity = SEVERITY_ERROR,
                          .summary = TEXT(c, "the network namespace of %s hides the RDMA devices", who),
@@ -257,7 +257,7 @@ static void report_hidden(Case *c, const char *who) {
                  });
 }
 
-static void examine_target_namespace(Case *c, const Process *process) {
+static void examine_target_namespace(CheckContext *c, const Process *process) {
         bool exclusive = c->evidence->shared_netns == ANSWER_NO;
         /* Without the right to compare namespaces, its addresses still tell. */
         bool elsewhere = process->other_netns == ANSWER_YES ||
@@ -268,7 +268,7 @@ static void examine_target_namespace(Case *c, const Process *process) {
         else if (exclusive && process->other_netns != ANSWER_NO)
                 skip(c, "%s may have devices of its own; run doctor in its namespace",
                      process_title(c, process));
-        else if (elsewhere && any_lane_has_gid(c) && !has_gid_for(c, process))
+        else if (elsewhere && any_port_has_gid(c) && !has_gid_for(c, process))
                 found(c, (Finding){
                                  .severity = SEVERITY_ERROR,
                                  .summary = TEXT(c, "%s is in a network namespace that has no GID",
@@ -288,10 +288,10 @@ static bool address_is_here(const Host *host, const Address *address) {
         return false;
 }
 
-static void examine_gid_owners(Case *c, const Lane *lane) {
+static void examine_gid_owners(CheckContext *c, const CheckedPort *checked) {
         const Gid *foreign = NULL;
 
-        FOREACH(gid, lane->at.port->gids, lane->at.port->n_gids) {
+        FOREACH(gid, checked->at.port->gids, checked->at.port->n_gids) {
                 if (address_is_link_local(&gid->gid))
                         continue;
                 if (address_is_here(c->host, &gid->gid))
@@ -301,80 +301,83 @@ static void examine_gid_owners(Case *c, const Lane *lane) {
 
         if (foreign)
                 found(c, (Finding){
-                                 .severity = lane->stake,
+                                 .severity = checked->severity,
                                  .summary = TEXT(c, "the GIDs of %s belong to another network namespace",
-                                                 lane->name),
+                                                 checked->name),
                                  .evidence = TEXT(c, "slot %u holds %s, which no link here has",
                                                   foreign->index, ADDRESS_TEXT(&foreign->gid)),
                                  .fix = FOREIGN_FIX,
                          });
 }
 
-void check_device_netns(Case *c) {
+void check_device_netns(CheckContext *c) {
         if (hidden_by_namespace(c))
                 report_hidden(c, "this shell");
 
-        FOREACH(lane, c->lanes.items, c->lanes.n)
-                if (lane_is_roce(lane))
-                        examine_gid_owners(c, lane);
+        FOREACH(checked, c->ports.items, c->ports.n)
+                if (checked_is_roce(checked))
+                        examine_gid_owners(c, checked);
 
         FOREACH(process, c->evidence->processes, c->evidence->n_processes)
                 if (process->role == ROLE_TARGET)
                         examine_target_namespace(c, process);
 }
 
-static void report_trial(Case *c, const Trial *trial) {
+static void report_self_test(CheckContext *c, const SelfTest *self_test) {
         static const struct {
                 const char *what, *fix;
         } steps[] = {
-                [TRIAL_OPEN] = { "be opened", "see what the driver says in `journalctl -k`" },
-                [TRIAL_RESOURCES] = { "make a queue pair",
-                                      "raise memlock, or end what `rdma resource` shows to hold the device's resources" },
-                [TRIAL_ADDRESS_HANDLE] = { "make an address handle to itself",
-                                           "see that `ip route get` finds the GID's address local, on the GID's netdev" },
-                [TRIAL_RTR] = { "take a queue pair to RTR",
-                                "see that the GID's address is on a link that is up; `journalctl -k` has the firmware's reason" },
-                [TRIAL_LOOPBACK] = { "send a message of a full MTU to itself",
-                                     "let UDP port 4791 through the firewall, and see that lo is up; `journalctl -k` shows faults of the IOMMU" },
+                [SELF_TEST_OPEN] = { "be opened", "see what the driver says in `journalctl -k`" },
+                [SELF_TEST_RESOURCES] = { "make a queue pair",
+                                          "raise memlock, or end what `rdma resource` shows to hold the device's resources" },
+                [SELF_TEST_ADDRESS_HANDLE] = { "make an address handle to itself",
+                                               "see that `ip route get` finds the GID's address local, on the GID's netdev" },
+                [SELF_TEST_RTR] = { "take a queue pair to RTR",
+                                    "see that the GID's address is on a link that is up; `journalctl -k` has the firmware's reason" },
+                [SELF_TEST_LOOPBACK] = { "send a message of a full MTU to itself",
+                                         "let UDP port 4791 through the firewall, and see that lo is up; `journalctl -k` shows faults of the IOMMU" },
         };
 
         Finding finding = {
                 .severity = SEVERITY_ERROR,
-                .summary = TEXT(c, "%s/%u cannot %s", trial->device, trial->port, steps[trial->step].what),
-                .evidence = TEXT(c, "with GID index %u, %s", trial->gid_index, trial->detail ?: "it failed"),
-                .fix = steps[trial->step].fix,
+                .summary = TEXT(c, "%s/%u cannot %s", self_test->device, self_test->port,
+                                steps[self_test->step].what),
+                .evidence = TEXT(c, "with GID index %u, %s", self_test->gid_index,
+                                 self_test->detail ?: "it failed"),
+                .fix = steps[self_test->step].fix,
         };
         found(c, finding);
 }
 
-static void judge_trials(Case *c, const Lane *lane) {
-        for (TrialStep step = TRIAL_OPEN; step <= TRIAL_LOOPBACK; step++) {
-                const Trial *trial = find_trial(c, lane, step, lane->at.gid ? lane->at.gid->index : 0);
+static void judge_self_tests(CheckContext *c, const CheckedPort *checked) {
+        for (SelfTestStep step = SELF_TEST_OPEN; step <= SELF_TEST_LOOPBACK; step++) {
+                const SelfTest *self_test = find_self_test(c, checked, step,
+                                                           checked->at.gid ? checked->at.gid->index : 0);
 
-                if (trial && trial->works == ANSWER_YES)
+                if (self_test && self_test->works == ANSWER_YES)
                         continue;
 
-                if (trial && trial->works == ANSWER_NO)
-                        report_trial(c, trial);
-                else if (trial)
-                        skip(c, "%s: %s", lane->name, trial->detail ?: "it could not be tried");
-                else if (lane->at.device->no_verbs)
-                        skip(c, "%s: %s", lane->name, lane->at.device->no_verbs);
-                else if (lane->at.network->link == LINK_IWARP)
-                        skip(c, "%s: iWARP connects only through rdma_cm", lane->name);
-                else if (lane->stake > SEVERITY_INFO)
+                if (self_test && self_test->works == ANSWER_NO)
+                        report_self_test(c, self_test);
+                else if (self_test)
+                        skip(c, "%s: %s", checked->name, self_test->detail ?: "it could not be tried");
+                else if (checked->at.device->no_verbs)
+                        skip(c, "%s: %s", checked->name, checked->at.device->no_verbs);
+                else if (checked->at.network->link == LINK_IWARP)
+                        skip(c, "%s: iWARP connects only through rdma_cm", checked->name);
+                else if (checked->severity > SEVERITY_INFO)
                         skip(c,
                              "%s was not tried: it needs an active port, and a GID in the first 256 slots",
-                             lane->name);
+                             checked->name);
                 return;
         }
 }
 
-void check_device_self_test(Case *c) {
+void check_device_self_test(CheckContext *c) {
         if (!have_devices(c) || !have_evidence(c))
                 return;
 
-        FOREACH(lane, c->lanes.items, c->lanes.n)
-                if (lane->at.port)
-                        judge_trials(c, lane);
+        FOREACH(checked, c->ports.items, c->ports.n)
+                if (checked->at.port)
+                        judge_self_tests(c, checked);
 }

@@ -5,11 +5,11 @@
 #include "rdmactl/doctor/checks/check.h"
 #include "rdmactl/doctor/variables.h"
 
-static void describe_empty_table(Case *c, const Lane *lane, Finding *finding) {
-        const PciDevice *nic = evidence_pci(c->evidence, lane->at.device->pci);
-        const char *pci = quoted(c, lane->at.device->pci);
+static void describe_empty_table(CheckContext *c, const CheckedPort *checked, Finding *finding) {
+        const PciDevice *nic = evidence_pci(c->evidence, checked->at.device->pci);
+        const char *pci = quoted(c, checked->at.device->pci);
 
-        if (!lane->at.device->pci || lane->at.device->soft) {
+        if (!checked->at.device->pci || checked->at.device->soft) {
                 finding->evidence = "its GID table is empty";
                 finding->fix = "bring its netdev up, with an address";
         } else if (nic && nic->switchdev) {
@@ -25,40 +25,41 @@ static void describe_empty_table(Case *c, const Lane *lane, Finding *finding) {
         }
 }
 
-static void describe_no_address(Case *c, const Lane *lane, Finding *finding) {
-        const Attachment *at = &lane->at;
+static void describe_no_address(CheckContext *c, const CheckedPort *checked, Finding *finding) {
+        const Attachment *at = &checked->at;
         const char *netdev = quoted(c, at->netdev ?: "NETDEV");
 
         if (!address_is_set(&at->address.address)) {
                 finding->evidence = TEXT(
                         c, "%s has no address%s, and a RoCE GID is made from one", netdev,
-                        lane->configured ? TEXT(c, " in %s", PREFIX_TEXT(&at->network->subnet)) : "");
+                        checked->configured ? TEXT(c, " in %s", PREFIX_TEXT(&at->network->subnet)) : "");
                 finding->fix = TEXT(c, "ip address add ADDRESS/LENGTH dev %s%s", netdev,
-                                    lane->configured ? "" : ", or let `rdmactl init` draft a configuration");
+                                    checked->configured ? ""
+                                                        : ", or let `rdmactl init` draft a configuration");
                 return;
         }
 
         finding->evidence = TEXT(c, "%s does not have %s", netdev, ADDRESS_TEXT(&at->address.address));
-        finding->remedy = lane_is_managed(lane) ? REMEDY_APPLY : REMEDY_COMMAND;
-        finding->command = lane_is_managed(lane)
+        finding->remedy = checked_is_managed(checked) ? REMEDY_APPLY : REMEDY_COMMAND;
+        finding->command = checked_is_managed(checked)
                                    ? APPLY_COMMAND
                                    : TEXT(c, "ip address add %s dev %s", PREFIX_TEXT(&at->address), netdev);
 }
 
-static void report_no_gid(Case *c, const Lane *lane) {
-        const Attachment *at = &lane->at;
+static void report_no_gid(CheckContext *c, const CheckedPort *checked) {
+        const Attachment *at = &checked->at;
         const Link *link = host_link(c->host, at->netdev);
         RoceVersion other = at->network->roce == ROCE_V1 ? ROCE_V2 : ROCE_V1;
         Finding finding = {
-                .severity = lane->stake,
-                .summary = TEXT(c, "%s has no routable RoCE %s GID", lane->name,
+                .severity = checked->severity,
+                .summary = TEXT(c, "%s has no routable RoCE %s GID", checked->name,
                                 other == ROCE_V2 ? "v1" : "v2"),
         };
 
         if (at->port->n_gids == 0)
-                describe_empty_table(c, lane, &finding);
+                describe_empty_table(c, checked, &finding);
         else if (!link || !link_address(link, &at->address.address))
-                describe_no_address(c, lane, &finding);
+                describe_no_address(c, checked, &finding);
         else if (port_find_gid(at->port, &at->address.address, other, at->netdev)) {
                 finding.evidence = TEXT(c, "it has only %s for %s",
                                         word_of(&roce_version_words, (int) other),
@@ -75,17 +76,17 @@ static void report_no_gid(Case *c, const Lane *lane) {
         found(c, finding);
 }
 
-static void examine_gid(Case *c, const Lane *lane) {
-        const Attachment *at = &lane->at;
+static void examine_gid(CheckContext *c, const CheckedPort *checked) {
+        const Attachment *at = &checked->at;
         const Link *link = host_link(c->host, at->netdev);
         const LinkAddress *address = link ? link_address(link, &at->address.address) : NULL;
 
         if (!at->gid)
-                report_no_gid(c, lane);
+                report_no_gid(c, checked);
         else if (address && address->state == ADDRESS_DUPLICATE)
                 found(c, (Finding){
-                                 .severity = lane->stake,
-                                 .summary = TEXT(c, "the GID of %s cannot be used", lane->name),
+                                 .severity = checked->severity,
+                                 .summary = TEXT(c, "the GID of %s cannot be used", checked->name),
                                  .evidence = TEXT(c, "another node on %s has %s", link->name,
                                                   ADDRESS_TEXT(&at->address.address)),
                                  .fix = "give one of the two another address",
@@ -93,20 +94,21 @@ static void examine_gid(Case *c, const Lane *lane) {
         else if (at->gid->version != ROCE_V2 && at->network->roce != ROCE_V1)
                 found(c,
                       (Finding){
-                              .severity = MIN(lane->stake, SEVERITY_WARNING),
-                              .summary = TEXT(c, "%s has only RoCE v1 GIDs", lane->name),
+                              .severity = MIN(checked->severity, SEVERITY_WARNING),
+                              .summary = TEXT(c, "%s has only RoCE v1 GIDs", checked->name),
                               .evidence = "v1 crosses no router, and does not talk to a peer that uses v2",
                               .fix = "if every peer uses v1, say so with roce = \"v1\"; else use a card and a driver that have v2",
                       });
 }
 
-void check_gid_missing(Case *c) {
+void check_gid_missing(CheckContext *c) {
         if (!have_devices(c))
                 return;
 
-        FOREACH(lane, c->lanes.items, c->lanes.n)
-                if (lane_is_roce(lane) && (lane_is_active(lane) || lane->stake > SEVERITY_INFO))
-                        examine_gid(c, lane);
+        FOREACH(checked, c->ports.items, c->ports.n)
+                if (checked_is_roce(checked) &&
+                    (checked_is_active(checked) || checked->severity > SEVERITY_INFO))
+                        examine_gid(c, checked);
 }
 
 typedef struct Flaw {
@@ -115,35 +117,35 @@ typedef struct Flaw {
 } Flaw;
 
 /* One port can carry several networks. */
-static bool gid_is_on_a_network(const Case *c, const Port *port, const Gid *gid) {
-        FOREACH(lane, c->lanes.items, c->lanes.n) {
+static bool gid_is_on_a_network(const CheckContext *c, const Port *port, const Gid *gid) {
+        FOREACH(checked, c->ports.items, c->ports.n) {
                 const Link *link = host_link(c->host, gid->netdev);
 
-                if (lane->at.port != port)
+                if (checked->at.port != port)
                         continue;
-                if (lane->configured ? address_equal(&gid->gid, &lane->at.address.address) &&
-                                               (!gid->netdev || streq(gid->netdev, lane->at.netdev))
-                                     : !gid->netdev || streq(gid->netdev, lane->at.netdev) ||
-                                               (link && link->vlan >= 0))
+                if (checked->configured ? address_equal(&gid->gid, &checked->at.address.address) &&
+                                                  (!gid->netdev || streq(gid->netdev, checked->at.netdev))
+                                        : !gid->netdev || streq(gid->netdev, checked->at.netdev) ||
+                                                  (link && link->vlan >= 0))
                         return true;
         }
         return false;
 }
 
-static Flaw find_flaw(Case *c, const Lane *lane, uint32_t index) {
-        const Gid *gid = port_gid_at(lane->at.port, index), *right = lane->at.gid;
-        const Trial *trial = find_trial(c, lane, TRIAL_ADDRESS_HANDLE, index);
+static Flaw find_flaw(CheckContext *c, const CheckedPort *checked, uint32_t index) {
+        const Gid *gid = port_gid_at(checked->at.port, index), *right = checked->at.gid;
+        const SelfTest *self_test = find_self_test(c, checked, SELF_TEST_ADDRESS_HANDLE, index);
 
         if (!gid)
                 return (Flaw){ "is empty", true };
-        if (!lane_is_roce(lane) || gid == right)
+        if (!checked_is_roce(checked) || gid == right)
                 return (Flaw){};
-        if (trial && trial->works == ANSWER_NO)
+        if (self_test && self_test->works == ANSWER_NO)
                 return (Flaw){ TEXT(c, "holds %s, which gives no address handle", ADDRESS_TEXT(&gid->gid)),
                                true };
         if (address_is_link_local(&gid->gid))
                 return (Flaw){ TEXT(c, "holds the link-local %s", ADDRESS_TEXT(&gid->gid)), false };
-        if (!gid_is_on_a_network(c, lane->at.port, gid))
+        if (!gid_is_on_a_network(c, checked->at.port, gid))
                 return (Flaw){ TEXT(c, "holds %s on %s, which is another network", ADDRESS_TEXT(&gid->gid),
                                     gid->netdev ?: "a link elsewhere"),
                                true };
@@ -154,12 +156,13 @@ static Flaw find_flaw(Case *c, const Lane *lane, uint32_t index) {
         return (Flaw){};
 }
 
-static Finding describe_flaw(Case *c, const Lane *lane, uint32_t index, Flaw flaw, const char *origin) {
-        const Gid *right = lane->at.gid;
+static Finding describe_flaw(CheckContext *c, const CheckedPort *checked, uint32_t index, Flaw flaw,
+                             const char *origin) {
+        const Gid *right = checked->at.gid;
 
         return (Finding){
                 .severity = flaw.fatal ? SEVERITY_ERROR : SEVERITY_WARNING,
-                .summary = TEXT(c, "GID slot %u of %s %s%s", index, lane->name, flaw.text,
+                .summary = TEXT(c, "GID slot %u of %s %s%s", index, checked->name, flaw.text,
                                 right ? TEXT(c, "; the right index is %u", right->index) : ""),
                 .evidence = TEXT(c, "%s; %s", origin,
                                  right ? TEXT(c, "slot %u holds %s", right->index, ADDRESS_TEXT(&right->gid))
@@ -167,41 +170,41 @@ static Finding describe_flaw(Case *c, const Lane *lane, uint32_t index, Flaw fla
         };
 }
 
-static void examine_compiled_index(Case *c, const Lane *lane, const Profile *profile) {
-        Flaw flaw = find_flaw(c, lane, (uint32_t) profile->gid_index);
+static void examine_compiled_index(CheckContext *c, const CheckedPort *checked, const Profile *profile) {
+        Flaw flaw = find_flaw(c, checked, (uint32_t) profile->gid_index);
 
         if (!flaw.text)
                 return;
 
         Finding finding = describe_flaw(
-                c, lane, (uint32_t) profile->gid_index, flaw,
+                c, checked, (uint32_t) profile->gid_index, flaw,
                 TEXT(c, "%s has index %d compiled in", profile->title, profile->gid_index));
         finding.profile = profile->name;
-        finding.remedy = lane->at.gid ? REMEDY_SOURCE : REMEDY_MANUAL;
-        finding.fix = lane->at.gid ? TEXT(c, "set %s to %u, and build again", profile->gid_source,
-                                          lane->at.gid->index)
-                                   : "give the port an address first";
+        finding.remedy = checked->at.gid ? REMEDY_SOURCE : REMEDY_MANUAL;
+        finding.fix = checked->at.gid ? TEXT(c, "set %s to %u, and build again", profile->gid_source,
+                                             checked->at.gid->index)
+                                      : "give the port an address first";
         found(c, finding);
 }
 
-static void examine_variable_index(Case *c, const Lane *lane, const Process *process,
+static void examine_variable_index(CheckContext *c, const CheckedPort *checked, const Process *process,
                                    const Variable *variable, uint32_t index) {
-        Flaw flaw = find_flaw(c, lane, index);
+        Flaw flaw = find_flaw(c, checked, index);
 
         if (!flaw.text)
                 return;
 
-        Finding finding = describe_flaw(c, lane, index, flaw, variable_text(c, process, variable));
+        Finding finding = describe_flaw(c, checked, index, flaw, variable_text(c, process, variable));
         finding.fix = variable_fix(c, process, variable,
-                                   lane->at.gid ? TEXT(c, "%u", lane->at.gid->index) : NULL);
-        if (lane->at.gid && variable->file && process->role == ROLE_CALLER)
+                                   checked->at.gid ? TEXT(c, "%u", checked->at.gid->index) : NULL);
+        if (checked->at.gid && variable->file && process->role == ROLE_CALLER)
                 finding.command = TEXT(c, "sed -i 's/^ *%s *=.*/%s=%u/' %s", variable->name, variable->name,
-                                       lane->at.gid->index, quoted(c, variable->file));
+                                       checked->at.gid->index, quoted(c, variable->file));
         found(c, finding);
 }
 
 /* Says whether the process fixes an index. */
-static bool examine_process(Case *c, const Process *process) {
+static bool examine_process(CheckContext *c, const Process *process) {
         bool fixed = false;
         uint64_t index;
 
@@ -213,15 +216,16 @@ static bool examine_process(Case *c, const Process *process) {
                         continue;
 
                 fixed = true;
-                FOREACH(lane, c->lanes.items, c->lanes.n)
-                        if (lane_is_used(lane) && (lane_is_roce(lane) || !framework->gid_index_for_roce) &&
-                            framework_uses_port(framework, process, lane->at.device, lane->at.port))
-                                examine_variable_index(c, lane, process, variable, (uint32_t) index);
+                FOREACH(checked, c->ports.items, c->ports.n)
+                        if (checked_is_used(checked) &&
+                            (checked_is_roce(checked) || !framework->gid_index_for_roce) &&
+                            framework_uses_port(framework, process, checked->at.device, checked->at.port))
+                                examine_variable_index(c, checked, process, variable, (uint32_t) index);
         }
         return fixed;
 }
 
-void check_gid_index(Case *c) {
+void check_gid_index(CheckContext *c) {
         bool fixed = false, any_used = false;
 
         if (!have_devices(c))
@@ -229,9 +233,10 @@ void check_gid_index(Case *c) {
 
         FOREACH(profile, c->profiles.items, c->profiles.n) {
                 fixed = fixed || profile->gid_index >= 0;
-                FOREACH(lane, c->lanes.items, profile->gid_index >= 0 ? c->lanes.n : 0)
-                        if (lane_is_used(lane) && lane_is_roce(lane) && profile_fits_lane(profile, lane))
-                                examine_compiled_index(c, lane, profile);
+                FOREACH(checked, c->ports.items, profile->gid_index >= 0 ? c->ports.n : 0)
+                        if (checked_is_used(checked) && checked_is_roce(checked) &&
+                            profile_fits_port(profile, checked))
+                                examine_compiled_index(c, checked, profile);
         }
 
         FOREACH(process, c->evidence->processes, c->evidence->n_processes)
@@ -240,8 +245,8 @@ void check_gid_index(Case *c) {
                         fixed = examine_process(c, process) || fixed;
                 }
 
-        FOREACH(lane, c->lanes.items, c->lanes.n)
-                any_used = any_used || lane_is_used(lane);
+        FOREACH(checked, c->ports.items, c->ports.n)
+                any_used = any_used || checked_is_used(checked);
         if (!any_used)
                 skip(c, "no port is active");
         else if (!fixed)

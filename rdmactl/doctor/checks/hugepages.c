@@ -11,7 +11,7 @@ typedef struct Pages {
         bool possible; /* the machine has pages of this size there */
 } Pages;
 
-static Pages count_pages(const Case *c, int64_t size, int64_t numa_node) {
+static Pages count_pages(const CheckContext *c, int64_t size, int64_t numa_node) {
         Pages pages = {};
 
         FOREACH(pool, c->host->hugepages, c->host->n_hugepages)
@@ -20,14 +20,14 @@ static Pages count_pages(const Case *c, int64_t size, int64_t numa_node) {
         return pages;
 }
 
-static const char *reserve_command(Case *c, int64_t size, int64_t numa_node, int64_t count) {
+static const char *reserve_command(CheckContext *c, int64_t size, int64_t numa_node, int64_t count) {
         return TEXT(c, "echo %" PRIi64 " >%s/hugepages/hugepages-%" PRIi64 "kB/nr_hugepages", count,
                     numa_node == ANY_NODE ? "/sys/kernel/mm"
                                           : TEXT(c, "/sys/devices/system/node/node%" PRIi64, numa_node),
                     size / 1024);
 }
 
-static void examine_configured(Case *c, const Item *item) {
+static void examine_configured(CheckContext *c, const Item *item) {
         const Setting *setting = item->setting;
         const char *have = setting->reading.value;
 
@@ -47,7 +47,8 @@ static void examine_configured(Case *c, const Item *item) {
         found(c, finding);
 }
 
-static void require_pages(Case *c, const Profile *profile, const HugepagesSpec *wanted, int64_t numa_node) {
+static void require_pages(CheckContext *c, const Profile *profile, const HugepagesSpec *wanted,
+                          int64_t numa_node) {
         Pages have = count_pages(c, (int64_t) wanted->size, numa_node);
         const char *where = numa_node == ANY_NODE ? "the node" : TEXT(c, "NUMA node %" PRIi64, numa_node);
         bool job_runs = c->evidence->target_pid > 0 || c->evidence->target_unit;
@@ -84,16 +85,16 @@ static void require_pages(Case *c, const Profile *profile, const HugepagesSpec *
         found(c, finding);
 }
 
-static void examine_wanted(Case *c, const Profile *profile, const HugepagesSpec *wanted) {
+static void examine_wanted(CheckContext *c, const Profile *profile, const HugepagesSpec *wanted) {
         bool placed = false;
 
         FOREACH(pool, c->host->hugepages, wanted->numa == NUMA_EACH ? c->host->n_hugepages : 0) {
                 require_pages(c, profile, wanted, pool->numa_node);
                 placed = true;
         }
-        FOREACH(lane, c->lanes.items, wanted->numa == NUMA_NIC ? c->lanes.n : 0)
-                if (lane_is_used(lane) && lane->at.device->numa_node >= 0) {
-                        require_pages(c, profile, wanted, lane->at.device->numa_node);
+        FOREACH(checked, c->ports.items, wanted->numa == NUMA_NIC ? c->ports.n : 0)
+                if (checked_is_used(checked) && checked->at.device->numa_node >= 0) {
+                        require_pages(c, profile, wanted, checked->at.device->numa_node);
                         placed = true;
                 }
         if (!placed)
@@ -113,8 +114,8 @@ static void examine_wanted(Case *c, const Profile *profile, const HugepagesSpec 
                          });
 }
 
-static void examine_placement(Case *c, const Lane *lane) {
-        int32_t node = lane->at.device->numa_node;
+static void examine_placement(CheckContext *c, const CheckedPort *checked) {
+        int32_t node = checked->at.device->numa_node;
         const HugepagePool *elsewhere = NULL;
 
         FOREACH(pool, c->host->hugepages, c->host->n_hugepages) {
@@ -129,7 +130,7 @@ static void examine_placement(Case *c, const Lane *lane) {
         Finding finding = {
                 .severity = SEVERITY_WARNING,
                 .summary = TEXT(c, "there are no hugepages on NUMA node %d, where %s is", node,
-                                lane->at.device->name),
+                                checked->at.device->name),
                 .evidence = TEXT(c, "NUMA node %u has %u of %s", elsewhere->numa_node, elsewhere->count,
                                  amount(c, elsewhere->size)),
                 .remedy = c->spec->n_hugepages > 0 ? REMEDY_APPLY : REMEDY_COMMAND,
@@ -142,7 +143,7 @@ static void examine_placement(Case *c, const Lane *lane) {
         found(c, finding);
 }
 
-static void examine_transparent(Case *c, const Profile *profile) {
+static void examine_transparent(CheckContext *c, const Profile *profile) {
         const char *mode = c->evidence->transparent_hugepages;
 
         if (have_evidence(c) && (!mode || streq(mode, "never")))
@@ -159,7 +160,7 @@ static void examine_transparent(Case *c, const Profile *profile) {
                       });
 }
 
-void check_hugepages_short(Case *c) {
+void check_hugepages_short(CheckContext *c) {
         FOREACH(item, c->view->report->items, c->view->report->n_items)
                 if (item->setting->kind == &hugepages_kind)
                         examine_configured(c, item);
@@ -171,12 +172,12 @@ void check_hugepages_short(Case *c) {
                         examine_transparent(c, profile);
         }
 
-        FOREACH(lane, c->lanes.items, c->lanes.n)
-                if (lane_is_used(lane) && lane->at.device->numa_node >= 0)
-                        examine_placement(c, lane);
+        FOREACH(checked, c->ports.items, c->ports.n)
+                if (checked_is_used(checked) && checked->at.device->numa_node >= 0)
+                        examine_placement(c, checked);
 }
 
-void check_memory_dax(Case *c) {
+void check_memory_dax(CheckContext *c) {
         const Strings *sizes = &c->evidence->dax_sizes;
 
         FOREACH(profile, c->profiles.items, c->profiles.n) {

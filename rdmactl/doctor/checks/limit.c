@@ -14,8 +14,8 @@ static bool is_near(int64_t used, int64_t limit) {
 }
 
 /* If the configuration holds the low value, the daemon would put it back. */
-static void describe_sysctl_fix(Case *c, const char *name, const char *value, Finding *finding) {
-        if (knob_value(c->spec->sysctl, c->spec->n_sysctl, name)) {
+static void describe_sysctl_fix(CheckContext *c, const char *name, const char *value, Finding *finding) {
+        if (named_value_find(c->spec->sysctl, c->spec->n_sysctl, name)) {
                 finding->remedy = REMEDY_APPLY;
                 finding->fix = TEXT(c,
                                     "put \"%s=%s\" in the configuration's `sysctl`, and run " APPLY_COMMAND,
@@ -24,14 +24,14 @@ static void describe_sysctl_fix(Case *c, const char *name, const char *value, Fi
                 finding->command = TEXT(c, "sysctl -w %s=%s", name, quoted(c, value));
 }
 
-static void report_mappings(Case *c, int64_t limit, Finding finding) {
+static void report_mappings(CheckContext *c, int64_t limit, Finding finding) {
         describe_sysctl_fix(c, "vm.max_map_count",
                             TEXT(c, "%" PRIi64, MAX(MAP_COUNT_AMPLE, MIN(limit, INT32_MAX / 2) * 2)),
                             &finding);
         found(c, finding);
 }
 
-void check_limit_mappings(Case *c) {
+void check_limit_mappings(CheckContext *c) {
         int64_t limit = evidence_number(c->evidence, "vm.max_map_count");
 
         if (limit < 0) {
@@ -68,7 +68,7 @@ void check_limit_mappings(Case *c) {
                         });
 }
 
-static void examine_files(Case *c, const Process *process) {
+static void examine_files(CheckContext *c, const Process *process) {
         bool near = is_near(process->files, process->max_files);
         Finding finding = {
                 .severity = near ? SEVERITY_ERROR : SEVERITY_WARNING,
@@ -92,7 +92,7 @@ static void examine_files(Case *c, const Process *process) {
         found(c, finding);
 }
 
-void check_limit_files(Case *c) {
+void check_limit_files(CheckContext *c) {
         if (!have_evidence(c))
                 return;
 
@@ -101,7 +101,7 @@ void check_limit_files(Case *c) {
                         examine_files(c, process);
 }
 
-static int64_t hugepage_bytes(const Case *c) {
+static int64_t hugepage_bytes(const CheckContext *c) {
         double total = 0;
 
         FOREACH(pool, c->host->hugepages, c->host->n_hugepages)
@@ -109,7 +109,7 @@ static int64_t hugepage_bytes(const Case *c) {
         return total < 0x1p62 ? (int64_t) total : UNLIMITED;
 }
 
-static void examine_shm_sysctl(Case *c, const char *name, int64_t unit, const Profile *profile) {
+static void examine_shm_sysctl(CheckContext *c, const char *name, int64_t unit, const Profile *profile) {
         int64_t value = evidence_number(c->evidence, name), wanted = MAX(hugepage_bytes(c), SHM_LOW);
 
         FOREACH(pages, profile ? profile->settings.hugepages : NULL, profile->settings.n_hugepages)
@@ -132,7 +132,7 @@ static void examine_shm_sysctl(Case *c, const char *name, int64_t unit, const Pr
         found(c, finding);
 }
 
-static void examine_shm_group(Case *c, const Process *process, const Profile *profile) {
+static void examine_shm_group(CheckContext *c, const Process *process, const Profile *profile) {
         int64_t group = evidence_number(c->evidence, "vm.hugetlb_shm_group");
 
         if (process->ipc_lock != ANSWER_NO || group < 0 || process->groups.n == 0 ||
@@ -152,7 +152,7 @@ static void examine_shm_group(Case *c, const Process *process, const Profile *pr
         found(c, finding);
 }
 
-void check_limit_shm(Case *c) {
+void check_limit_shm(CheckContext *c) {
         const Profile *profile = find_profile_needing(c, NEED_SHM_HUGEPAGES);
 
         if (!have_evidence(c))
@@ -183,7 +183,7 @@ void check_limit_shm(Case *c) {
         }
 }
 
-void check_limit_cgroup(Case *c) {
+void check_limit_cgroup(CheckContext *c) {
         if (!have_evidence(c))
                 return;
 

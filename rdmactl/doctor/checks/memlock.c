@@ -23,7 +23,7 @@ static int64_t spec_limit(const MemlockSpec *memlock) {
 }
 
 /* The weightiest reason why the limit is too low; `why` is NULL if there is none. */
-static Demand find_demand(Case *c, const Process *process) {
+static Demand find_demand(CheckContext *c, const Process *process) {
         int64_t limit = process->memlock, configured = spec_limit(&c->spec->memlock);
 
         if (process->pinned > 0 && process->pinned >= limit - limit / 10)
@@ -40,10 +40,10 @@ static Demand find_demand(Case *c, const Process *process) {
                                          TEXT(c, "%s needs %s", profile->title, amount(c, wanted)),
                                          profile->name };
         }
-        FOREACH(trial, c->evidence->registrations, c->evidence->n_registrations)
-                if (limit < trial->wanted)
-                        return (Demand){ trial->wanted, SEVERITY_ERROR,
-                                         TEXT(c, "%s are to be registered", amount(c, trial->wanted)),
+        FOREACH(self_test, c->evidence->registrations, c->evidence->n_registrations)
+                if (limit < self_test->wanted)
+                        return (Demand){ self_test->wanted, SEVERITY_ERROR,
+                                         TEXT(c, "%s are to be registered", amount(c, self_test->wanted)),
                                          NULL };
 
         if (limit < configured)
@@ -55,7 +55,7 @@ static Demand find_demand(Case *c, const Process *process) {
         return (Demand){};
 }
 
-static void describe_memlock_fix(Case *c, const Process *process, int64_t wanted, Finding *finding) {
+static void describe_memlock_fix(CheckContext *c, const Process *process, int64_t wanted, Finding *finding) {
         if (process_service(c, process)) {
                 finding->evidence = TEXT(c, "%s; limits.conf does not apply to services", finding->evidence);
                 finding->command = drop_in_command(c, process->unit, "rdma-memlock",
@@ -74,7 +74,7 @@ static void describe_memlock_fix(Case *c, const Process *process, int64_t wanted
         }
 }
 
-static void examine_memlock(Case *c, const Process *process) {
+static void examine_memlock(CheckContext *c, const Process *process) {
         const char *title = process_title(c, process);
 
         if (process->memlock < 0 && process->role != ROLE_USER)
@@ -114,7 +114,7 @@ static void examine_memlock(Case *c, const Process *process) {
         found(c, finding);
 }
 
-static void examine_unit(Case *c, const UnitLimit *limit) {
+static void examine_unit(CheckContext *c, const UnitLimit *limit) {
         bool named = memlock_names_unit(c->spec, limit->unit);
         int64_t wanted = named                      ? spec_limit(&c->spec->memlock)
                          : starts_jobs(limit->unit) ? MEMLOCK_LOW + 1
@@ -135,7 +135,7 @@ static void examine_unit(Case *c, const UnitLimit *limit) {
         found(c, finding);
 }
 
-void check_memlock_process(Case *c) {
+void check_memlock_process(CheckContext *c) {
         (void) have_evidence(c);
         if (c->evidence->processes_omitted)
                 skip(c, "only the first %zu processes were examined", c->evidence->n_processes);
@@ -147,7 +147,7 @@ void check_memlock_process(Case *c) {
                 examine_unit(c, limit);
 }
 
-static bool list_has(Case *c, const char *list, const char *word) {
+static bool list_has(CheckContext *c, const char *list, const char *word) {
         Strings words = strings_split(c->arena, list, "\", \t");
 
         FOREACH(each, words.items, words.n)
@@ -157,7 +157,7 @@ static bool list_has(Case *c, const char *list, const char *word) {
 }
 
 /* Slurm prefers the list of exceptions, and with neither list passes every limit on. */
-void check_memlock_slurm(Case *c) {
+void check_memlock_slurm(CheckContext *c) {
         const Evidence *e = c->evidence;
         const char *list = e->slurm_except ?: e->slurm_propagate;
 
@@ -183,18 +183,18 @@ void check_memlock_slurm(Case *c) {
         found(c, finding);
 }
 
-static void describe_other_cause(Case *c, const Registration *trial, const Process *caller,
+static void describe_other_cause(CheckContext *c, const Registration *self_test, const Process *caller,
                                  Finding *finding) {
-        const Device *device = find_device(c, trial->device);
+        const Device *device = find_device(c, self_test->device);
         const Function *function = device && !device->soft ? host_function(c->host, device->pci) : NULL;
         const char *limit = caller && caller->ipc_lock == ANSWER_YES ? "does not bind this user"
                             : caller && caller->memlock >= 0 ? TEXT(c, "is %s", amount(c, caller->memlock))
                                                              : "is unknown";
 
-        if (!trial->error) {
+        if (!self_test->error) {
                 finding->evidence = TEXT(
                         c, "memlock %s; the node has only %s of memory to spare, so no more was tried",
-                        limit, amount(c, trial->available));
+                        limit, amount(c, self_test->available));
                 finding->fix =
                         "free memory or register less; memory that is in hugepages or DAX already needs no more";
                 return;
@@ -203,45 +203,46 @@ static void describe_other_cause(Case *c, const Registration *trial, const Proce
         finding->evidence = TEXT(
                 c,
                 "more gives %s; memlock %s and memory is free, so the driver, the card or the IOMMU refuses",
-                trial->error, limit);
+                self_test->error, limit);
         finding->fix =
                 function && streq(function->driver, "mlx4_core")
                         ? "raise log_mtts_per_seg of mlx4_core, or use hugepages, which take fewer translation entries"
                         : "use hugepages or register less; `journalctl -k` has the driver's reason";
 }
 
-static void examine_registration(Case *c, const Registration *trial, const Process *caller) {
+static void examine_registration(CheckContext *c, const Registration *self_test, const Process *caller) {
         int64_t page = MAX(evidence_number(c->evidence, "page_size"), 4096);
-        bool at_limit = trial->error && caller && caller->memlock >= 0 &&
-                        caller->memlock - page < trial->largest && trial->largest <= caller->memlock;
+        bool at_limit = self_test->error && caller && caller->memlock >= 0 &&
+                        caller->memlock - page < self_test->largest && self_test->largest <= caller->memlock;
         Finding finding = {
                 .severity = SEVERITY_ERROR,
-                .summary = TEXT(c, "%s registers %s, not %s", trial->device, amount(c, trial->largest),
-                                amount(c, trial->wanted)),
+                .summary = TEXT(c, "%s registers %s, not %s", self_test->device,
+                                amount(c, self_test->largest), amount(c, self_test->wanted)),
         };
 
-        if (trial->largest >= trial->wanted) {
+        if (self_test->largest >= self_test->wanted) {
                 finding.severity = SEVERITY_INFO;
-                finding.summary = TEXT(c, "%s registers %s", trial->device, amount(c, trial->wanted));
+                finding.summary = TEXT(c, "%s registers %s", self_test->device,
+                                       amount(c, self_test->wanted));
                 finding.evidence =
                         "as one region of ordinary pages; memory that is registered twice counts twice";
         } else if (at_limit) {
                 finding.evidence = TEXT(c, "more gives %s; the cause is memlock, which is %s here",
-                                        trial->error, amount(c, caller->memlock));
-                describe_memlock_fix(c, caller, trial->wanted, &finding);
-        } else if (trial->timed_out && !trial->error) {
-                skip(c, "registering %s took too long", amount(c, trial->wanted));
+                                        self_test->error, amount(c, caller->memlock));
+                describe_memlock_fix(c, caller, self_test->wanted, &finding);
+        } else if (self_test->timed_out && !self_test->error) {
+                skip(c, "registering %s took too long", amount(c, self_test->wanted));
                 return;
         } else
-                describe_other_cause(c, trial, caller, &finding);
+                describe_other_cause(c, self_test, caller, &finding);
 
         found(c, finding);
 }
 
-void check_memory_register(Case *c) {
+void check_memory_register(CheckContext *c) {
         if (c->evidence->n_registrations == 0)
                 skip(c, "it takes --register SIZE, and a device that opens");
 
-        FOREACH(trial, c->evidence->registrations, c->evidence->n_registrations)
-                examine_registration(c, trial, evidence_caller(c->evidence));
+        FOREACH(self_test, c->evidence->registrations, c->evidence->n_registrations)
+                examine_registration(c, self_test, evidence_caller(c->evidence));
 }

@@ -7,7 +7,7 @@
 #define VENDOR_NVIDIA 0x10de
 #define DEPTH_MAX 32 /* it ends a loop in a damaged snapshot */
 
-static bool is_rdma_nic(const Case *c, const PciDevice *nic) {
+static bool is_rdma_nic(const CheckContext *c, const PciDevice *nic) {
         FOREACH(device, c->host->devices, c->host->n_devices)
                 if (!device->soft && streq(device->pci, nic->pci))
                         return true;
@@ -15,7 +15,7 @@ static bool is_rdma_nic(const Case *c, const PciDevice *nic) {
 }
 
 /* The device's bridges, from the nearest to the root port. */
-static Strings bridges_above(const Case *c, const PciDevice *device) {
+static Strings bridges_above(const CheckContext *c, const PciDevice *device) {
         Strings bridges = {};
 
         for (int i = 0;
@@ -24,12 +24,12 @@ static Strings bridges_above(const Case *c, const PciDevice *device) {
         return bridges;
 }
 
-static double lanes_rate(int32_t speed, int32_t width) {
+static double pcie_rate(int32_t speed, int32_t width) {
         return (double) speed * width *
                (speed <= 5000 ? 8.0 / 10 : 128.0 / 130); /* Mb/s, less the line code */
 }
 
-static double ports_rate(const Case *c, const PciDevice *nic) {
+static double ports_rate(const CheckContext *c, const PciDevice *nic) {
         double rate = 0;
 
         FOREACH(device, c->host->devices, c->host->n_devices)
@@ -38,12 +38,12 @@ static double ports_rate(const Case *c, const PciDevice *nic) {
         return rate;
 }
 
-static void examine_link(Case *c, const PciDevice *nic) {
+static void examine_link(CheckContext *c, const PciDevice *nic) {
         const PciDevice *slot = evidence_pci(c->evidence, nic->parent);
         bool slot_limits = slot && slot->max_speed > 0 && slot->max_width > 0 &&
                            nic->speed >= MIN(slot->max_speed, nic->max_speed) &&
                            nic->width >= MIN(slot->max_width, nic->max_width);
-        double have = lanes_rate(nic->speed, nic->width), needed = ports_rate(c, nic);
+        double have = pcie_rate(nic->speed, nic->width), needed = ports_rate(c, nic);
 
         if (nic->speed >= nic->max_speed && nic->width >= nic->max_width)
                 return;
@@ -62,7 +62,7 @@ static void examine_link(Case *c, const PciDevice *nic) {
         found(c, finding);
 }
 
-void check_pcie_degraded(Case *c) {
+void check_pcie_degraded(CheckContext *c) {
         if (!have_devices(c) || !have_evidence(c))
                 return;
 
@@ -76,7 +76,7 @@ void check_pcie_degraded(Case *c) {
         }
 }
 
-static void note_redirects(Case *c, const Strings *own, const Strings *other, Strings *redirecting) {
+static void note_redirects(CheckContext *c, const Strings *own, const Strings *other, Strings *redirecting) {
         FOREACH(pci, own->items, own->n) {
                 const PciDevice *bridge = evidence_pci(c->evidence, *pci);
 
@@ -90,7 +90,7 @@ static void note_redirects(Case *c, const Strings *own, const Strings *other, St
 }
 
 /* Only below a common switch could their traffic have stayed clear of the root complex. */
-static void examine_pair(Case *c, const PciDevice *gpu, const PciDevice *nic, Strings *redirecting) {
+static void examine_pair(CheckContext *c, const PciDevice *gpu, const PciDevice *nic, Strings *redirecting) {
         Strings above_gpu = bridges_above(c, gpu), above_nic = bridges_above(c, nic);
 
         if (above_gpu.n == 0 || !strings_contain(&above_nic, above_gpu.items[above_gpu.n - 1]))
@@ -100,7 +100,7 @@ static void examine_pair(Case *c, const PciDevice *gpu, const PciDevice *nic, St
         note_redirects(c, &above_nic, &above_gpu, redirecting);
 }
 
-void check_pcie_acs(Case *c) {
+void check_pcie_acs(CheckContext *c) {
         Strings redirecting = {}, commands = {};
 
         if (!have_devices(c) || !have_evidence(c))
@@ -126,13 +126,13 @@ void check_pcie_acs(Case *c) {
                       });
 }
 
-static bool has_peer_memory(const Case *c) {
+static bool has_peer_memory(const CheckContext *c) {
         return c->evidence->peer_memory == ANSWER_YES ||
                strings_contain(&c->host->modules, "nvidia_peermem") ||
                strings_contain(&c->host->modules, "nv_peer_mem");
 }
 
-static void examine_gpu(Case *c, const PciDevice *gpu) {
+static void examine_gpu(CheckContext *c, const PciDevice *gpu) {
         bool nvidia = gpu->vendor == VENDOR_NVIDIA;
         bool kernel_can = version_in_range(c->host->kernel ?: "", &(VersionRange){ .min = "5.12" });
         bool driver_can = !nvidia || c->evidence->open_gpu_driver == ANSWER_YES;
@@ -153,7 +153,7 @@ static void examine_gpu(Case *c, const PciDevice *gpu) {
         found(c, finding);
 }
 
-void check_gpu_peermem(Case *c) {
+void check_gpu_peermem(CheckContext *c) {
         bool has_hardware = false;
 
         if (!have_devices(c) || !have_evidence(c))

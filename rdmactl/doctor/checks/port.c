@@ -9,7 +9,7 @@
 #define SECONDS_PER_DAY 86400
 
 /* The lowest of the lane's links that is down or has no carrier. */
-static const Link *find_dead_link(const Case *c, const Attachment *at) {
+static const Link *find_dead_link(const CheckContext *c, const Attachment *at) {
         const char *const names[] = { at->trunk, at->base, at->netdev };
 
         FOREACH(name, names, ELEMENTSOF(names)) {
@@ -21,11 +21,11 @@ static const Link *find_dead_link(const Case *c, const Attachment *at) {
         return NULL;
 }
 
-static void report_down(Case *c, const Lane *lane, const Link *link) {
-        const Port *port = lane->at.port;
+static void report_down(CheckContext *c, const CheckedPort *checked, const Link *link) {
+        const Port *port = checked->at.port;
         Finding finding = {
-                .severity = lane->stake,
-                .summary = TEXT(c, "%s is down", lane->name),
+                .severity = checked->severity,
+                .summary = TEXT(c, "%s is down", checked->name),
                 .fix = "check the cable, the transceiver and the switch's port",
         };
 
@@ -43,27 +43,27 @@ static void report_down(Case *c, const Lane *lane, const Link *link) {
         if (!link && port->layer == LAYER_INFINIBAND && streq(port->physical_state, "Disabled")) {
                 finding.fix = NULL;
                 finding.command = TEXT(c, "ibportstate -C %s -P %u -D 0 %u enable",
-                                       quoted(c, lane->at.device->name), port->number, port->number);
+                                       quoted(c, checked->at.device->name), port->number, port->number);
         }
         found(c, finding);
 }
 
-static void examine_state(Case *c, const Lane *lane) {
-        const Port *port = lane->at.port;
-        bool infiniband = lane->at.network->link == LINK_INFINIBAND;
+static void examine_state(CheckContext *c, const CheckedPort *checked) {
+        const Port *port = checked->at.port;
+        bool infiniband = checked->at.network->link == LINK_INFINIBAND;
         /* InfiniBand works without IPoIB, whose carrier follows the fabric. */
         bool links_count = !infiniband ||
-                           (lane_is_active(lane) && address_is_set(&lane->at.address.address));
-        const Link *link = links_count ? find_dead_link(c, &lane->at) : NULL;
+                           (checked_is_active(checked) && address_is_set(&checked->at.address.address));
+        const Link *link = links_count ? find_dead_link(c, &checked->at) : NULL;
 
         if (link || (port && (port->state == PORT_DOWN || (!infiniband && port->state == PORT_INIT))))
-                report_down(c, lane, link);
+                report_down(c, checked, link);
         else if (port && port->state == PORT_UNKNOWN)
-                skip(c, "the state of %s cannot be read", lane->name);
+                skip(c, "the state of %s cannot be read", checked->name);
 }
 
 /* The counters have no times, so only a rate of more than one a day is taken to be going on. */
-static void examine_flaps(Case *c, const Flaps *flaps) {
+static void examine_flaps(CheckContext *c, const Flaps *flaps) {
         int64_t uptime = MAX(c->evidence->uptime, 0);
 
         if (flaps->count > FLAPS_TOLERATED)
@@ -79,17 +79,17 @@ static void examine_flaps(Case *c, const Flaps *flaps) {
                       });
 }
 
-void check_port_down(Case *c) {
-        if (c->lanes.n == 0 && !have_devices(c))
+void check_port_down(CheckContext *c) {
+        if (c->ports.n == 0 && !have_devices(c))
                 return;
 
-        FOREACH(lane, c->lanes.items, c->lanes.n)
-                examine_state(c, lane);
+        FOREACH(checked, c->ports.items, c->ports.n)
+                examine_state(c, checked);
         FOREACH(flaps, c->evidence->flaps, c->evidence->n_flaps)
                 examine_flaps(c, flaps);
 }
 
-static const char *command_to_remake(Case *c, const Attachment *at) {
+static const char *command_to_remake(CheckContext *c, const Attachment *at) {
         const char *name = quoted(c, at->device->name);
 
         /* rdmad adds the device that its file asks for. */
@@ -99,21 +99,21 @@ static const char *command_to_remake(Case *c, const Attachment *at) {
                     quoted(c, at->device->soft), quoted(c, at->port->netdev));
 }
 
-void check_port_management(Case *c) {
+void check_port_management(CheckContext *c) {
         if (!have_devices(c))
                 return;
 
-        FOREACH(lane, c->lanes.items, c->lanes.n) {
-                const Attachment *at = &lane->at;
+        FOREACH(checked, c->ports.items, c->ports.n) {
+                const Attachment *at = &checked->at;
 
-                if (!lane_is_active(lane) || !port_management_has_failed(at->port))
+                if (!checked_is_active(checked) || !port_management_has_failed(at->port))
                         continue;
 
                 bool soft = at->device->soft && at->port->netdev;
                 found(c,
                       (Finding){
-                              .severity = lane->stake,
-                              .summary = TEXT(c, "rdma_cm cannot connect over %s", lane->name),
+                              .severity = checked->severity,
+                              .summary = TEXT(c, "rdma_cm cannot connect over %s", checked->name),
                               .evidence =
                                       "the port is active, but its management queue pair is in the error state",
                               .fix = soft ? "stop what uses the device, and make it anew"
@@ -123,19 +123,19 @@ void check_port_management(Case *c) {
         }
 }
 
-void check_port_no_sm(Case *c) {
+void check_port_no_sm(CheckContext *c) {
         if (!have_devices(c))
                 return;
 
-        FOREACH(lane, c->lanes.items, c->lanes.n) {
-                const Port *port = lane->at.port;
+        FOREACH(checked, c->ports.items, c->ports.n) {
+                const Port *port = checked->at.port;
 
                 if (port && port->layer == LAYER_INFINIBAND &&
                     (port->state == PORT_INIT || port->state == PORT_ARMED))
                         found(c,
                               (Finding){
-                                      .severity = lane->stake,
-                                      .summary = TEXT(c, "no subnet manager has set up %s", lane->name),
+                                      .severity = checked->severity,
+                                      .summary = TEXT(c, "no subnet manager has set up %s", checked->name),
                                       .evidence = TEXT(c,
                                                        "the link is up, but the port stays in the state %s",
                                                        word_of(&port_state_words, (int) port->state)),
@@ -145,13 +145,14 @@ void check_port_no_sm(Case *c) {
         }
 }
 
-static void describe_layer_change(Case *c, const Lane *lane, LinkType wanted, Finding *finding) {
-        const Device *device = lane->at.device;
+static void describe_layer_change(CheckContext *c, const CheckedPort *checked, LinkType wanted,
+                                  Finding *finding) {
+        const Device *device = checked->at.device;
         const Function *function = device->soft ? NULL : host_function(c->host, device->pci);
         const char *dot = function ? strrchr(function->pci, '.') : NULL;
         /* An mlx5 card has a function for each port, and an mlx4 card one for both. */
         unsigned long number = dot && device->n_ports == 1 ? strtoul(dot + 1, NULL, 10) + 1
-                                                           : lane->at.port->number;
+                                                           : checked->at.port->number;
         const char *knob = TEXT(c, "LINK_TYPE_P%lu", number);
         bool known = function && function_knob(function, knob);
         bool possible = function && !function->physical && startswith(function->driver ?: "", "mlx") &&
@@ -170,59 +171,60 @@ static void describe_layer_change(Case *c, const Lane *lane, LinkType wanted, Fi
                                 wanted == LINK_INFINIBAND ? "IB" : "ETH");
 }
 
-static void report_layer(Case *c, const Lane *lane, LinkType wanted, const char *who, const char *profile) {
-        const Port *port = lane->at.port;
-        const char *has = port->layer == LAYER_INFINIBAND        ? "InfiniBand"
-                          : lane->at.network->link == LINK_IWARP ? "iWARP"
-                                                                 : "Ethernet";
+static void report_layer(CheckContext *c, const CheckedPort *checked, LinkType wanted, const char *who,
+                         const char *profile) {
+        const Port *port = checked->at.port;
+        const char *has = port->layer == LAYER_INFINIBAND           ? "InfiniBand"
+                          : checked->at.network->link == LINK_IWARP ? "iWARP"
+                                                                    : "Ethernet";
         Finding finding = {
-                .severity = profile ? SEVERITY_ERROR : lane->stake,
-                .summary = TEXT(c, "%s is %s, and %s needs %s", lane->name, has, who,
+                .severity = profile ? SEVERITY_ERROR : checked->severity,
+                .summary = TEXT(c, "%s is %s, and %s needs %s", checked->name, has, who,
                                 wanted == LINK_INFINIBAND ? "InfiniBand"
                                 : wanted == LINK_ROCE     ? "RoCE"
                                                           : "iWARP"),
                 .evidence = TEXT(c, "/sys/class/infiniband/%s/ports/%u/link_layer says %s",
-                                 lane->at.device->name, port->number,
+                                 checked->at.device->name, port->number,
                                  port->layer == LAYER_INFINIBAND ? "InfiniBand" : "Ethernet"),
                 .profile = profile,
         };
 
-        describe_layer_change(c, lane, wanted, &finding);
+        describe_layer_change(c, checked, wanted, &finding);
         found(c, finding);
 }
 
-static void examine_profile_layer(Case *c, const Profile *profile) {
-        const Lane *best = NULL;
+static void examine_profile_layer(CheckContext *c, const Profile *profile) {
+        const CheckedPort *best = NULL;
 
-        FOREACH(lane, c->lanes.items, c->lanes.n) {
-                if (profile_fits_lane(profile, lane))
+        FOREACH(checked, c->ports.items, c->ports.n) {
+                if (profile_fits_port(profile, checked))
                         return;
-                if (lane->at.port && lane->at.port->layer != LAYER_UNKNOWN &&
-                    (!best || lane->stake > best->stake))
-                        best = lane;
+                if (checked->at.port && checked->at.port->layer != LAYER_UNKNOWN &&
+                    (!best || checked->severity > best->severity))
+                        best = checked;
         }
         if (best)
                 report_layer(c, best, profile->link, profile->title, profile->name);
 }
 
-void check_port_link_layer(Case *c) {
+void check_port_link_layer(CheckContext *c) {
         if (!have_devices(c))
                 return;
 
-        FOREACH(lane, c->lanes.items, c->lanes.n) {
-                const NetworkSpec *network = lane->at.network;
-                const Port *port = lane->at.port;
+        FOREACH(checked, c->ports.items, c->ports.n) {
+                const NetworkSpec *network = checked->at.network;
+                const Port *port = checked->at.port;
 
                 if (port && port->layer == LAYER_UNKNOWN)
-                        skip(c, "the link layer of %s cannot be read", lane->name);
+                        skip(c, "the link layer of %s cannot be read", checked->name);
                 else if (port && (port->layer == LAYER_INFINIBAND) != (network->link == LINK_INFINIBAND))
-                        report_layer(c, lane, network->link, TEXT(c, "network %s", network->name), NULL);
+                        report_layer(c, checked, network->link, TEXT(c, "network %s", network->name), NULL);
         }
         FOREACH(profile, c->profiles.items, c->profiles.n)
                 examine_profile_layer(c, profile);
 }
 
-static const char *pkey_table_text(Case *c, const Port *port) {
+static const char *pkey_table_text(CheckContext *c, const Port *port) {
         Strings entries = {};
 
         FOREACH(pkey, port->pkeys, port->n_pkeys)
@@ -231,11 +233,11 @@ static const char *pkey_table_text(Case *c, const Port *port) {
 }
 
 /* Where no partition is named, the one that the port is a full member of. */
-static const Pkey *wanted_pkey(const Lane *lane) {
-        const Port *port = lane->at.port;
+static const Pkey *wanted_pkey(const CheckedPort *checked) {
+        const Port *port = checked->at.port;
 
-        if (lane->at.network->pkey || (lane->at.pkey && (lane->at.pkey->pkey & PKEY_FULL_MEMBER)))
-                return lane->at.pkey;
+        if (checked->at.network->pkey || (checked->at.pkey && (checked->at.pkey->pkey & PKEY_FULL_MEMBER)))
+                return checked->at.pkey;
 
         FOREACH(pkey, port->pkeys, port->n_pkeys)
                 if (pkey->pkey & PKEY_FULL_MEMBER)
@@ -243,30 +245,30 @@ static const Pkey *wanted_pkey(const Lane *lane) {
         return port->pkeys;
 }
 
-static void examine_partition(Case *c, const Lane *lane) {
+static void examine_partition(CheckContext *c, const CheckedPort *checked) {
         const Profile *profile = find_profile_needing(c, NEED_FIRST_PKEY);
-        const Pkey *pkey = wanted_pkey(lane), *first = lane->at.port->pkeys;
+        const Pkey *pkey = wanted_pkey(checked), *first = checked->at.port->pkeys;
         Finding finding = {
-                .severity = lane->stake,
-                .evidence = pkey_table_text(c, lane->at.port),
+                .severity = checked->severity,
+                .evidence = pkey_table_text(c, checked->at.port),
                 .fix = "give the port's GUID full membership in the subnet manager's partitions.conf",
         };
 
         if (!pkey)
-                finding.summary = TEXT(c, "%s is not in partition 0x%04x", lane->name,
-                                       lane->at.network->pkey);
+                finding.summary = TEXT(c, "%s is not in partition 0x%04x", checked->name,
+                                       checked->at.network->pkey);
         else if (!(pkey->pkey & PKEY_FULL_MEMBER)) {
                 finding.severity = SEVERITY_WARNING;
                 finding.summary = TEXT(
                         c, "%s is a limited member of partition 0x%04x, and reaches only full ones",
-                        lane->name, pkey->pkey | PKEY_FULL_MEMBER);
+                        checked->name, pkey->pkey | PKEY_FULL_MEMBER);
         } else if (pkey->index != 0) {
                 bool first_works = first->index == 0 && (first->pkey & PKEY_FULL_MEMBER);
 
                 finding.severity = first_works && !profile ? SEVERITY_INFO : SEVERITY_WARNING;
                 finding.summary = TEXT(c,
                                        "partition 0x%04x is not at index 0 of %s, which most programs use",
-                                       pkey->pkey, lane->name);
+                                       pkey->pkey, checked->name);
                 finding.fix = TEXT(
                         c,
                         "mark it indx0 in partitions.conf, or name it: NCCL_IB_PKEY=%u, UCX_IB_PKEY=0x%04x",
@@ -278,16 +280,16 @@ static void examine_partition(Case *c, const Lane *lane) {
         found(c, finding);
 }
 
-void check_port_pkey(Case *c) {
+void check_port_pkey(CheckContext *c) {
         if (!have_devices(c))
                 return;
 
-        FOREACH(lane, c->lanes.items, c->lanes.n) {
-                if (!lane_is_used(lane) || lane->at.port->layer != LAYER_INFINIBAND)
+        FOREACH(checked, c->ports.items, c->ports.n) {
+                if (!checked_is_used(checked) || checked->at.port->layer != LAYER_INFINIBAND)
                         continue;
-                if (lane->at.port->n_pkeys > 0)
-                        examine_partition(c, lane);
+                if (checked->at.port->n_pkeys > 0)
+                        examine_partition(c, checked);
                 else
-                        skip(c, "the partition table of %s cannot be read", lane->name);
+                        skip(c, "the partition table of %s cannot be read", checked->name);
         }
 }

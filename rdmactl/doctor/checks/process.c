@@ -10,7 +10,7 @@ typedef struct Holdings {
         bool opened;
 } Holdings;
 
-static void add_holdings(const Case *c, const Process *process, Holdings *holdings) {
+static void add_holdings(const CheckContext *c, const Process *process, Holdings *holdings) {
         FOREACH(device, c->host->devices, c->host->n_devices)
                 FOREACH(user, device->users, device->n_users)
                         if (user->pid == process->pid) {
@@ -19,7 +19,7 @@ static void add_holdings(const Case *c, const Process *process, Holdings *holdin
                         }
 }
 
-static void report_no_rdma(Case *c, const Process *first, const Holdings *holdings) {
+static void report_no_rdma(CheckContext *c, const Process *first, const Holdings *holdings) {
         Finding finding = {
                 .severity = SEVERITY_WARNING,
                 .summary = TEXT(c, "%s owns no queue pair, so its traffic goes over TCP",
@@ -62,7 +62,7 @@ static bool is_job(const Process *process) {
         return !is_our_own(process) && !(process->leads_unit && starts_jobs(process->unit));
 }
 
-void check_process_no_rdma(Case *c) {
+void check_process_no_rdma(CheckContext *c) {
         const Process *first = NULL;
         Holdings holdings = {};
         bool out_of_sight = false;
@@ -85,17 +85,17 @@ void check_process_no_rdma(Case *c) {
                 report_no_rdma(c, first, &holdings);
 }
 
-static void examine_device_list(Case *c, const Process *process, const Dialect *framework) {
+static void examine_device_list(CheckContext *c, const Process *process, const Dialect *framework) {
         const Variable *variable = process_variable(process, framework->devices);
         Strings active = {};
 
-        FOREACH(lane, c->lanes.items, variable ? c->lanes.n : 0) {
-                if (!lane_is_active(lane))
+        FOREACH(checked, c->ports.items, variable ? c->ports.n : 0) {
+                if (!checked_is_active(checked))
                         continue;
-                if (framework_uses_port(framework, process, lane->at.device, lane->at.port))
+                if (framework_uses_port(framework, process, checked->at.device, checked->at.port))
                         return;
                 strings_add(c->arena, &active,
-                            TEXT(c, "%s:%u", lane->at.device->name, lane->at.port->number));
+                            TEXT(c, "%s:%u", checked->at.device->name, checked->at.port->number));
         }
 
         if (active.n > 0)
@@ -110,7 +110,7 @@ static void examine_device_list(Case *c, const Process *process, const Dialect *
                          });
 }
 
-static void examine_variables(Case *c, const Process *process) {
+static void examine_variables(CheckContext *c, const Process *process) {
         const Variable *ban = process_find_rdma_ban(process),
                        *index = process_variable(process, "UCX_IB_GID_INDEX");
 
@@ -134,7 +134,7 @@ static void examine_variables(Case *c, const Process *process) {
                          });
 }
 
-void check_process_variable(Case *c) {
+void check_process_variable(CheckContext *c) {
         if (!have_evidence(c))
                 return;
 
@@ -143,7 +143,7 @@ void check_process_variable(Case *c) {
                         examine_variables(c, process);
 }
 
-void check_process_privilege(Case *c) {
+void check_process_privilege(CheckContext *c) {
         const Profile *profile = find_profile_needing(c, NEED_ROOT);
 
         if (!profile || !have_evidence(c))

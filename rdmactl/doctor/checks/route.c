@@ -8,94 +8,96 @@
 
 #define SPARE_TABLE_FIRST 100U
 
-static bool lane_has_address(const Case *c, const Lane *lane) {
-        const Link *link = host_link(c->host, lane->at.netdev);
+static bool checked_has_address(const CheckContext *c, const CheckedPort *checked) {
+        const Link *link = host_link(c->host, checked->at.netdev);
 
-        return lane->at.port && link && link->up && link_address(link, &lane->at.address.address);
+        return checked->at.port && link && link->up && link_address(link, &checked->at.address.address);
 }
 
-static bool is_in_vrf(const Case *c, const Lane *lane) {
-        const Link *master = host_link(c->host, host_link(c->host, lane->at.netdev)->master);
+static bool is_in_vrf(const CheckContext *c, const CheckedPort *checked) {
+        const Link *master = host_link(c->host, host_link(c->host, checked->at.netdev)->master);
 
         return master && streq(master->kind, "vrf");
 }
 
-static bool table_reaches(const Case *c, uint32_t table, const Lane *lane, const Address *to) {
+static bool table_reaches(const CheckContext *c, uint32_t table, const CheckedPort *checked,
+                          const Address *to) {
         FOREACH(route, c->host->routes, c->host->n_routes)
-                if (route->table == table && streq(route->netdev, lane->at.netdev) &&
+                if (route->table == table && streq(route->netdev, checked->at.netdev) &&
                     prefix_contains(&route->destination, to))
                         return true;
         return false;
 }
 
-static bool own_table_reaches(const Case *c, const Lane *lane, const Address *to) {
+static bool own_table_reaches(const CheckContext *c, const CheckedPort *checked, const Address *to) {
         FOREACH(rule, c->host->rules, c->host->n_rules)
                 if (rule->table != RT_TABLE_MAIN &&
-                    prefix_contains(&rule->source, &lane->at.address.address) &&
-                    table_reaches(c, rule->table, lane, to))
+                    prefix_contains(&rule->source, &checked->at.address.address) &&
+                    table_reaches(c, rule->table, checked, to))
                         return true;
         return false;
 }
 
-static bool lane_reaches(const Case *c, const Lane *lane, const Address *to) {
-        return prefix_contains(&lane->at.address, to) || own_table_reaches(c, lane, to) ||
-               table_reaches(c, RT_TABLE_MAIN, lane, to) || is_in_vrf(c, lane);
+static bool checked_reaches(const CheckContext *c, const CheckedPort *checked, const Address *to) {
+        return prefix_contains(&checked->at.address, to) || own_table_reaches(c, checked, to) ||
+               table_reaches(c, RT_TABLE_MAIN, checked, to) || is_in_vrf(c, checked);
 }
 
-static const Lane *find_subnet_mate(const Case *c, const Lane *lane) {
-        FOREACH(other, c->lanes.items, c->lanes.n)
-                if (lane_has_address(c, other) && !streq(other->at.netdev, lane->at.netdev) &&
-                    prefix_overlaps(&other->at.address, &lane->at.address))
+static const CheckedPort *find_subnet_mate(const CheckContext *c, const CheckedPort *checked) {
+        FOREACH(other, c->ports.items, c->ports.n)
+                if (checked_has_address(c, other) && !streq(other->at.netdev, checked->at.netdev) &&
+                    prefix_overlaps(&other->at.address, &checked->at.address))
                         return other;
         return NULL;
 }
 
 /* The kernel takes the larger of the link's value and that for all links. */
-static bool answers_for_others(const Case *c, const Lane *lane) {
-        const Link *link = host_link(c->host, lane->at.netdev);
+static bool answers_for_others(const CheckContext *c, const CheckedPort *checked) {
+        const Link *link = host_link(c->host, checked->at.netdev);
         int64_t ignore = MAX(link->arp_ignore, evidence_number(c->evidence, "net.ipv4.conf.all.arp_ignore"));
         int64_t announce = MAX(link->arp_announce,
                                evidence_number(c->evidence, "net.ipv4.conf.all.arp_announce"));
 
-        return address_is_ipv4(&lane->at.address.address) && (ignore == 0 || announce == 0);
+        return address_is_ipv4(&checked->at.address.address) && (ignore == 0 || announce == 0);
 }
 
-static bool table_is_taken(const Case *c, uint32_t table) {
+static bool table_is_taken(const CheckContext *c, uint32_t table) {
         FOREACH(route, c->host->routes, c->host->n_routes)
                 if (route->table == table)
                         return true;
         return table >= RT_TABLE_COMPAT && table <= RT_TABLE_LOCAL;
 }
 
-static const char *source_routing_command(Case *c, const Lane *lane, uint32_t table) {
-        const Address *address = &lane->at.address.address;
-        Prefix subnet = prefix_masked(address, lane->at.address.length);
+static const char *source_routing_command(CheckContext *c, const CheckedPort *checked, uint32_t table) {
+        const Address *address = &checked->at.address.address;
+        Prefix subnet = prefix_masked(address, checked->at.address.length);
         const char *ip = address_is_ipv4(address) ? "ip" : "ip -6";
 
         return TEXT(c, "%s route replace %s dev %s table %u && %s rule add from %s table %u", ip,
-                    PREFIX_TEXT(&subnet), quoted(c, lane->at.netdev), table, ip, ADDRESS_TEXT(address),
+                    PREFIX_TEXT(&subnet), quoted(c, checked->at.netdev), table, ip, ADDRESS_TEXT(address),
                     table);
 }
 
-static const char *arp_command(Case *c, const Lane *lane) {
-        const char *directory = TEXT(c, "net/ipv4/conf/%s", lane->at.netdev);
+static const char *arp_command(CheckContext *c, const CheckedPort *checked) {
+        const char *directory = TEXT(c, "net/ipv4/conf/%s", checked->at.netdev);
 
         return TEXT(c, "sysctl -w %s %s", quoted(c, TEXT(c, "%s/arp_ignore=1", directory)),
                     quoted(c, TEXT(c, "%s/arp_announce=2", directory)));
 }
 
-static void examine_shared_subnet(Case *c, const Lane *lane, const Lane *mate, uint32_t table) {
-        Prefix subnet = prefix_masked(&lane->at.address.address, lane->at.address.length);
-        bool applies = lane_is_managed(lane) && mate->configured;
+static void examine_shared_subnet(CheckContext *c, const CheckedPort *checked, const CheckedPort *mate,
+                                  uint32_t table) {
+        Prefix subnet = prefix_masked(&checked->at.address.address, checked->at.address.length);
+        bool applies = checked_is_managed(checked) && mate->configured;
         Strings lacks = {}, commands = {};
 
-        if (!own_table_reaches(c, lane, &lane->at.address.address)) {
+        if (!own_table_reaches(c, checked, &checked->at.address.address)) {
                 strings_add(c->arena, &lacks, "no rule sends its address's traffic out of it");
-                strings_add(c->arena, &commands, source_routing_command(c, lane, table));
+                strings_add(c->arena, &commands, source_routing_command(c, checked, table));
         }
-        if (answers_for_others(c, lane)) {
+        if (answers_for_others(c, checked)) {
                 strings_add(c->arena, &lacks, "its ARP speaks for the other's address too");
-                strings_add(c->arena, &commands, arp_command(c, lane));
+                strings_add(c->arena, &commands, arp_command(c, checked));
         }
 
         if (lacks.n > 0)
@@ -103,48 +105,48 @@ static void examine_shared_subnet(Case *c, const Lane *lane, const Lane *mate, u
                       (Finding){
                               .severity = SEVERITY_WARNING,
                               .summary = TEXT(c, "%s shares %s with %s, and nothing keeps them apart",
-                                              lane->at.netdev, PREFIX_TEXT(&subnet), mate->at.netdev),
+                                              checked->at.netdev, PREFIX_TEXT(&subnet), mate->at.netdev),
                               .evidence = strings_join(c->arena, &lacks, ", and "),
                               .remedy = applies ? REMEDY_APPLY : REMEDY_COMMAND,
                               .command = applies ? APPLY_COMMAND : strings_join(c->arena, &commands, " && "),
                       });
 }
 
-void check_route_same_subnet(Case *c) {
+void check_route_same_subnet(CheckContext *c) {
         uint32_t table = SPARE_TABLE_FIRST;
 
         if (!have_devices(c))
                 return;
 
-        FOREACH(lane, c->lanes.items, c->lanes.n) {
-                const Lane *mate = lane_has_address(c, lane) && !is_in_vrf(c, lane)
-                                           ? find_subnet_mate(c, lane)
-                                           : NULL;
+        FOREACH(checked, c->ports.items, c->ports.n) {
+                const CheckedPort *mate = checked_has_address(c, checked) && !is_in_vrf(c, checked)
+                                                  ? find_subnet_mate(c, checked)
+                                                  : NULL;
 
                 if (!mate)
                         continue;
                 while (table_is_taken(c, table))
                         table++;
-                examine_shared_subnet(c, lane, mate, table++);
+                examine_shared_subnet(c, checked, mate, table++);
         }
 }
 
-static const Lane *find_lane(const Case *c, const char *network) {
-        FOREACH(lane, c->lanes.items, c->lanes.n)
-                if (lane->configured && streq(lane->at.network->name, network))
-                        return lane;
+static const CheckedPort *find_checked(const CheckContext *c, const char *network) {
+        FOREACH(checked, c->ports.items, c->ports.n)
+                if (checked->configured && streq(checked->at.network->name, network))
+                        return checked;
         return NULL;
 }
 
-static void report_unreachable(Case *c, const Lane *lane, const Peer *peer) {
-        const NetworkSpec *network = lane->at.network;
-        bool applies = lane_is_managed(lane) && address_is_set(&network->gateway);
+static void report_unreachable(CheckContext *c, const CheckedPort *checked, const Peer *peer) {
+        const NetworkSpec *network = checked->at.network;
+        bool applies = checked_is_managed(checked) && address_is_set(&network->gateway);
 
         Finding finding = {
-                .severity = lane->stake,
-                .summary = TEXT(c, "%s has no route to peers on network %s", lane->name, network->name),
+                .severity = checked->severity,
+                .summary = TEXT(c, "%s has no route to peers on network %s", checked->name, network->name),
                 .evidence = TEXT(c, "node %u has %s, and no route through %s covers it", peer->id,
-                                 ADDRESS_TEXT(&peer->address), lane->at.netdev),
+                                 ADDRESS_TEXT(&peer->address), checked->at.netdev),
                 .remedy = REMEDY_APPLY,
                 .fix = applies ? NULL : "give the network a `gateway`, and let rdmad manage it",
                 .command = applies ? APPLY_COMMAND : NULL,
@@ -152,29 +154,29 @@ static void report_unreachable(Case *c, const Lane *lane, const Peer *peer) {
         found(c, finding);
 }
 
-static bool peer_is_in_reach(const Case *c, uint32_t id) {
+static bool peer_is_in_reach(const CheckContext *c, uint32_t id) {
         FOREACH(peer, c->evidence->peers, c->evidence->n_peers) {
                 if (peer->id != id)
                         continue;
-                if (find_lane(c, peer->network))
+                if (find_checked(c, peer->network))
                         return true;
 
-                FOREACH(lane, c->lanes.items, c->lanes.n)
-                        if (!lane_has_address(c, lane) ? lane->configured
-                                                       : lane_reaches(c, lane, &peer->address))
+                FOREACH(checked, c->ports.items, c->ports.n)
+                        if (!checked_has_address(c, checked) ? checked->configured
+                                                             : checked_reaches(c, checked, &peer->address))
                                 return true;
         }
         return false;
 }
 
-static void examine_peer(Case *c, const Peer *peer) {
-        const Lane *lane = find_lane(c, peer->network);
+static void examine_peer(CheckContext *c, const Peer *peer) {
+        const CheckedPort *checked = find_checked(c, peer->network);
 
-        if (lane && !lane_has_address(c, lane))
+        if (checked && !checked_has_address(c, checked))
                 skip(c, "network %s is not up", peer->network);
-        else if (lane && !lane_reaches(c, lane, &peer->address))
-                report_unreachable(c, lane, peer);
-        else if (!lane && !peer_is_in_reach(c, peer->id))
+        else if (checked && !checked_reaches(c, checked, &peer->address))
+                report_unreachable(c, checked, peer);
+        else if (!checked && !peer_is_in_reach(c, peer->id))
                 found(c,
                       (Finding){
                               .severity = SEVERITY_WARNING,
@@ -188,7 +190,7 @@ static void examine_peer(Case *c, const Peer *peer) {
                       });
 }
 
-static bool crossing_is_off(const Case *c) {
+static bool crossing_is_off(const CheckContext *c) {
         FOREACH(process, c->evidence->processes, c->evidence->n_processes) {
                 const Variable *variable = process_variable(process, "NCCL_CROSS_NIC");
 
@@ -199,11 +201,11 @@ static bool crossing_is_off(const Case *c) {
 }
 
 /* Rails that are kept apart are a sound design, until a job pairs one rail here with another on its peer. */
-static void examine_crossing(Case *c, const Lane *from, const Lane *to) {
+static void examine_crossing(CheckContext *c, const CheckedPort *from, const CheckedPort *to) {
         const Profile *profile = crossing_is_off(c) ? NULL : find_profile_needing(c, NEED_ROUTED_RAILS);
         Prefix subnet = prefix_masked(&to->at.address.address, to->at.address.length);
 
-        if (!lane_reaches(c, from, &to->at.address.address))
+        if (!checked_reaches(c, from, &to->at.address.address))
                 found(c,
                       (Finding){
                               .severity = profile ? SEVERITY_WARNING : SEVERITY_INFO,
@@ -216,17 +218,17 @@ static void examine_crossing(Case *c, const Lane *from, const Lane *to) {
                       });
 }
 
-void check_route_missing(Case *c) {
+void check_route_missing(CheckContext *c) {
         if (!have_devices(c))
                 return;
 
         FOREACH(peer, c->evidence->peers, c->evidence->n_peers)
                 examine_peer(c, peer);
 
-        FOREACH(from, c->lanes.items, c->lanes.n)
-                FOREACH(to, c->lanes.items, c->lanes.n)
-                        if (from->at.port != to->at.port && lane_is_roce(from) && lane_is_roce(to) &&
-                            lane_has_address(c, from) && lane_has_address(c, to))
+        FOREACH(from, c->ports.items, c->ports.n)
+                FOREACH(to, c->ports.items, c->ports.n)
+                        if (from->at.port != to->at.port && checked_is_roce(from) && checked_is_roce(to) &&
+                            checked_has_address(c, from) && checked_has_address(c, to))
                                 examine_crossing(c, from, to);
 
         if (c->evidence->n_peers == 0)

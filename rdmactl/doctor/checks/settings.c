@@ -4,7 +4,7 @@
 
 #include "rdmactl/doctor/checks/check.h"
 
-void check_config_invalid(Case *c) {
+void check_config_invalid(CheckContext *c) {
         if (c->evidence->configuration_error)
                 found(c, (Finding){
                                  .severity = SEVERITY_ERROR,
@@ -15,24 +15,24 @@ void check_config_invalid(Case *c) {
                          });
 }
 
-static bool has_setback(const Case *c, const Kind *kind, const char *target) {
-        FOREACH(setback, c->evidence->setbacks, c->evidence->n_setbacks)
-                if (streq(setback->kind, kind->name) && streq(setback->target, target))
+static bool has_problem(const CheckContext *c, const Kind *kind, const char *target) {
+        FOREACH(problem, c->evidence->problems, c->evidence->n_problems)
+                if (streq(problem->kind, kind->name) && streq(problem->target, target))
                         return true;
         return false;
 }
 
-static void report_firmware(Case *c, const Setback *setback) {
+static void report_firmware(CheckContext *c, const SettingProblem *problem) {
         Finding finding = {
-                .severity = setback->state == STATE_FAILED ? SEVERITY_ERROR : SEVERITY_WARNING,
-                .summary = TEXT(c, "the firmware setting %s is not in force", setback->target),
-                .evidence = setback->reason,
+                .severity = problem->state == STATE_FAILED ? SEVERITY_ERROR : SEVERITY_WARNING,
+                .summary = TEXT(c, "the firmware setting %s is not in force", problem->target),
+                .evidence = problem->reason,
                 .remedy = REMEDY_REBOOT,
         };
 
-        if (startswith(setback->reason, "reboot needed"))
+        if (startswith(problem->reason, "reboot needed"))
                 finding.fix = "reboot";
-        else if (startswith(setback->reason, "did not stick"))
+        else if (startswith(problem->reason, "did not stick"))
                 finding.fix =
                         "run " APPLY_COMMAND
                         ", then turn the machine's power off and on; the BIOS or the BMC may be setting it back";
@@ -44,23 +44,24 @@ static void report_firmware(Case *c, const Setback *setback) {
 }
 
 /* Someone else may have set it. */
-static void examine_knob(Case *c, const Function *function, const FirmwareKnob *knob) {
+static void examine_knob(CheckContext *c, const Function *function, const FirmwareKnob *knob) {
         const char *target = TEXT(c, "%s/%s", function->pci, knob->name);
 
-        if (!has_setback(c, &mstconfig_kind, target) &&
+        if (!has_problem(c, &mstconfig_kind, target) &&
             mstconfig_kind.get(c->host, target, c->arena).awaits_reboot)
-                report_firmware(c, &(Setback){ .target = target,
-                                               .reason = TEXT(c, "reboot needed: it is %s, and will be %s",
-                                                              knob->current, knob->next),
-                                               .state = STATE_WAITING });
+                report_firmware(
+                        c, &(SettingProblem){ .target = target,
+                                              .reason = TEXT(c, "reboot needed: it is %s, and will be %s",
+                                                             knob->current, knob->next),
+                                              .state = STATE_WAITING });
 }
 
-void check_firmware_pending(Case *c) {
-        FOREACH(setback, c->evidence->setbacks, c->evidence->n_setbacks) {
-                const Kind *kind = kind_find(setback->kind);
+void check_firmware_pending(CheckContext *c) {
+        FOREACH(problem, c->evidence->problems, c->evidence->n_problems) {
+                const Kind *kind = kind_find(problem->kind);
 
                 if (kind && (kind->flags & KIND_FLASH))
-                        report_firmware(c, setback);
+                        report_firmware(c, problem);
         }
 
         FOREACH(function, c->host->functions, c->host->n_functions) {
@@ -74,7 +75,7 @@ void check_firmware_pending(Case *c) {
         }
 }
 
-static void examine_link_manager(Case *c, const Attachment *at, const char *name) {
+static void examine_link_manager(CheckContext *c, const Attachment *at, const char *name) {
         const Link *link = host_link(c->host, name);
 
         if (!link || !link->manager)
@@ -94,8 +95,8 @@ static void examine_link_manager(Case *c, const Attachment *at, const char *name
         found(c, finding);
 }
 
-static const char *find_own_value(Case *c, const Variable *rival) {
-        const char *value = knob_value(c->spec->sysctl, c->spec->n_sysctl, rival->name);
+static const char *find_own_value(CheckContext *c, const Variable *rival) {
+        const char *value = named_value_find(c->spec->sysctl, c->spec->n_sysctl, rival->name);
 
         if (value)
                 return streq(value, rival->value) ? NULL : TEXT(c, "the configuration has %s", value);
@@ -110,7 +111,7 @@ static const char *find_own_value(Case *c, const Variable *rival) {
         return NULL;
 }
 
-static void examine_tuned(Case *c, const Variable *rival) {
+static void examine_tuned(CheckContext *c, const Variable *rival) {
         const char *own = find_own_value(c, rival);
 
         if (own)
@@ -124,7 +125,7 @@ static void examine_tuned(Case *c, const Variable *rival) {
                          });
 }
 
-void check_manager_conflict(Case *c) {
+void check_manager_conflict(CheckContext *c) {
         FOREACH(at, c->view->plan->attachments, c->view->plan->n_attachments) {
                 if (at->network->manage != MANAGE_ALL)
                         continue;
@@ -138,13 +139,13 @@ void check_manager_conflict(Case *c) {
         FOREACH(rival, c->evidence->tuned, c->evidence->n_tuned)
                 examine_tuned(c, rival);
 
-        FOREACH(setback, c->evidence->setbacks, c->evidence->n_setbacks)
-                if (startswith(setback->reason, "conflict: "))
+        FOREACH(problem, c->evidence->problems, c->evidence->n_problems)
+                if (startswith(problem->reason, "conflict: "))
                         found(c, (Finding){
                                          .severity = SEVERITY_ERROR,
                                          .summary = TEXT(c, "another program keeps changing %s %s",
-                                                         setback->kind, setback->target),
-                                         .evidence = setback->reason,
+                                                         problem->kind, problem->target),
+                                         .evidence = problem->reason,
                                          .remedy = REMEDY_APPLY,
                                          .fix = "stop that program, then",
                                          .command = APPLY_COMMAND,

@@ -6,19 +6,19 @@
 
 #define REINSTALL_OFED "build OFED for the running kernel, or remove it and use the distribution's rdma-core"
 
-static bool has_interface(const Case *c, const char *module) {
+static bool has_interface(const CheckContext *c, const char *module) {
         return strings_contain(c->evidence->collected ? &c->evidence->interfaces : &c->host->modules,
                                module);
 }
 
-static bool has_infiniband(const Case *c) {
-        FOREACH(lane, c->lanes.items, c->lanes.n)
-                if (lane->at.port && lane->at.port->layer == LAYER_INFINIBAND)
+static bool has_infiniband(const CheckContext *c) {
+        FOREACH(checked, c->ports.items, c->ports.n)
+                if (checked->at.port && checked->at.port->layer == LAYER_INFINIBAND)
                         return true;
         return false;
 }
 
-static void report_module(Case *c, const char *module, Severity severity, const char *effect,
+static void report_module(CheckContext *c, const char *module, Severity severity, const char *effect,
                           const Profile *profile) {
         bool configured = strings_contain(&c->spec->modules, module);
 
@@ -33,7 +33,7 @@ static void report_module(Case *c, const char *module, Severity severity, const 
         found(c, finding);
 }
 
-static void require_modules(Case *c, const Strings *modules, const Profile *profile) {
+static void require_modules(CheckContext *c, const Strings *modules, const Profile *profile) {
         FOREACH(module, modules->items, modules->n)
                 if (!has_interface(c, *module) && !strings_contain(&c->host->modules, *module))
                         report_module(
@@ -42,7 +42,7 @@ static void require_modules(Case *c, const Strings *modules, const Profile *prof
                                 profile);
 }
 
-void check_stack_module(Case *c) {
+void check_stack_module(CheckContext *c) {
         if (!have_devices(c) || (c->host->modules.n == 0 && !have_evidence(c)))
                 return;
 
@@ -63,8 +63,8 @@ void check_stack_module(Case *c) {
                 require_modules(c, &profile->settings.modules, profile);
 }
 
-static const char *provider_of(const Case *c, const Device *device) {
-        static const Knob providers[] = {
+static const char *provider_of(const CheckContext *c, const Device *device) {
+        static const NamedValue providers[] = {
                 { "mlx5_core", "mlx5" },  { "mlx4_core", "mlx4" }, { "ice", "irdma" }, { "i40e", "irdma" },
                 { "bnxt_en", "bnxt_re" }, { "cxgb4", "cxgb4" },    { "qede", "qedr" }, { "efa", "efa" },
         };
@@ -72,11 +72,11 @@ static const char *provider_of(const Case *c, const Device *device) {
 
         if (device->soft || !function)
                 return device->soft;
-        return knob_value(providers, ELEMENTSOF(providers), function->driver);
+        return named_value_find(providers, ELEMENTSOF(providers), function->driver);
 }
 
 /* libibverbs also leaves out a device whose node it cannot see. */
-static bool node_is_out_of_reach(const Case *c, const Device *device) {
+static bool node_is_out_of_reach(const CheckContext *c, const Device *device) {
         const Process *caller = evidence_caller(c->evidence);
 
         FOREACH(node, c->evidence->nodes, caller ? c->evidence->n_nodes : 0)
@@ -86,7 +86,7 @@ static bool node_is_out_of_reach(const Case *c, const Device *device) {
         return c->evidence->collected && !has_interface(c, "ib_uverbs");
 }
 
-static const char *explain_provider(Case *c, const Device *device) {
+static const char *explain_provider(CheckContext *c, const Device *device) {
         const char *provider = provider_of(c, device);
 
         if (!provider || !c->evidence->collected || strings_contain(&c->evidence->verbs_order, device->name))
@@ -96,7 +96,7 @@ static const char *explain_provider(Case *c, const Device *device) {
         return TEXT(c, "%s is a provider, but its library is missing or for another libibverbs", provider);
 }
 
-static void report_provider(Case *c, const Device *device) {
+static void report_provider(CheckContext *c, const Device *device) {
         Finding finding = {
                 .severity = SEVERITY_ERROR,
                 .summary = TEXT(c, "the kernel has %s, and libibverbs cannot use it", device->name),
@@ -108,7 +108,7 @@ static void report_provider(Case *c, const Device *device) {
         found(c, finding);
 }
 
-void check_stack_provider(Case *c) {
+void check_stack_provider(CheckContext *c) {
         if (!have_devices(c))
                 return;
 
@@ -125,7 +125,7 @@ typedef struct Origins {
 } Origins;
 
 /* OFED 5.1 and later have no mlx4, so the kernel's own is no sign of a mix while it serves only Ethernet. */
-static Origins module_origins(const Case *c) {
+static Origins module_origins(const CheckContext *c) {
         Origins origins = {};
 
         FOREACH(module, c->evidence->modules, c->evidence->n_modules)
@@ -135,7 +135,7 @@ static Origins module_origins(const Case *c) {
         return origins;
 }
 
-static void examine_origins(Case *c, const Origins *modules) {
+static void examine_origins(CheckContext *c, const Origins *modules) {
         const Evidence *e = c->evidence;
         const char *inbox = strings_join(c->arena, &modules->inbox, ", ");
 
@@ -175,7 +175,7 @@ static bool is_system_library(const char *path) {
                startswith(path, "/lib/") || startswith(path, "/lib64/");
 }
 
-static void examine_library(Case *c, const Process *process, const char *path) {
+static void examine_library(CheckContext *c, const Process *process, const char *path) {
         if (endswith(path, " (deleted)"))
                 found(c, (Finding){
                                  .severity = SEVERITY_WARNING,
@@ -198,7 +198,7 @@ static void examine_library(Case *c, const Process *process, const char *path) {
                       });
 }
 
-static void examine_wanted_stack(Case *c, const Profile *profile, const Origins *modules) {
+static void examine_wanted_stack(CheckContext *c, const Profile *profile, const Origins *modules) {
         const Evidence *e = c->evidence;
         const VersionRange *range = &profile->ofed;
         bool ofed = modules->vendor.n > 0;
@@ -226,7 +226,7 @@ static void examine_wanted_stack(Case *c, const Profile *profile, const Origins 
         found(c, finding);
 }
 
-void check_stack_mixed(Case *c) {
+void check_stack_mixed(CheckContext *c) {
         if (!have_evidence(c))
                 return;
 

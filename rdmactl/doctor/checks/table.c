@@ -63,13 +63,13 @@ static void sort_findings(Diagnosis *diagnosis) {
 
 Diagnosis diagnose(const View *view, const Evidence *evidence, const Profiles *profiles, Arena *arena) {
         Diagnosis diagnosis = {};
-        Case c = {
+        CheckContext c = {
                 .view = view,
                 .spec = view->spec,
                 .host = view->host,
                 .evidence = evidence,
                 .profiles = *profiles,
-                .lanes = lanes_find(view, arena),
+                .ports = checked_ports_find(view, arena),
                 .arena = arena,
                 .diagnosis = &diagnosis,
         };

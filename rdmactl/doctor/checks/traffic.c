@@ -10,7 +10,7 @@
 #define MTU_MAX 4096
 
 /* Reports where the node differs from the configuration in settings of one kind. */
-static void examine_settings(Case *c, const Kind *kind, const char *what) {
+static void examine_settings(CheckContext *c, const Kind *kind, const char *what) {
         FOREACH(setting, c->view->plan->settings, c->view->plan->n_settings) {
                 if (setting->kind != kind || !setting_differs(setting))
                         continue;
@@ -40,50 +40,51 @@ static void examine_settings(Case *c, const Kind *kind, const char *what) {
         }
 }
 
-static void describe_mtu_fix(Case *c, const Lane *lane, int64_t wanted, Finding *finding) {
-        const Port *port = lane->at.port;
+static void describe_mtu_fix(CheckContext *c, const CheckedPort *checked, int64_t wanted, Finding *finding) {
+        const Port *port = checked->at.port;
         int64_t netdev_mtu = wanted + ROCE_HEADERS;
 
         if (port->max_mtu > 0 && wanted > port->max_mtu) {
                 finding->remedy = REMEDY_UNFIT;
                 finding->fix = TEXT(c, "the port goes no higher than %d; use another", port->max_mtu);
-        } else if (!lane_is_roce(lane) || !lane->at.trunk)
+        } else if (!checked_is_roce(checked) || !checked->at.trunk)
                 finding->fix = "raise the MTU of the switch's port, and that which the subnet manager gives";
-        else if (lane_is_managed(lane)) {
+        else if (checked_is_managed(checked)) {
                 finding->remedy = REMEDY_APPLY;
                 finding->fix = TEXT(c,
                                     "allow it on the switch, set mtu = %" PRIi64
                                     " for network %s, and run " APPLY_COMMAND,
-                                    netdev_mtu, lane->at.network->name);
+                                    netdev_mtu, checked->at.network->name);
         } else {
                 finding->fix = "allow it on the switch, then";
-                finding->command = TEXT(c, "ip link set dev %s mtu %" PRIi64, quoted(c, lane->at.trunk),
+                finding->command = TEXT(c, "ip link set dev %s mtu %" PRIi64, quoted(c, checked->at.trunk),
                                         netdev_mtu);
         }
 }
 
-static void require_mtu(Case *c, const Lane *lane, int64_t wanted, const char *who, Finding finding) {
-        const Link *link = lane_is_roce(lane) ? host_link(c->host, lane->at.trunk) : NULL;
+static void require_mtu(CheckContext *c, const CheckedPort *checked, int64_t wanted, const char *who,
+                        Finding finding) {
+        const Link *link = checked_is_roce(checked) ? host_link(c->host, checked->at.trunk) : NULL;
 
-        if (lane->at.port->mtu >= wanted)
+        if (checked->at.port->mtu >= wanted)
                 return;
 
-        finding.summary = TEXT(c, "the RDMA MTU of %s is %d, and %s %" PRIi64, lane->name,
-                               lane->at.port->mtu, who, wanted);
+        finding.summary = TEXT(c, "the RDMA MTU of %s is %d, and %s %" PRIi64, checked->name,
+                               checked->at.port->mtu, who, wanted);
         finding.evidence = link ? TEXT(c, "%s has an MTU of %u, and that takes %" PRIi64, link->name,
                                        link->mtu, wanted + ROCE_HEADERS)
                                 : "that is the active MTU of the port";
-        describe_mtu_fix(c, lane, wanted, &finding);
+        describe_mtu_fix(c, checked, wanted, &finding);
         found(c, finding);
 }
 
-static void examine_wanted_mtus(Case *c, const Lane *lane) {
+static void examine_wanted_mtus(CheckContext *c, const CheckedPort *checked) {
         uint64_t mtu;
 
         FOREACH(profile, c->profiles.items, c->profiles.n)
-                if (profile_fits_lane(profile, lane))
-                        require_mtu(c, lane,
-                                    lane_is_roce(lane) ? profile->roce_mtu : profile->infiniband_mtu,
+                if (profile_fits_port(profile, checked))
+                        require_mtu(c, checked,
+                                    checked_is_roce(checked) ? profile->roce_mtu : profile->infiniband_mtu,
                                     TEXT(c, "%s needs", profile->title),
                                     (Finding){ .severity = SEVERITY_ERROR, .profile = profile->name });
 
@@ -92,63 +93,64 @@ static void examine_wanted_mtus(Case *c, const Lane *lane) {
                         const Variable *variable = process_variable(process, framework->mtu);
 
                         if (variable && parse_unsigned(variable->value, MTU_MAX, &mtu) >= 0 &&
-                            framework_uses_port(framework, process, lane->at.device, lane->at.port))
-                                require_mtu(c, lane, (int64_t) mtu, TEXT(c, "%s asks for", variable->name),
+                            framework_uses_port(framework, process, checked->at.device, checked->at.port))
+                                require_mtu(c, checked, (int64_t) mtu,
+                                            TEXT(c, "%s asks for", variable->name),
                                             (Finding){ .severity = SEVERITY_WARNING });
                 }
 }
 
 /* Ports in one subnet talk to the same peers. */
-static void compare_mtus(Case *c, const Lane *lane) {
-        FOREACH(other, c->lanes.items, c->lanes.n) {
-                bool mates = lane->at.gid && other->at.gid &&
-                             prefix_overlaps(&other->at.address, &lane->at.address);
+static void compare_mtus(CheckContext *c, const CheckedPort *checked) {
+        FOREACH(other, c->ports.items, c->ports.n) {
+                bool mates = checked->at.gid && other->at.gid &&
+                             prefix_overlaps(&other->at.address, &checked->at.address);
 
-                if (lane_is_used(other) && lane_is_roce(other) && (mates || !lane->configured))
-                        require_mtu(c, lane, other->at.port->mtu, "another port has",
+                if (checked_is_used(other) && checked_is_roce(other) && (mates || !checked->configured))
+                        require_mtu(c, checked, other->at.port->mtu, "another port has",
                                     (Finding){ .severity = mates ? SEVERITY_WARNING : SEVERITY_INFO });
         }
 }
 
 /* The RDMA MTU follows the port's own netdev, whatever a VLAN on it has. */
-static void examine_upper_link(Case *c, const Lane *lane) {
-        const Link *link = host_link(c->host, lane->at.netdev);
-        int64_t needed = (int64_t) lane->at.port->mtu +
-                         (lane->at.device->soft ? SOFT_ROCE_HEADERS : ROCE_HEADERS);
+static void examine_upper_link(CheckContext *c, const CheckedPort *checked) {
+        const Link *link = host_link(c->host, checked->at.netdev);
+        int64_t needed = (int64_t) checked->at.port->mtu +
+                         (checked->at.device->soft ? SOFT_ROCE_HEADERS : ROCE_HEADERS);
 
         if (link && link->parent && link->mtu < needed)
                 found(c,
                       (Finding){
                               .severity = SEVERITY_WARNING,
-                              .summary = TEXT(c, "the packets of %s are too large for %s", lane->name,
+                              .summary = TEXT(c, "the packets of %s are too large for %s", checked->name,
                                               link->name),
                               .evidence = TEXT(
                                       c, "the RDMA MTU is %d, as it follows %s, but %s has an MTU of %u",
-                                      lane->at.port->mtu, link->parent, link->name, link->mtu),
+                                      checked->at.port->mtu, link->parent, link->name, link->mtu),
                               .fix = "give the VLAN and its parent the same MTU, one that the switch allows",
                       });
 }
 
-void check_mtu_mismatch(Case *c) {
+void check_mtu_mismatch(CheckContext *c) {
         if (!have_devices(c))
                 return;
 
         examine_settings(c, &mtu_kind, "the MTU");
-        FOREACH(lane, c->lanes.items, c->lanes.n) {
-                if (!lane_is_used(lane))
+        FOREACH(checked, c->ports.items, c->ports.n) {
+                if (!checked_is_used(checked))
                         continue;
-                if (lane->at.port->mtu <= 0) {
-                        skip(c, "the RDMA MTU of %s cannot be read", lane->name);
+                if (checked->at.port->mtu <= 0) {
+                        skip(c, "the RDMA MTU of %s cannot be read", checked->name);
                         continue;
                 }
 
-                examine_wanted_mtus(c, lane);
-                if (!lane_is_roce(lane))
+                examine_wanted_mtus(c, checked);
+                if (!checked_is_roce(checked))
                         continue;
 
-                compare_mtus(c, lane);
-                examine_upper_link(c, lane);
-                if (lane->at.network->mtu == 0)
+                compare_mtus(c, checked);
+                examine_upper_link(c, checked);
+                if (checked->at.network->mtu == 0)
                         skip(c, "no `mtu` is configured, so a peer's may differ");
         }
 }
@@ -170,9 +172,9 @@ static uint32_t first_lossless_priority(const Link *link) {
 }
 
 /* The traffic class to use instead, or -1 if the link maps none to a priority with PFC. */
-static int32_t right_class(const Lane *lane, const Link *link) {
-        if (lane->at.network->dscp >= 0 && is_lossless(link, (uint32_t) lane->at.network->dscp))
-                return network_tos(lane->at.network);
+static int32_t right_class(const CheckedPort *checked, const Link *link) {
+        if (checked->at.network->dscp >= 0 && is_lossless(link, (uint32_t) checked->at.network->dscp))
+                return network_tos(checked->at.network);
 
         FOREACH(entry, link->dscp, link->n_dscp)
                 if (is_lossless(link, entry->dscp % 64))
@@ -181,14 +183,15 @@ static int32_t right_class(const Lane *lane, const Link *link) {
 }
 
 /* Tagged frames carry a priority of their own, which counts where no DSCP is trusted. */
-static bool class_misses_pfc(const Case *c, const Lane *lane, const Link *link, uint32_t class) {
-        const Link *netdev = host_link(c->host, lane->at.netdev);
+static bool class_misses_pfc(const CheckContext *c, const CheckedPort *checked, const Link *link,
+                             uint32_t class) {
+        const Link *netdev = host_link(c->host, checked->at.netdev);
 
         return link->pfc > 0 && !is_lossless(link, class / 4) &&
                (link->n_dscp > 0 || !netdev || netdev->vlan < 0);
 }
 
-static Finding describe_lossy(Case *c, const Link *link, uint32_t class, const char *who) {
+static Finding describe_lossy(CheckContext *c, const Link *link, uint32_t class, const char *who) {
         return (Finding){
                 .severity = SEVERITY_WARNING,
                 .summary = TEXT(c, "%s sends on a priority of %s that has no PFC", who, link->name),
@@ -199,21 +202,22 @@ static Finding describe_lossy(Case *c, const Link *link, uint32_t class, const c
         };
 }
 
-static const char *map_command(Case *c, const Link *link, uint32_t dscp) {
+static const char *map_command(CheckContext *c, const Link *link, uint32_t dscp) {
         return TEXT(c, "dcb app replace dev %s dscp-prio %u:%u", quoted(c, link->name), dscp,
                     first_lossless_priority(link));
 }
 
-static void examine_default_class(Case *c, const Lane *lane, const Link *link) {
-        int32_t class = lane->at.port->cm_tos >= 0 ? lane->at.port->cm_tos : network_tos(lane->at.network);
+static void examine_default_class(CheckContext *c, const CheckedPort *checked, const Link *link) {
+        int32_t class = checked->at.port->cm_tos >= 0 ? checked->at.port->cm_tos
+                                                      : network_tos(checked->at.network);
 
         if (class < 0 && link->pfc > 0)
-                skip(c, "the default traffic class of %s cannot be read", lane->name);
-        if (class < 0 || !class_misses_pfc(c, lane, link, (uint32_t) class % 256))
+                skip(c, "the default traffic class of %s cannot be read", checked->name);
+        if (class < 0 || !class_misses_pfc(c, checked, link, (uint32_t) class % 256))
                 return;
 
         Finding finding = describe_lossy(c, link, (uint32_t) class % 256, "rdma_cm");
-        if (class > 0 && !lane->configured)
+        if (class > 0 && !checked->configured)
                 finding.command = map_command(c, link, (uint32_t) class % 256 / 4);
         else {
                 finding.remedy = REMEDY_APPLY;
@@ -225,7 +229,7 @@ static void examine_default_class(Case *c, const Lane *lane, const Link *link) {
         found(c, finding);
 }
 
-static bool uses_framework(const Case *c, const Process *process, const Dialect *framework) {
+static bool uses_framework(const CheckContext *c, const Process *process, const Dialect *framework) {
         FOREACH(profile, c->profiles.items, c->profiles.n)
                 if (strcaseeq(profile->name, framework->name))
                         return process->variables_known;
@@ -233,10 +237,10 @@ static bool uses_framework(const Case *c, const Process *process, const Dialect 
                process_variable(process, framework->gid_index);
 }
 
-static void examine_framework_class(Case *c, const Lane *lane, const Link *link, const Process *process,
-                                    const Dialect *framework) {
+static void examine_framework_class(CheckContext *c, const CheckedPort *checked, const Link *link,
+                                    const Process *process, const Dialect *framework) {
         const Variable *variable = process_variable(process, framework->traffic_class);
-        int32_t configured = network_tos(lane->at.network);
+        int32_t configured = network_tos(checked->at.network);
         uint64_t class = 0;
 
         if (variable ? parse_unsigned(variable->value, UINT8_MAX, &class) < 0
@@ -245,14 +249,14 @@ static void examine_framework_class(Case *c, const Lane *lane, const Link *link,
 
         const char *who = variable ? variable_text(c, process, variable)
                                    : TEXT(c, "%s, without %s,", framework->name, framework->traffic_class);
-        int32_t right = link->pfc > 0 ? right_class(lane, link) : configured;
+        int32_t right = link->pfc > 0 ? right_class(checked, link) : configured;
         Finding finding = { .severity = SEVERITY_WARNING };
 
-        if (class_misses_pfc(c, lane, link, (uint32_t) class))
+        if (class_misses_pfc(c, checked, link, (uint32_t) class))
                 finding = describe_lossy(c, link, (uint32_t) class, who);
         else if (configured >= 0 && (int32_t) class / 4 != configured / 4) {
                 finding.summary = TEXT(c, "%s is not in the class of network %s", who,
-                                       lane->at.network->name);
+                                       checked->at.network->name);
                 finding.evidence = TEXT(
                         c, "traffic class %" PRIu64 " is DSCP %" PRIu64 ", and the network has DSCP %d",
                         class, class / 4, configured / 4);
@@ -268,14 +272,15 @@ static void examine_framework_class(Case *c, const Lane *lane, const Link *link,
         found(c, finding);
 }
 
-static void examine_link_qos(Case *c, const Lane *lane, const Link *link, const Link *first) {
+static void examine_link_qos(CheckContext *c, const CheckedPort *checked, const Link *link,
+                             const Link *first) {
         if (link->pfc < 0)
                 skip(c, "the driver of %s has no DCB", link->name);
         else if (first && first->pfc >= 0 && first->pfc != link->pfc)
                 found(c,
                       (Finding){
                               .severity = SEVERITY_WARNING,
-                              .summary = TEXT(c, "the members of %s differ in PFC", lane->at.trunk),
+                              .summary = TEXT(c, "the members of %s differ in PFC", checked->at.trunk),
                               .evidence = TEXT(c, "the mask of priorities is 0x%02x on %s and 0x%02x on %s",
                                                (unsigned) first->pfc, first->name, (unsigned) link->pfc,
                                                link->name),
@@ -283,14 +288,14 @@ static void examine_link_qos(Case *c, const Lane *lane, const Link *link, const 
                               .fix = "give the network `pfc`, and run " APPLY_COMMAND,
                       });
 
-        examine_default_class(c, lane, link);
+        examine_default_class(c, checked, link);
         FOREACH(process, c->evidence->processes, c->evidence->n_processes)
                 FOREACH(framework, dialects, is_examined(c, process) ? n_dialects : 0)
-                        if (framework_uses_port(framework, process, lane->at.device, lane->at.port))
-                                examine_framework_class(c, lane, link, process, framework);
+                        if (framework_uses_port(framework, process, checked->at.device, checked->at.port))
+                                examine_framework_class(c, checked, link, process, framework);
 }
 
-void check_qos_mismatch(Case *c) {
+void check_qos_mismatch(CheckContext *c) {
         if (!have_devices(c))
                 return;
 
@@ -298,12 +303,13 @@ void check_qos_mismatch(Case *c) {
         examine_settings(c, &dscp_kind, "the priority");
         examine_settings(c, &tos_kind, "the default traffic class");
 
-        FOREACH(lane, c->lanes.items, c->lanes.n) {
-                Strings names = attachment_cabled_links(&lane->at, c->arena);
+        FOREACH(checked, c->ports.items, c->ports.n) {
+                Strings names = attachment_cabled_links(&checked->at, c->arena);
 
-                FOREACH(name, names.items, lane_is_used(lane) && lane_is_roce(lane) ? names.n : 0)
+                FOREACH(name, names.items,
+                        checked_is_used(checked) && checked_is_roce(checked) ? names.n : 0)
                         if (host_link(c->host, *name))
-                                examine_link_qos(c, lane, host_link(c->host, *name),
+                                examine_link_qos(c, checked, host_link(c->host, *name),
                                                  host_link(c->host, names.items[0]));
         }
 }

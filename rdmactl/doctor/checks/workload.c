@@ -6,7 +6,7 @@
 
 #define VENDOR_MELLANOX 0x15b3
 
-void check_kernel_version(Case *c) {
+void check_kernel_version(CheckContext *c) {
         FOREACH(profile, c->profiles.items, c->profiles.n) {
                 if (!profile->kernel.min && !profile->kernel.max)
                         continue;
@@ -25,8 +25,8 @@ void check_kernel_version(Case *c) {
         }
 }
 
-static void examine_option(Case *c, const Profile *profile, const Knob *option) {
-        const char *value = knob_value(c->evidence->facts, c->evidence->n_facts, option->name);
+static void examine_option(CheckContext *c, const Profile *profile, const NamedValue *option) {
+        const char *value = named_value_find(c->evidence->facts, c->evidence->n_facts, option->name);
         bool unwanted = streq(option->value, "n");
 
         if (!value)
@@ -45,7 +45,7 @@ static void examine_option(Case *c, const Profile *profile, const Knob *option) 
                          });
 }
 
-void check_kernel_config(Case *c) {
+void check_kernel_config(CheckContext *c) {
         FOREACH(profile, c->profiles.items, c->profiles.n)
                 FOREACH(option, profile->kernel_options, profile->n_kernel_options)
                         if (have_evidence(c))
@@ -53,7 +53,7 @@ void check_kernel_config(Case *c) {
 }
 
 /* From the PCI id. A virtual function has the next id after its card's. */
-static const char *model_name(const Case *c, const Device *device) {
+static const char *model_name(const CheckContext *c, const Device *device) {
         static const struct {
                 uint32_t id;
                 const char *name;
@@ -77,7 +77,7 @@ static const char *model_name(const Case *c, const Device *device) {
         return TEXT(c, "%04x:%04x", nic->vendor, nic->model);
 }
 
-static void report_unmet(Case *c, const Profile *profile, const char *need, Finding finding) {
+static void report_unmet(CheckContext *c, const Profile *profile, const char *need, Finding finding) {
         finding.severity = finding.severity ?: SEVERITY_ERROR;
         finding.summary = TEXT(c, "%s needs %s", profile->title, need);
         finding.profile = profile->name;
@@ -86,7 +86,7 @@ static void report_unmet(Case *c, const Profile *profile, const char *need, Find
         found(c, finding);
 }
 
-static void examine_models(Case *c, const Profile *profile) {
+static void examine_models(CheckContext *c, const Profile *profile) {
         Strings have = {};
 
         FOREACH(device, c->host->devices, c->host->n_devices) {
@@ -111,29 +111,31 @@ static void examine_models(Case *c, const Profile *profile) {
                      (Finding){ .evidence = strings_join(c->arena, &have, "; "), .remedy = REMEDY_UNFIT });
 }
 
-static bool is_mlx5(const Case *c, const Device *device) {
+static bool is_mlx5(const CheckContext *c, const Device *device) {
         const Function *function = host_function(c->host, device->pci);
 
         return !device->soft && function && streq(function->driver, "mlx5_core");
 }
 
-static void examine_dct(Case *c, const Profile *profile) {
+static void examine_dct(CheckContext *c, const Profile *profile) {
         const char *failure = NULL, *untried = NULL;
 
-        FOREACH(lane, c->lanes.items, c->lanes.n) {
-                if (!lane->at.port || !is_mlx5(c, lane->at.device))
+        FOREACH(checked, c->ports.items, c->ports.n) {
+                if (!checked->at.port || !is_mlx5(c, checked->at.device))
                         continue;
 
-                const Trial *trial = lane->at.gid ? find_trial(c, lane, TRIAL_DCT, lane->at.gid->index)
-                                                  : NULL;
-                if (trial && trial->works == ANSWER_YES)
+                const SelfTest *self_test = checked->at.gid ? find_self_test(c, checked, SELF_TEST_DCT,
+                                                                             checked->at.gid->index)
+                                                            : NULL;
+                if (self_test && self_test->works == ANSWER_YES)
                         return;
-                if (trial && trial->works == ANSWER_NO)
-                        failure = TEXT(c, "on %s, %s", lane->name, trial->detail ?: "it failed");
+                if (self_test && self_test->works == ANSWER_NO)
+                        failure = TEXT(c, "on %s, %s", checked->name, self_test->detail ?: "it failed");
                 else
-                        untried = TEXT(c, "no DCT was tried on %s: %s", lane->name,
-                                       trial && trial->detail ? trial->detail
-                                                              : "that takes an active port that opens");
+                        untried = TEXT(c, "no DCT was tried on %s: %s", checked->name,
+                                       self_test && self_test->detail
+                                               ? self_test->detail
+                                               : "that takes an active port that opens");
         }
 
         if (untried && !failure)
@@ -145,7 +147,7 @@ static void examine_dct(Case *c, const Profile *profile) {
 }
 
 /* rdmad touches no register, so it can tell only what would stop a tool that does. */
-static void examine_register_access(Case *c, const Profile *profile) {
+static void examine_register_access(CheckContext *c, const Profile *profile) {
         const char *lockdown = c->host->lockdown;
 
         if (lockdown && !streq(lockdown, "none"))
@@ -164,7 +166,7 @@ static void examine_register_access(Case *c, const Profile *profile) {
                      "secure firmware ignores writes to registers; `mstflint -d PCI query full` shows its security attributes");
 }
 
-static void examine_software(Case *c, const Profile *profile) {
+static void examine_software(CheckContext *c, const Profile *profile) {
         if (profile_needs(profile, NEED_LEGACY_VERBS) && have_evidence(c) &&
             c->evidence->legacy_verbs != ANSWER_YES)
                 report_unmet(
@@ -176,8 +178,8 @@ static void examine_software(Case *c, const Profile *profile) {
                         });
 
         FOREACH(marker, profile->markers, profile->n_markers) {
-                const char *there = knob_value(c->evidence->facts, c->evidence->n_facts,
-                                               marker_fact(marker, c->arena));
+                const char *there = named_value_find(c->evidence->facts, c->evidence->n_facts,
+                                                     marker_fact(marker, c->arena));
 
                 if (!there)
                         skip(c, "the snapshot does not record whether there is %s", marker->what);
@@ -192,7 +194,7 @@ static void examine_software(Case *c, const Profile *profile) {
         }
 }
 
-void check_device_capability(Case *c) {
+void check_device_capability(CheckContext *c) {
         if (c->profiles.n == 0)
                 skip(c, "it takes --profile");
 
@@ -208,11 +210,11 @@ void check_device_capability(Case *c) {
 }
 
 /* The kernel's indexes rise in the order of registration. */
-static const char *position_text(Case *c, const Lane *lane) {
+static const char *position_text(CheckContext *c, const CheckedPort *checked) {
         const Strings *order = &c->evidence->verbs_order;
         size_t listed = 0, active = 0, registered = 0;
 
-        for (; listed < order->n && !streq(order->items[listed], lane->at.device->name); listed++) {
+        for (; listed < order->n && !streq(order->items[listed], checked->at.device->name); listed++) {
                 const Device *device = find_device(c, order->items[listed]);
 
                 FOREACH(port, device ? device->ports : NULL, device->n_ports)
@@ -221,23 +223,23 @@ static const char *position_text(Case *c, const Lane *lane) {
         if (listed == order->n)
                 return NULL;
 
-        FOREACH(port, lane->at.device->ports, lane->at.device->n_ports)
-                active += port->state == PORT_ACTIVE && port->number < lane->at.port->number;
+        FOREACH(port, checked->at.device->ports, checked->at.device->n_ports)
+                active += port->state == PORT_ACTIVE && port->number < checked->at.port->number;
         FOREACH(device, c->host->devices, c->host->n_devices)
-                registered += device->index < lane->at.device->index;
+                registered += device->index < checked->at.device->index;
 
         return TEXT(c,
                     "%s is active port %zu, device %zu for libibverbs, and device %zu for a kernel module",
-                    lane->name, active, listed, registered);
+                    checked->name, active, listed, registered);
 }
 
-void check_device_position(Case *c) {
+void check_device_position(CheckContext *c) {
         FOREACH(profile, c->profiles.items, c->profiles.n) {
                 if (!profile->device_source || !have_devices(c) || !have_evidence(c))
                         continue;
 
-                FOREACH(lane, c->lanes.items, c->lanes.n) {
-                        const char *text = lane_is_used(lane) ? position_text(c, lane) : NULL;
+                FOREACH(checked, c->ports.items, c->ports.n) {
+                        const char *text = checked_is_used(checked) ? position_text(c, checked) : NULL;
 
                         if (text)
                                 found(c,

@@ -22,12 +22,12 @@ Strings evidence_device_paths(const Collector *c) {
         return paths;
 }
 
-void process_deny(Collector *c, Process *process, const char *path, Barrier barrier) {
+void process_deny(Collector *c, Process *process, const char *path, DenialCause cause) {
         FOREACH(denial, process->denials, process->n_denials)
                 if (streq(denial->path, path))
                         return;
 
-        *ARENA_APPEND(c->arena, process->denials, process->n_denials) = (Denial){ path, barrier };
+        *ARENA_APPEND(c->arena, process->denials, process->n_denials) = (Denial){ path, cause };
 }
 
 static void try_open(Collector *c, Process *process, const char *path) {
@@ -35,11 +35,11 @@ static void try_open(Collector *c, Process *process, const char *path) {
         int problem = fd < 0 ? errno : 0;
 
         if (problem == ENOENT)
-                process_deny(c, process, path, BARRIER_ABSENT);
+                process_deny(c, process, path, DENIAL_ABSENT);
         else if (problem == EACCES)
-                process_deny(c, process, path, BARRIER_MODE);
+                process_deny(c, process, path, DENIAL_MODE);
         else if (problem == EPERM)
-                process_deny(c, process, path, BARRIER_CGROUP);
+                process_deny(c, process, path, DENIAL_CGROUP);
 }
 
 static bool mode_allows(Arena *arena, const Process *process, const struct stat *st) {
@@ -66,17 +66,17 @@ static void work_out(Collector *c, Process *process, const char *directory, cons
 
         if (stat(inside, &st) < 0) {
                 if (errno == ENOENT)
-                        process_deny(c, process, path, BARRIER_ABSENT);
+                        process_deny(c, process, path, DENIAL_ABSENT);
                 else
                         process->why_access_unknown = "only its owner and root can look into its /dev";
         } else if (!cgroup_allows(c->arena, directory, st.st_rdev))
-                process_deny(c, process, path, BARRIER_CGROUP);
+                process_deny(c, process, path, DENIAL_CGROUP);
         else if (overrides_modes || mode_allows(c->arena, process, &st))
                 return;
         else if (getxattr(inside, "system.posix_acl_access", NULL, 0) > 0)
                 process->why_access_unknown = "an access control list decides; run doctor as its user";
         else
-                process_deny(c, process, path, BARRIER_MODE);
+                process_deny(c, process, path, DENIAL_MODE);
 }
 
 static bool is_in_container(Arena *arena, const char *directory, const Process *process) {

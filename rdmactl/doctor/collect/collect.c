@@ -83,14 +83,14 @@ static void collect_peers(Collector *c) {
         }
 }
 
-static void add_setback(Collector *c, Setback setback) {
+static void add_problem(Collector *c, SettingProblem problem) {
         Evidence *e = c->evidence;
 
-        FOREACH(known, e->setbacks, e->n_setbacks)
-                if (streq(known->kind, setback.kind) && streq(known->target, setback.target))
+        FOREACH(known, e->problems, e->n_problems)
+                if (streq(known->kind, problem.kind) && streq(known->target, problem.target))
                         return;
 
-        *ARENA_APPEND(c->arena, e->setbacks, e->n_setbacks) = setback;
+        *ARENA_APPEND(c->arena, e->problems, e->n_problems) = problem;
 }
 
 void collect_from_view(Collector *c) {
@@ -99,10 +99,11 @@ void collect_from_view(Collector *c) {
         collect_peers(c);
         FOREACH(item, view->report->items, view->report->n_items)
                 if ((item->setting->kind->flags & KIND_FLASH) && item->verdict.state != STATE_READY)
-                        add_setback(c, (Setback){ item->setting->kind->name, item->setting->target,
-                                                  item->verdict.reason, item->verdict.state });
-        FOREACH(trouble, view->notes.troubles, view->notes.n_troubles)
-                add_setback(c, (Setback){ trouble->kind, trouble->target, trouble->reason, STATE_FAILED });
+                        add_problem(c, (SettingProblem){ item->setting->kind->name, item->setting->target,
+                                                         item->verdict.reason, item->verdict.state });
+        FOREACH(problem, view->daemon_state.problems, view->daemon_state.n_problems)
+                add_problem(c, (SettingProblem){ problem->kind, problem->target, problem->reason,
+                                                 STATE_FAILED });
 }
 
 /* The View goes on without a file that is invalid, and doctor has to say so. */
@@ -113,7 +114,7 @@ static const char *find_configuration_error(const Collector *c) {
 
         if (!c->view->spec->configured && spec_load(NULL, &identity, &spec, &error) < 0)
                 return arena_strdup(c->arena, error.message);
-        return c->view->notes.skipped ?: c->view->spec->why_no_self;
+        return c->view->daemon_state.skipped ?: c->view->spec->why_no_self;
 }
 
 static void collect_users(Collector *c) {
@@ -147,7 +148,7 @@ int evidence_collect(Collector *c, const DoctorOptions *options, Error *error) {
         collect_system(c);
         collect_services(c);
         collect_pci(c);
-        collect_trials(c);
+        collect_self_tests(c);
         if (options->register_size > 0)
                 collect_registration(c, options->register_size);
         return 0;

@@ -3,8 +3,8 @@
 
 /* Gathering Evidence on the live node, as the caller. Nothing here changes it. */
 
+#include "rdmactl/doctor/checked-port.h"
 #include "rdmactl/doctor/evidence.h"
-#include "rdmactl/doctor/lane.h"
 #include "rdmactl/doctor/profile.h"
 
 #define RDMA_CM_NODE "/dev/infiniband/rdma_cm"
@@ -32,7 +32,7 @@ Process *collect_process(Collector *c, int32_t pid, Role role); /* NULL if it ha
 int collect_target_pid(Collector *c, int32_t pid, Error *error);
 int collect_target_unit(Collector *c, const char *unit, Error *error);
 
-void collect_trials(Collector *c);
+void collect_self_tests(Collector *c);
 void collect_registration(Collector *c, uint64_t size);
 
 /* For the collectors' own use. */
@@ -42,7 +42,7 @@ void process_read_framework_files(Collector *c, Process *process, const char *ro
                                   const char *nccl_file);
 void process_check_access(Collector *c, Process *process, const char *directory, bool overrides_modes);
 void process_check_sandbox(Collector *c, Process *process);
-void process_deny(Collector *c, Process *process, const char *path, Barrier barrier);
+void process_deny(Collector *c, Process *process, const char *path, DenialCause cause);
 Strings evidence_device_paths(const Collector *c);
 
 /* The lines of a regular file, or none. */

@@ -77,15 +77,15 @@ static void search(void *state) {
 
 /* One device stands for all: pinning takes about a second for each few GiB. */
 static const Device *choose_device(const Collector *c) {
-        Lanes lanes = lanes_find(c->view, c->arena);
+        CheckedPorts ports = checked_ports_find(c->view, c->arena);
         const Device *spare = NULL;
 
-        FOREACH(lane, lanes.items, lanes.n) {
-                if (!lane->at.port || lane->at.device->no_verbs)
+        FOREACH(checked, ports.items, ports.n) {
+                if (!checked->at.port || checked->at.device->no_verbs)
                         continue;
-                if (lane_is_used(lane))
-                        return lane->at.device;
-                spare = spare ?: lane->at.device;
+                if (checked_is_used(checked))
+                        return checked->at.device;
+                spare = spare ?: checked->at.device;
         }
         return spare;
 }

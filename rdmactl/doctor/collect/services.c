@@ -11,12 +11,12 @@
 #define INCLUDE_DEPTH_MAX 4
 
 /* "KEY = VALUE # comment". A line with no '=' is all key. */
-static Knob parse_line(Arena *arena, const char *line) {
+static NamedValue parse_line(Arena *arena, const char *line) {
         char *key = arena_strndup(arena, line, strcspn(line, "#")), *equals = strchr(key, '=');
 
         if (equals)
                 *equals = '\0';
-        return (Knob){ strstrip(key), equals ? strstrip(equals + 1) : "" };
+        return (NamedValue){ strstrip(key), equals ? strstrip(equals + 1) : "" };
 }
 
 static void read_slurm_file(Collector *c, const char *path, int depth) {
@@ -24,7 +24,7 @@ static void read_slurm_file(Collector *c, const char *path, int depth) {
         Evidence *e = c->evidence;
 
         FOREACH(line, lines.items, lines.n) {
-                Knob entry = parse_line(c->arena, *line);
+                NamedValue entry = parse_line(c->arena, *line);
                 Strings words = strings_split(c->arena, entry.name, " \t");
 
                 if (strcaseeq(entry.name, "PropagateResourceLimits"))
@@ -84,7 +84,7 @@ static void read_tuned_file(Collector *c, const char *path, int depth) {
         const char *section = "";
 
         FOREACH(line, lines.items, lines.n) {
-                Knob entry = parse_line(c->arena, *line);
+                NamedValue entry = parse_line(c->arena, *line);
 
                 if (entry.name[0] == '[')
                         section = entry.name;

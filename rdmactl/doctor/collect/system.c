@@ -18,13 +18,13 @@ DEFINE_CLEANUP(gzFile, gzclose)
 static void add_fact(Collector *c, const char *name, const char *value) {
         Evidence *e = c->evidence;
 
-        if (value && !knob_value(e->facts, e->n_facts, name))
-                *ARENA_APPEND(c->arena, e->facts, e->n_facts) = (Knob){ name, value };
+        if (value && !named_value_find(e->facts, e->n_facts, name))
+                *ARENA_APPEND(c->arena, e->facts, e->n_facts) = (NamedValue){ name, value };
 }
 
 /* By what they register, as /sys/module leaves out some that are built in. */
 static void collect_interfaces(Collector *c) {
-        static const Knob signs[] = {
+        static const NamedValue signs[] = {
                 { "ib_uverbs", "infiniband_verbs" },
                 { "rdma_ucm", "misc/rdma_cm" },
                 { "ib_umad", "infiniband_mad" },

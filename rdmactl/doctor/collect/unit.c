@@ -88,14 +88,14 @@ static void check_sandbox(Collector *c, const Service *s, Process *process) {
         if (get_value(s, "PrivateDevices", 'b', &private) && private) {
                 closed = true;
                 FOREACH(denial, process->denials, process->n_denials)
-                        if (denial->barrier == BARRIER_ABSENT)
-                                denial->barrier = BARRIER_PRIVATE_DEVICES;
+                        if (denial->cause == DENIAL_ABSENT)
+                                denial->cause = DENIAL_PRIVATE_DEVICES;
         }
 
         FOREACH(path, paths.items, closed ? paths.n : 0)
                 if (!policy_allows(&allowed, *path))
                         process_deny(c, process, *path,
-                                     private ? BARRIER_PRIVATE_DEVICES : BARRIER_DEVICE_POLICY);
+                                     private ? DENIAL_PRIVATE_DEVICES : DENIAL_DEVICE_POLICY);
 }
 
 void process_check_sandbox(Collector *c, Process *process) {

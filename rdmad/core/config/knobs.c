@@ -14,7 +14,7 @@ typedef enum Tool {
         TOOL_DEVLINK,
 } Tool;
 
-bool read_assignment(Reader *reader, const Value *value, const char *example, Knob *ret) {
+bool read_assignment(Reader *reader, const Value *value, const char *example, NamedValue *ret) {
         char *name = value->type == VALUE_STRING ? arena_strdup(reader->arena, value->string) : NULL;
         char *equals = name ? strchr(name, '=') : NULL;
 
@@ -22,11 +22,12 @@ bool read_assignment(Reader *reader, const Value *value, const char *example, Kn
                 return reader_fail_expected(reader, value, "\"NAME=VALUE\", such as \"%s\"", example);
 
         *equals = '\0';
-        *ret = (Knob){ strstrip(name), strstrip(equals + 1) };
+        *ret = (NamedValue){ strstrip(name), strstrip(equals + 1) };
         return true;
 }
 
-void knobs_add(Reader *reader, const Value *value, const Knob *knob, Knob **knobs, size_t *n_knobs) {
+void knobs_add(Reader *reader, const Value *value, const NamedValue *knob, NamedValue **knobs,
+               size_t *n_knobs) {
         FOREACH(other, *knobs, *n_knobs) {
                 if (!streq(other->name, knob->name))
                         continue;
@@ -81,7 +82,7 @@ static const char *knob_value_normalize(Arena *arena, Tool tool, const char *s) 
         return arena_strdup(arena, s);
 }
 
-static bool read_knob_member(Reader *reader, const Value *value, Knob *ret) {
+static bool read_knob_member(Reader *reader, const Value *value, NamedValue *ret) {
         ret->name = value->key;
 
         switch (value->type) {
@@ -99,9 +100,9 @@ static bool read_knob_member(Reader *reader, const Value *value, Knob *ret) {
         }
 }
 
-static bool read_knob(Reader *reader, const Value *value, Tool tool, Knob *ret) {
+static bool read_knob(Reader *reader, const Value *value, Tool tool, NamedValue *ret) {
         bool mstconfig = tool == TOOL_MSTCONFIG;
-        Knob given = { "", "" };
+        NamedValue given = { "", "" };
 
         if (value->is_entry ? !read_assignment(reader, value, "NAME[3]=1", &given)
                             : !read_knob_member(reader, value, &given))
@@ -122,7 +123,7 @@ static bool read_knob(Reader *reader, const Value *value, Tool tool, Knob *ret) 
         return true;
 }
 
-static void read_knobs(Reader *reader, const Value *value, Tool tool, Knob **knobs, size_t *n_knobs) {
+static void read_knobs(Reader *reader, const Value *value, Tool tool, NamedValue **knobs, size_t *n_knobs) {
         /* A key cannot have an index, so mstconfig's knobs may also come as a list of assignments. */
         bool as_list = tool == TOOL_MSTCONFIG && value && value->type == VALUE_LIST;
 
@@ -130,7 +131,7 @@ static void read_knobs(Reader *reader, const Value *value, Tool tool, Knob **kno
                 return;
 
         VALUE_FOREACH(child, value) {
-                Knob knob = {};
+                NamedValue knob = {};
 
                 if (!read_knob(reader, child, tool, &knob))
                         return;

@@ -6,10 +6,11 @@
 #include "config/networks.h"
 
 /* Splits the string "NAME=VALUE". */
-bool read_assignment(Reader *reader, const Value *value, const char *example, Knob *ret);
+bool read_assignment(Reader *reader, const Value *value, const char *example, NamedValue *ret);
 
 /* A knob may be repeated, but only with the same value. */
-void knobs_add(Reader *reader, const Value *value, const Knob *knob, Knob **knobs, size_t *n_knobs);
+void knobs_add(Reader *reader, const Value *value, const NamedValue *knob, NamedValue **knobs,
+               size_t *n_knobs);
 
 /* Replaces the spec's list if `list` is not NULL. */
 void read_firmware(Reader *reader, const Value *list, const Networks *networks, Spec *spec);

@@ -10,11 +10,11 @@
 #define LABEL_LENGTH_MAX 255U
 
 /* An entry's place on one network. */
-typedef struct Attachment {
+typedef struct RowAddresses {
         uint16_t network;
         AddressRange addresses;
         AddressRange gids; /* if its value is set */
-} Attachment;
+} RowAddresses;
 
 typedef struct Expansion {
         Reader *reader;
@@ -24,8 +24,8 @@ typedef struct Expansion {
         Map gids; /* as text, to where they were written */
 
         /* Of the entry that is being expanded, in the order of the networks. */
-        Attachment *attachments[NETWORKS_MAX];
-        Attachment storage[NETWORKS_MAX];
+        RowAddresses *attachments[NETWORKS_MAX];
+        RowAddresses storage[NETWORKS_MAX];
         size_t n_attachments;
 } Expansion;
 
@@ -119,7 +119,7 @@ static bool check_addressing(Reader *reader, const AddressRange *range, const Ne
 }
 
 /* An insertion, which costs nothing when the file lists the networks in their order. */
-static void expansion_sort_in(Expansion *e, Attachment *attachment) {
+static void expansion_sort_in(Expansion *e, RowAddresses *attachment) {
         size_t i = e->n_attachments++;
 
         for (; i > 0 && e->attachments[i - 1]->network > attachment->network; i--)
@@ -138,7 +138,7 @@ static bool read_addresses(Expansion *e, const Value *group, uint64_t count) {
                 if (network < 0)
                         return false;
 
-                Attachment *attachment = &e->storage[network];
+                RowAddresses *attachment = &e->storage[network];
                 attachment->network = (uint16_t) network;
                 attachment->gids.value = NULL;
                 if (!read_address_range(e->reader, member, count, &attachment->addresses) ||
@@ -188,7 +188,7 @@ static bool expansion_next_gid(Expansion *e, AddressRange *range, Address *ret) 
         return !first || reader_fail_duplicate(e->reader, "GID", text, range->value, first);
 }
 
-static bool expansion_add_endpoint(Expansion *e, Attachment *attachment) {
+static bool expansion_add_endpoint(Expansion *e, RowAddresses *attachment) {
         const NetworkSpec *network = &e->networks->items[attachment->network].spec;
         Endpoint endpoint = { .network = attachment->network,
                               .addressing = attachment->addresses.addressing };

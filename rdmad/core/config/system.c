@@ -184,7 +184,7 @@ static bool check_sysctl_name(Reader *reader, const Value *value, const char *na
                            EXCERPT(name), in_kernel[0], in_kernel[1], in_kernel[2], in_kernel[3]);
 }
 
-static bool read_sysctl_entry(Reader *reader, const Value *value, Knob *ret) {
+static bool read_sysctl_entry(Reader *reader, const Value *value, NamedValue *ret) {
         if (!read_assignment(reader, value, "kernel.shmmax=68719476736", ret) ||
             !check_sysctl_name(reader, value, ret->name))
                 return false;
@@ -205,7 +205,7 @@ void read_sysctl(Reader *reader, const Value *list, Spec *spec) {
 
         spec->n_sysctl = 0;
         VALUE_FOREACH(entry, list) {
-                Knob knob = {};
+                NamedValue knob = {};
 
                 if (!read_sysctl_entry(reader, entry, &knob))
                         return;

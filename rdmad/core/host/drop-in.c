@@ -12,7 +12,7 @@ static void read_drop_in(Host *host, const char *path) {
 
         if (file_read(path, DROP_IN_MAX, &text, NULL) >= 0)
                 *ARENA_APPEND(host->arena, host->drop_ins,
-                              host->n_drop_ins) = (Knob){ path, arena_strdup(host->arena, text) };
+                              host->n_drop_ins) = (NamedValue){ path, arena_strdup(host->arena, text) };
 }
 
 static void read_link_drop_ins(Host *host, const char *directory) {

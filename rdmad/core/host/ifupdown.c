@@ -135,7 +135,7 @@ static void claim(Interfaces *in, const char *name, const char *file) {
         name = arena_strndup(host->arena, name, strcspn(name, ":"));
         if (!streq(name, "none") && !map_add(&in->claimed, name, name))
                 *ARENA_APPEND(host->arena, host->ifupdown,
-                              host->n_ifupdown) = (Knob){ name, arena_strdup(host->arena, file) };
+                              host->n_ifupdown) = (NamedValue){ name, arena_strdup(host->arena, file) };
 }
 
 /* What `ifup LINK=STANZA` would configure. */

@@ -2,7 +2,6 @@
 
 #include "host/observe.h"
 #include "base/file.h"
-#include "host/borrow.h"
 #include "host/cm.h"
 #include "host/dcb.h"
 #include "host/devlink.h"
@@ -12,6 +11,7 @@
 #include "host/neighbour.h"
 #include "host/nldev.h"
 #include "host/reach.h"
+#include "host/reuse.h"
 #include "host/route.h"
 #include "host/services.h"
 #include "host/sysfs.h"
@@ -31,19 +31,19 @@ static void list_devices(Host *host) {
                 qsort(host->devices, host->n_devices, sizeof(Device), compare_devices);
 }
 
-static void complete_devices(Host *host, const Interest *interest) {
-        if (!interest->earlier || !interest->hasty || !borrow_verbs(host, interest->earlier))
+static void complete_devices(Host *host, const ObserveOptions *options) {
+        if (!options->earlier || !options->reuse_verbs || !reuse_verbs(host, options->earlier))
                 verbs_observe(host);
-        cm_observe(host, interest->extras & EXTRA_CM);
-        if (interest->earlier)
-                borrow_cm(host, interest->earlier);
+        cm_observe(host, options->flags & OBSERVE_CM);
+        if (options->earlier)
+                reuse_cm(host, options->earlier);
 
         FOREACH(device, host->devices, host->n_devices) {
                 if (device->soft)
                         nldev_observe_management(device);
                 if (device->no_verbs)
                         sysfs_observe_gids(host, SYSFS, device);
-                if (interest->extras & EXTRA_PKEYS)
+                if (options->flags & OBSERVE_PKEYS)
                         sysfs_observe_pkeys(host, SYSFS, device);
         }
 
@@ -54,64 +54,64 @@ static void complete_devices(Host *host, const Interest *interest) {
                                 : "this kernel has no RDMA support at present: ib_core is not loaded";
 }
 
-static int observe_network(Host *host, const Interest *interest, Error *error) {
-        bool all = interest->extras & EXTRA_ALL_LINKS;
-        const Host *unchanged = interest->unchanged ?: interest->hasty ? interest->earlier : NULL;
+static int observe_network(Host *host, const ObserveOptions *options, Error *error) {
+        bool all = options->flags & OBSERVE_ALL_LINKS;
+        const Host *unchanged = options->unchanged ?: options->reuse_verbs ? options->earlier : NULL;
         Strings names = {};
         int r;
 
-        host->scope = arena_strdup(host->arena, scope_digest(&interest->scope).text);
+        host->scope = arena_strdup(host->arena, scope_digest(&options->scope).text);
         if (unchanged && (all || !streq(unchanged->scope, host->scope)))
                 unchanged = NULL;
 
         list_devices(host);
         host->links_omitted = unchanged && unchanged->links_omitted;
-        r = host->links_omitted ? 0 : links_survey(host, &interest->scope, all, &names, error);
+        r = host->links_omitted ? 0 : links_survey(host, &options->scope, all, &names, error);
         if (r < 0)
                 return r;
 
         FOREACH(link, unchanged && names.n == 0 ? unchanged->links : NULL, unchanged->n_links)
                 *ARENA_APPEND(host->arena, names.items, names.n) = link->name;
-        FOREACH(name, interest->scope.names.items, interest->scope.names.n)
+        FOREACH(name, options->scope.names.items, options->scope.names.n)
                 *ARENA_APPEND(host->arena, names.items, names.n) = *name;
         r = links_observe(host, &names, error);
         if (r < 0)
                 return r;
 
         sysfs_observe(host, SYSFS);
-        scope_mark_links(&interest->scope, host, true);
+        scope_mark_links(&options->scope, host, true);
         r = routes_observe(host, unchanged, error);
-        if (r >= 0 && interest->scope.spec)
-                reach_observe(host, interest->scope.spec);
+        if (r >= 0 && options->scope.spec)
+                reach_observe(host, options->scope.spec);
         return r;
 }
 
-int host_observe_rest(const Interest *interest, Host *host, Error *error) {
+int host_observe_rest(const ObserveOptions *options, Host *host, Error *error) {
         int r;
 
-        r = observe_network(host, interest, error);
+        r = observe_network(host, options, error);
         if (r < 0)
                 return r;
 
-        system_observe_sysctls(host, interest);
+        system_observe_sysctls(host, options);
         services_observe(host);
-        if (interest->scope.spec)
-                services_weigh_omitted_links(host, interest->scope.spec);
+        if (options->scope.spec)
+                services_weigh_omitted_links(host, options->scope.spec);
         drop_ins_observe(host);
         sysfs_observe_hugepages(host, SYSFS);
-        complete_devices(host, interest);
+        complete_devices(host, options);
 
-        if (interest->extras & EXTRA_DCB)
+        if (options->flags & OBSERVE_DCB)
                 dcb_observe(host);
-        if (interest->extras & EXTRA_FIRMWARE) {
+        if (options->flags & OBSERVE_FIRMWARE) {
                 devlink_observe(host);
                 mstconfig_observe(host);
         }
-        if (interest->extras & EXTRA_MEMORY)
+        if (options->flags & OBSERVE_MEMORY)
                 sysfs_observe_memory(host, SYSFS);
-        if (interest->extras & EXTRA_LIMITS)
+        if (options->flags & OBSERVE_LIMITS)
                 system_observe_limits(host);
-        if (interest->extras & EXTRA_USERS)
+        if (options->flags & OBSERVE_USERS)
                 (void) host_observe_users(host, error);
         return 0;
 }
@@ -123,12 +123,12 @@ int host_observe_users(Host *host, Error *error) {
         return r < 0 ? r : nldev_observe_users(host, error);
 }
 
-int host_observe(const Interest *interest, Host **ret, Error *error) {
+int host_observe(const ObserveOptions *options, Host **ret, Error *error) {
         _cleanup_(host_freep) Host *host = host_new();
         int r;
 
         system_observe(host);
-        r = interest ? host_observe_rest(interest, host, error) : addresses_observe(host, error);
+        r = options ? host_observe_rest(options, host, error) : addresses_observe(host, error);
         if (r >= 0)
                 *ret = TAKE_PTR(host);
         return r;

@@ -8,34 +8,34 @@
 #define HOST_FILE RUN_DIRECTORY "/host.json"
 
 /* What is too costly to read unless someone needs it. */
-typedef enum Extra {
-        EXTRA_CM = 1 << 0, /* for the daemon alone, as it makes a directory in configfs for a moment */
-        EXTRA_DCB = 1 << 1,
-        EXTRA_FIRMWARE = 1 << 2,
-        EXTRA_PKEYS = 1 << 3,
-        EXTRA_LIMITS = 1 << 4,
-        EXTRA_USERS = 1 << 5,
-        EXTRA_MEMORY = 1 << 6, /* cheap, but never twice the same */
-        EXTRA_ALL_LINKS = 1 << 7,
-} Extra;
+typedef enum ObserveFlags {
+        OBSERVE_CM = 1 << 0, /* for the daemon alone, as it makes a directory in configfs for a moment */
+        OBSERVE_DCB = 1 << 1,
+        OBSERVE_FIRMWARE = 1 << 2,
+        OBSERVE_PKEYS = 1 << 3,
+        OBSERVE_LIMITS = 1 << 4,
+        OBSERVE_USERS = 1 << 5,
+        OBSERVE_MEMORY = 1 << 6, /* cheap, but never twice the same */
+        OBSERVE_ALL_LINKS = 1 << 7,
+} ObserveFlags;
 
-typedef struct Interest {
-        unsigned extras;
+typedef struct ObserveOptions {
+        unsigned flags;
         Scope scope;
         Strings sysctls;
-        const Knob *assignments; /* those of them that are wanted, with their values */
+        const NamedValue *assignments; /* those of them that are wanted, with their values */
         size_t n_assignments;
         const Host *earlier; /* to borrow from; may be NULL */
         /* Borrow from it what libibverbs would say too, even if that would refuse this caller, and take it
          * as `unchanged`. */
-        bool hasty;
+        bool reuse_verbs;
         /* A Host since which no event has concerned its scope, or NULL. It spares a walk through all links
          * and routes. */
         const Host *unchanged;
-} Interest;
+} ObserveOptions;
 
 /* Needs no privilege. One device that cannot be read leaves unknowns, and is no failure. */
-int host_observe(const Interest *interest, Host **ret, Error *error);
+int host_observe(const ObserveOptions *options, Host **ret, Error *error);
 
 /* Adds who and what depends on the devices and the links in scope. It is too slow for every observation. */
 int host_observe_users(Host *host, Error *error);
@@ -43,4 +43,4 @@ int host_observe_users(Host *host, Error *error);
 /* Only as much as host_identity() needs. */
 int host_observe_identity(Host **ret, Error *error);
 /* Makes a whole observation of that. */
-int host_observe_rest(const Interest *interest, Host *host, Error *error);
+int host_observe_rest(const ObserveOptions *options, Host *host, Error *error);

@@ -116,7 +116,7 @@ static int sift_routes(Host *host, Error *error) {
         return r;
 }
 
-static void borrow_routes(Host *host, const Host *unchanged) {
+static void reuse_routes(Host *host, const Host *unchanged) {
         host->routes_omitted = true;
 
         FOREACH(route, unchanged->routes, unchanged->n_routes) {
@@ -131,7 +131,7 @@ int routes_observe(Host *host, const Host *unchanged, Error *error) {
         int r = 0;
 
         if (unchanged && unchanged->routes_omitted)
-                borrow_routes(host, unchanged);
+                reuse_routes(host, unchanged);
         else
                 r = dump_routes(host, 0, ROUTES_READ_WHOLE, error);
         if (r == -E2BIG)

@@ -82,7 +82,7 @@ static void observe_sysctl(Host *host, Map *seen, const char *name) {
 
         if (value)
                 *ARENA_APPEND(host->arena, host->sysctl,
-                              host->n_sysctl) = (Knob){ arena_strdup(host->arena, name), value };
+                              host->n_sysctl) = (NamedValue){ arena_strdup(host->arena, name), value };
 }
 
 static void observe_sysctl_of_links(Host *host, Map *seen, const char *pattern) {
@@ -100,25 +100,25 @@ static void observe_spelling(Host *host, const char *name) {
         const char *end = text ? strchrnul(text, '\n') : NULL;
 
         if (text)
-                *ARENA_APPEND(host->arena, host->spellings, host->n_spellings) = (Knob){
+                *ARENA_APPEND(host->arena, host->spellings, host->n_spellings) = (NamedValue){
                         arena_strndup(host->arena, text, (size_t) (end - text)), end + (*end == '\n')
                 };
 }
 
-void system_observe_sysctls(Host *host, const Interest *interest) {
+void system_observe_sysctls(Host *host, const ObserveOptions *options) {
         _cleanup_(arena_freep) Arena *scratch = arena_new();
         Map seen = { .arena = scratch };
 
-        FOREACH(name, interest->sysctls.items, interest->sysctls.n)
+        FOREACH(name, options->sysctls.items, options->sysctls.n)
                 observe_sysctl(host, &seen, *name);
 
         /* What a write changes in passing matters only before that write, and there may be many links. */
-        FOREACH(assignment, interest->assignments, interest->n_assignments) {
+        FOREACH(assignment, options->assignments, options->n_assignments) {
                 observe_spelling(host, assignment->name);
                 if (sysctl_holds(host, assignment))
                         continue;
 
-                if (sysctl_memory_taken(host, assignment) > 0 && !(interest->extras & EXTRA_MEMORY))
+                if (sysctl_memory_taken(host, assignment) > 0 && !(options->flags & OBSERVE_MEMORY))
                         sysfs_observe_memory(host, SYSFS);
 
                 Strings effects = sysctl_list_effects(assignment->name, scratch);

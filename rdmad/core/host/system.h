@@ -6,7 +6,7 @@
 #include "host/observe.h"
 
 void system_observe(Host *host);
-void system_observe_sysctls(Host *host, const Interest *interest);
+void system_observe_sysctls(Host *host, const ObserveOptions *options);
 void system_observe_limits(Host *host);
 
 int system_set_sysctl(const char *name, const char *value);

@@ -165,26 +165,26 @@ int channel_fd(const Channel *channel) {
         return channel->cq ? channel->completions->fd : -1;
 }
 
-static bool port_has_outlet(const struct rdma_cm_id *id, const Outlet *outlet) {
+static bool port_has_local(const struct rdma_cm_id *id, const LocalEndpoint *local) {
         union ibv_gid gid;
 
-        return outlet->port == id->port_num && outlet->gid_index >= 0 &&
-               ibv_query_gid(id->verbs, id->port_num, outlet->gid_index, &gid) == 0 &&
-               memcmp(gid.raw, outlet->gid.bytes, sizeof(gid.raw)) == 0;
+        return local->port == id->port_num && local->gid_index >= 0 &&
+               ibv_query_gid(id->verbs, id->port_num, local->gid_index, &gid) == 0 &&
+               memcmp(gid.raw, local->gid.bytes, sizeof(gid.raw)) == 0;
 }
 
-int channel_add_pair(Channel *channel, const Outlet *outlet) {
+int channel_add_pair(Channel *channel, const LocalEndpoint *local) {
         struct ibv_qp_init_attr shape = queue_pair_shape(channel);
         struct ibv_qp_attr init = {
                 .qp_state = IBV_QPS_INIT,
-                .pkey_index = (uint16_t) outlet->pkey_index,
+                .pkey_index = (uint16_t) local->pkey_index,
                 .port_num = channel->id->port_num,
         };
         int r;
 
         if (channel->qps[WIRE_VERBS])
                 return -EALREADY;
-        if (!port_has_outlet(channel->id, outlet))
+        if (!port_has_local(channel->id, local))
                 return -ESTALE;
 
         channel->qps[WIRE_VERBS] = ibv_create_qp(channel->pd, &shape);
@@ -196,20 +196,20 @@ int channel_add_pair(Channel *channel, const Outlet *outlet) {
         return r < 0 ? r : post_receive(channel, WIRE_VERBS);
 }
 
-static struct ibv_ah_attr describe_path(const struct rdma_cm_id *id, const Outlet *outlet,
+static struct ibv_ah_attr describe_path(const struct rdma_cm_id *id, const LocalEndpoint *local,
                                         const Address *peer_gid) {
         struct ibv_ah_attr path = {
                 .grh.dgid = id->route.addr.addr.ibaddr.dgid,
-                .grh.sgid_index = (uint8_t) outlet->gid_index,
+                .grh.sgid_index = (uint8_t) local->gid_index,
                 .grh.hop_limit = HOP_LIMIT,
-                .grh.traffic_class = (uint8_t) MAX(outlet->traffic_class, 0),
-                .is_global = outlet->link == LINK_ROCE,
+                .grh.traffic_class = (uint8_t) MAX(local->traffic_class, 0),
+                .is_global = local->link == LINK_ROCE,
                 .port_num = id->port_num,
         };
 
         if (peer_gid && address_is_set(peer_gid))
                 memcpy(path.grh.dgid.raw, peer_gid->bytes, sizeof(peer_gid->bytes));
-        if (outlet->link == LINK_INFINIBAND && id->route.num_paths > 0) {
+        if (local->link == LINK_INFINIBAND && id->route.num_paths > 0) {
                 path.dlid = be16toh(id->route.path_rec->dlid);
                 path.sl = id->route.path_rec->sl;
         }
@@ -224,13 +224,13 @@ static enum ibv_mtu mtu_from_bytes(int32_t bytes) {
         return mtu;
 }
 
-int channel_connect_pair(Channel *channel, const Outlet *outlet, const Address *peer_gid,
+int channel_connect_pair(Channel *channel, const LocalEndpoint *local, const Address *peer_gid,
                          uint32_t qp_number) {
         struct ibv_qp_attr receiving = {
                 .qp_state = IBV_QPS_RTR,
-                .path_mtu = mtu_from_bytes(outlet->mtu),
+                .path_mtu = mtu_from_bytes(local->mtu),
                 .dest_qp_num = qp_number,
-                .ah_attr = describe_path(channel->id, outlet, peer_gid),
+                .ah_attr = describe_path(channel->id, local, peer_gid),
                 .min_rnr_timer = RNR_TIMER,
         };
         struct ibv_qp_attr sending = {

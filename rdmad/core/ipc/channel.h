@@ -6,7 +6,7 @@
 #include <rdma/rdma_cma.h>
 
 #include "ipc/wire.h"
-#include "model/outlet.h"
+#include "model/local-endpoint.h"
 
 /* Soft-RoCE takes 7 to mean for ever. */
 #define CHANNEL_RETRIES 6
@@ -60,9 +60,9 @@ void channel_close(Channel *channel);
 int channel_fd(const Channel *channel);
 
 /* Makes WIRE_VERBS. -ESTALE if the port that rdma_cm chose does not have the outlet's GID at its index. */
-int channel_add_pair(Channel *channel, const Outlet *outlet);
+int channel_add_pair(Channel *channel, const LocalEndpoint *local);
 /* With `peer_gid` NULL or none, it leads to where rdma_cm found the peer. */
-int channel_connect_pair(Channel *channel, const Outlet *outlet, const Address *peer_gid,
+int channel_connect_pair(Channel *channel, const LocalEndpoint *local, const Address *peer_gid,
                          uint32_t qp_number);
 
 int channel_send(Channel *channel, Wire wire, const Message *message);

@@ -119,7 +119,7 @@ static int tos_set(const Host *host, const char *target, const char *value, Erro
 const Kind roce_kind = {
         .name = "roce",
         .flags = KIND_ON_LINK | KIND_CHECKED,
-        .needs = EXTRA_CM,
+        .needs = OBSERVE_CM,
         .manage = MANAGE_RDMA,
         .want_for = roce_want,
         .get = roce_get,
@@ -130,7 +130,7 @@ const Kind roce_kind = {
 const Kind tos_kind = {
         .name = "tos",
         .flags = KIND_ON_LINK | KIND_CHECKED,
-        .needs = EXTRA_CM,
+        .needs = OBSERVE_CM,
         .manage = MANAGE_RDMA,
         .want_for = tos_want,
         .get = tos_get,

@@ -60,7 +60,7 @@ static int pfc_set(const Host *host, const char *target, const char *value, Erro
 const Kind pfc_kind = {
         .name = "pfc",
         .flags = KIND_ON_LINK | KIND_CHECKED,
-        .needs = EXTRA_DCB,
+        .needs = OBSERVE_DCB,
         .manage = MANAGE_RDMA,
         .want_for = pfc_want,
         .merge = pfc_merge,
@@ -115,7 +115,7 @@ static int dscp_set(const Host *host, const char *target, const char *value, Err
 const Kind dscp_kind = {
         .name = "dscp",
         .flags = KIND_ON_LINK | KIND_CHECKED,
-        .needs = EXTRA_DCB,
+        .needs = OBSERVE_DCB,
         .manage = MANAGE_RDMA,
         .want_for = dscp_want,
         .get = dscp_get,

@@ -56,7 +56,7 @@ static const char *normalize(const DevlinkParameter *parameter, const char *valu
                        : number_text(arena, (int64_t) number);
 }
 
-static void want_parameter(Wants *w, const char *pci, const Knob *knob) {
+static void want_parameter(Wants *w, const char *pci, const NamedValue *knob) {
         const char *target = arena_printf(w->arena, "%s/%s", pci, knob->name);
         const DevlinkParameter *parameter = find_parameter(w->host, target);
 
@@ -169,7 +169,7 @@ static void devlink_init_finish(const Host *host, Attempt *attempts, size_t n) {
 const Kind devlink_kind = {
         .name = "devlink",
         .flags = KIND_RESHAPES | KIND_SLOW, /* ice makes its RDMA device anew for one */
-        .needs = EXTRA_FIRMWARE,
+        .needs = OBSERVE_FIRMWARE,
         .want = devlink_want,
         .get = devlink_get,
         .assess = devlink_assess,
@@ -179,7 +179,7 @@ const Kind devlink_kind = {
 const Kind devlink_init_kind = {
         .name = "devlink-init",
         .flags = KIND_RESHAPES | KIND_SLOW | KIND_STAGED,
-        .needs = EXTRA_FIRMWARE,
+        .needs = OBSERVE_FIRMWARE,
         .want = devlink_want,
         .get = devlink_get,
         .assess = devlink_assess,

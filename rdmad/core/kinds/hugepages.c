@@ -165,7 +165,7 @@ static void hugepages_finish(const Host *host, Attempt *attempts, size_t n) {
 const Kind hugepages_kind = {
         .name = "hugepages",
         .flags = KIND_SLOW | KIND_MAY_FALL_SHORT | KIND_ESSENTIAL,
-        .needs = EXTRA_MEMORY,
+        .needs = OBSERVE_MEMORY,
         .want = hugepages_want,
         .get = hugepages_get,
         .finish = hugepages_finish,

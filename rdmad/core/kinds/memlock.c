@@ -66,7 +66,7 @@ static void memlock_want(Wants *w) {
 }
 
 static Reading memlock_get(const Host *host, const char *target, Arena *arena) {
-        const char *text = knob_value(host->drop_ins, host->n_drop_ins, drop_in_path(arena, target));
+        const char *text = named_value_find(host->drop_ins, host->n_drop_ins, drop_in_path(arena, target));
 
         if (!text)
                 return (Reading){ .value = UNSET };
@@ -96,7 +96,7 @@ static void memlock_finish(const Host *host, Attempt *attempts, size_t n) {
 const Kind memlock_kind = {
         .name = "memlock",
         .flags = KIND_SLOW | KIND_PERSISTENT | KIND_STAGED | KIND_ESSENTIAL,
-        .origin = UNSET,
+        .restore_to = UNSET,
         .want = memlock_want,
         .get = memlock_get,
         .set = memlock_set,

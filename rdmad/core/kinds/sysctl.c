@@ -10,8 +10,8 @@
 #include "plan/plan.h"
 
 /* Where a file that is in force has both, the later one wins, as in sysctl.conf. */
-static bool is_overruled(Wants *w, const Knob *knob) {
-        for (const Knob *later = knob + 1; later < w->spec->sysctl + w->spec->n_sysctl; later++)
+static bool is_overruled(Wants *w, const NamedValue *knob) {
+        for (const NamedValue *later = knob + 1; later < w->spec->sysctl + w->spec->n_sysctl; later++)
                 if (sysctls_contradict(knob, later)) {
                         plan_object(w->plan, false,
                                     "sysctl %s=%s and %s=%s undo each other; keep one of them", knob->name,
@@ -23,8 +23,8 @@ static bool is_overruled(Wants *w, const Knob *knob) {
 
 /* Before the first write, what that will change in passing is recorded too. A link that has the common value
  * gets it back without. */
-static void keep_effects(Wants *w, const Knob *knob) {
-        const char *value = knob_value(w->host->sysctl, w->host->n_sysctl, knob->name);
+static void keep_effects(Wants *w, const NamedValue *knob) {
+        const char *value = named_value_find(w->host->sysctl, w->host->n_sysctl, knob->name);
         const LedgerEntry *entry = ledger_find(w->ledger, w->kind, knob->name);
         bool first_write = value && !sysctl_holds(w->host, knob) && (!entry || streq(entry->found, value));
         Strings effects = sysctl_list_effects(knob->name, w->arena);
@@ -45,7 +45,7 @@ static void sysctl_want(Wants *w) {
                 if (!is_overruled(w, knob))
                         want(w, NULL, knob->name,
                              sysctl_holds(w->host, knob)
-                                     ? knob_value(w->host->sysctl, w->host->n_sysctl, knob->name)
+                                     ? named_value_find(w->host->sysctl, w->host->n_sysctl, knob->name)
                                      : knob->value);
 
         FOREACH(knob, w->spec->sysctl, w->spec->n_sysctl)
@@ -53,7 +53,7 @@ static void sysctl_want(Wants *w) {
 }
 
 static Reading sysctl_get(const Host *host, const char *target, Arena *arena) {
-        const char *value = knob_value(host->sysctl, host->n_sysctl, target);
+        const char *value = named_value_find(host->sysctl, host->n_sysctl, target);
 
         return value ? (Reading){ .value = value }
                      : reading_unavailable(arena, "there is no such sysctl, or it cannot be read");
@@ -61,13 +61,13 @@ static Reading sysctl_get(const Host *host, const char *target, Arena *arena) {
 
 static void sysctl_assess(Step *step, const Plan *plan, const Host *host) {
         if (step->setting &&
-            !memory_can_spare(host, sysctl_memory_taken(host, &(Knob){ step->target, step->to })))
+            !memory_can_spare(host, sysctl_memory_taken(host, &(NamedValue){ step->target, step->to })))
                 step_refuse(step, plan, "%s cannot fit, as it would leave no memory for processes",
                             step->to);
 }
 
 static int sysctl_set(const Host *host, const char *target, const char *value, Error *error) {
-        Knob write = sysctl_find_write((Knob){ target, value });
+        NamedValue write = sysctl_find_write((NamedValue){ target, value });
         int r = system_set_sysctl(write.name, write.value);
 
         return r < 0 ? error_set(error, r, "%m") : 0;

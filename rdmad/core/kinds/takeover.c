@@ -41,7 +41,7 @@ static Strings list_links(const Attachment *at, Arena *arena) {
 
 /* No drop-in makes ifupdown leave a link alone, and its files are not rdmad's to edit. */
 static const char *explain_ifupdown(const Host *host, const char *link, Arena *arena) {
-        const char *file = knob_value(host->ifupdown, host->n_ifupdown, link);
+        const char *file = named_value_find(host->ifupdown, host->n_ifupdown, link);
 
         if (!file)
                 return NULL;
@@ -102,8 +102,8 @@ static Reading takeover_get(const Host *host, const char *target, Arena *arena) 
         size_t present = 0, right = 0;
 
         FOREACH(manager, host->link_managers.items, host->link_managers.n) {
-                const char *text = knob_value(host->drop_ins, host->n_drop_ins,
-                                              drop_in_path(arena, *manager, target));
+                const char *text = named_value_find(host->drop_ins, host->n_drop_ins,
+                                                    drop_in_path(arena, *manager, target));
 
                 present += !!text;
                 right += streq(text, drop_in_text(arena, *manager, target));
@@ -150,7 +150,7 @@ static void takeover_finish(const Host *host, Attempt *attempts, size_t n) {
 const Kind takeover_kind = {
         .name = "takeover",
         .flags = KIND_RESHAPES | KIND_SLOW | KIND_PERSISTENT | KIND_STAGED,
-        .origin = "no",
+        .restore_to = "no",
         .want_for = takeover_want,
         .get = takeover_get,
         .assess = takeover_assess,

@@ -195,9 +195,9 @@ static const Field limit_fields[] = {
         {},
 };
 
-static const Field knob_fields[] = {
-        FIELD(Knob, name, NAME),
-        FIELD(Knob, value, NAME),
+static const Field named_value_fields[] = {
+        FIELD(NamedValue, name, NAME),
+        FIELD(NamedValue, value, NAME),
         {},
 };
 
@@ -220,12 +220,12 @@ static const Field host_fields[] = {
         FIELD_LIST_OF(Host, hugepages, pool_fields),
         FIELD_LIST_OF(Host, memory, memory_fields),
         FIELD_LIST_OF(Host, limits, limit_fields),
-        FIELD_LIST_OF(Host, sysctl, knob_fields),
-        FIELD_LIST_OF(Host, spellings, knob_fields),
-        FIELD_LIST_OF(Host, drop_ins, knob_fields),
+        FIELD_LIST_OF(Host, sysctl, named_value_fields),
+        FIELD_LIST_OF(Host, spellings, named_value_fields),
+        FIELD_LIST_OF(Host, drop_ins, named_value_fields),
         FIELD(Host, modules, STRINGS),
         FIELD(Host, link_managers, STRINGS),
-        FIELD_LIST_OF(Host, ifupdown, knob_fields),
+        FIELD_LIST_OF(Host, ifupdown, named_value_fields),
         FIELD(Host, boot_awaits_networkd, BOOL),
         {},
 };

@@ -170,7 +170,7 @@ const FirmwareKnob *function_knob(const Function *function, const char *name) {
         return NULL;
 }
 
-const char *knob_value(const Knob *knobs, size_t n, const char *name) {
+const char *named_value_find(const NamedValue *knobs, size_t n, const char *name) {
         FOREACH(knob, knobs, n)
                 if (streq(knob->name, name))
                         return knob->value;

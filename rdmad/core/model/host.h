@@ -283,15 +283,16 @@ typedef struct Host {
         size_t n_memory;
         UnitLimit *limits;
         size_t n_limits;
-        Knob *sysctl;
+        NamedValue *sysctl;
         size_t n_sysctl;
-        Knob *spellings; /* "NAME=VALUE" as it was written to a sysctl, and what the kernel made of it */
+        NamedValue
+                *spellings; /* "NAME=VALUE" as it was written to a sysctl, and what the kernel made of it */
         size_t n_spellings;
-        Knob *drop_ins; /* the path and the text of each file that rdmad has put in /etc */
+        NamedValue *drop_ins; /* the path and the text of each file that rdmad has put in /etc */
         size_t n_drop_ins;
         Strings modules;
         Strings link_managers; /* those that are installed and read drop-ins */
-        Knob *ifupdown;        /* the links that it configures, there or not, and the file that says so */
+        NamedValue *ifupdown;  /* the links that it configures, there or not, and the file that says so */
         size_t n_ifupdown;
         bool boot_awaits_networkd; /* systemd-networkd-wait-online is enabled */
 
@@ -330,7 +331,7 @@ const LinkAddress *link_address(const Link *link, const Address *address);
 bool link_shares_subnet(const Link *link, const Prefix *address);
 bool prefixes_share_subnet(const Prefix *a, const Prefix *b);
 const FirmwareKnob *function_knob(const Function *function, const char *name);
-const char *knob_value(const Knob *knobs, size_t n, const char *name);
+const char *named_value_find(const NamedValue *knobs, size_t n, const char *name);
 
 /* Whether the kernel or a routing daemon has made it, and so would make it again. */
 bool link_address_is_automatic(const LinkAddress *entry);

@@ -41,12 +41,13 @@ typedef struct Field {
 #define FIELD_WORD(record, member, enum_words) FIELD_WORD_AS(#member, record, member, enum_words)
 
 /* The array `member`, which has `n_member` elements. */
-#define FIELD_LIST_OF(record, member, fields)                                            \
-        {                                                                                \
-                .key = #member, .type = FIELD_LIST, .offset = offsetof(record, member),  \
-                .element = (fields), .element_size = sizeof(*((record *) NULL)->member), \
-                .count_offset = offsetof(record, n_##member),                            \
+#define FIELD_LIST_AS(name, record, member, fields)                                                         \
+        {                                                                                                   \
+                .key = (name), .type = FIELD_LIST, .offset = offsetof(record, member), .element = (fields), \
+                .element_size = sizeof(*((record *) NULL)->member),                                         \
+                .count_offset = offsetof(record, n_##member),                                               \
         }
+#define FIELD_LIST_OF(record, member, fields) FIELD_LIST_AS(#member, record, member, fields)
 
 /* Adds the fields to `object`, and returns it. */
 json_t *record_to_json(const Field *fields, const void *record, json_t *object);

@@ -128,7 +128,7 @@ static json_t *hugepages_to_json(const HugepagesSpec *pool) {
         return json;
 }
 
-static json_t *knobs_to_json(const Knob *knobs, size_t n) {
+static json_t *knobs_to_json(const NamedValue *knobs, size_t n) {
         json_t *json = json_object();
 
         FOREACH(knob, knobs, n)
@@ -157,7 +157,7 @@ static json_t *sriov_to_json(const SriovSpec *sriov) {
         return json;
 }
 
-static json_t *sysctl_to_json(const Knob *knob) {
+static json_t *sysctl_to_json(const NamedValue *knob) {
         return json_sprintf("%s=%s", knob->name, knob->value);
 }
 

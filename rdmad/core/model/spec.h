@@ -58,12 +58,6 @@ typedef struct BondSpec {
         size_t n_members;
 } BondSpec;
 
-typedef enum RoceVersion {
-        ROCE_UNSET,
-        ROCE_V1,
-        ROCE_V2,
-} RoceVersion;
-
 typedef enum Manage {
         MANAGE_ALL,
         MANAGE_RDMA,    /* another tool sets links and addresses */
@@ -125,10 +119,10 @@ typedef struct HugepagesSpec {
 } HugepagesSpec;
 
 /* Booleans are "true" and "false", numbers decimal. */
-typedef struct Knob {
+typedef struct NamedValue {
         const char *name;
         const char *value;
-} Knob;
+} NamedValue;
 
 /* A device must meet each of the three conditions that is not NULL. */
 typedef struct FirmwareSpec {
@@ -136,9 +130,9 @@ typedef struct FirmwareSpec {
         const char *pci;
         const char *driver;
 
-        Knob *mstconfig; /* names in upper case */
+        NamedValue *mstconfig; /* names in upper case */
         size_t n_mstconfig;
-        Knob *devlink;
+        NamedValue *devlink;
         size_t n_devlink;
 } FirmwareSpec;
 
@@ -187,7 +181,7 @@ typedef struct Spec {
         size_t n_firmware;
         SriovSpec *sriov;
         size_t n_sriov;
-        Knob *sysctl; /* dotted names; words in a value are one blank apart */
+        NamedValue *sysctl; /* dotted names; words in a value are one blank apart */
         size_t n_sysctl;
         Strings modules;  /* with underscores, as in /sys/module */
         Strings profiles; /* the workloads that doctor checks the node for */

@@ -52,17 +52,17 @@ static const char *gid_types(const Attachment *at) {
         return v2 ? "v2" : "v1";
 }
 
-static SummaryNetwork describe_network(const Host *host, const Attachment *at, const Outlet *outlet,
+static SummaryNetwork describe_network(const Host *host, const Attachment *at, const LocalEndpoint *local,
                                        Arena *arena) {
         const Link *link = host_link(host, at->netdev);
 
         return (SummaryNetwork){
                 .name = plain_copy(arena, at->network->name),
-                .mtu = outlet->mtu,
+                .mtu = local->mtu,
                 .link_mtu = link ? (int32_t) MIN(link->mtu, (uint32_t) INT32_MAX) : -1,
-                .roce = outlet->roce,
+                .roce = local->roce,
                 .gid_types = gid_types(at),
-                .traffic_class = outlet->traffic_class,
+                .traffic_class = local->traffic_class,
                 .firmware = plain_copy(arena, at->device ? at->device->firmware : NULL),
         };
 }
@@ -91,7 +91,7 @@ static int64_t hugepage_bytes(const Host *host) {
 Summary summary_build(const Spec *spec, const Host *host, const Table *table, const char *configuration,
                       const char *rdma_core, Arena *arena) {
         const Roster *roster = table->roster;
-        Outlets outlets = table_resolver(table, host, arena).outlets;
+        LocalEndpoints locals = table_resolver(table, host, arena).locals;
         Summary summary = {
                 .node = plain_copy(arena, table->self ? roster_string(roster, table->self->name) : NULL),
                 .configuration = plain_copy(arena, configuration),
@@ -102,13 +102,13 @@ Summary summary_build(const Spec *spec, const Host *host, const Table *table, co
                 .hugepages = hugepage_bytes(host),
         };
 
-        FOREACH(outlet, outlets.items, outlets.n) {
-                if (outlet->network < 0 || summary.n_networks == SUMMARY_NETWORKS_MAX)
+        FOREACH(local, locals.items, locals.n) {
+                if (local->network < 0 || summary.n_networks == SUMMARY_NETWORKS_MAX)
                         continue;
 
-                const Rail *rail = table_rail(table,
-                                              roster_string(roster, roster->networks[outlet->network].name));
-                SummaryNetwork network = describe_network(host, &rail->at, outlet, arena);
+                const NetworkStatus *status = table_status(
+                        table, roster_string(roster, roster->networks[local->network].name));
+                SummaryNetwork network = describe_network(host, &status->at, local, arena);
 
                 *ARENA_APPEND(arena, summary.networks, summary.n_networks) = network;
         }

@@ -127,23 +127,23 @@ static bool values_agree(const char *name, const char *a, const char *b) {
         return !endswith(name, "_cpu_bitmap") && !endswith(name, ".rps_default_mask") && numbers_agree(a, b);
 }
 
-bool sysctl_holds(const Host *host, const Knob *assignment) {
+bool sysctl_holds(const Host *host, const NamedValue *assignment) {
         _cleanup_free_ char *written = xasprintf("%s=%s", assignment->name, assignment->value);
-        const char *value = knob_value(host->sysctl, host->n_sysctl, assignment->name);
+        const char *value = named_value_find(host->sysctl, host->n_sysctl, assignment->name);
 
         return value && (values_agree(assignment->name, value, assignment->value) ||
-                         streq(value, knob_value(host->spellings, host->n_spellings, written)));
+                         streq(value, named_value_find(host->spellings, host->n_spellings, written)));
 }
 
-bool sysctls_contradict(const Knob *a, const Knob *b) {
+bool sysctls_contradict(const NamedValue *a, const NamedValue *b) {
         if (streq(find_twin(a->name), b->name))
                 return !numbers_agree(a->value, "0") && !numbers_agree(b->value, "0");
 
         return streq(find_alias(a->name), b->name) && !values_agree(a->name, a->value, b->value);
 }
 
-double sysctl_memory_taken(const Host *host, const Knob *assignment) {
-        const char *from = knob_value(host->sysctl, host->n_sysctl, assignment->name),
+double sysctl_memory_taken(const Host *host, const NamedValue *assignment) {
+        const char *from = named_value_find(host->sysctl, host->n_sysctl, assignment->name),
                    *to = assignment->value;
         uint64_t old, new;
 
@@ -173,9 +173,9 @@ Strings sysctl_list_effects(const char *name, Arena *arena) {
         return names;
 }
 
-Knob sysctl_find_write(Knob assignment) {
+NamedValue sysctl_find_write(NamedValue assignment) {
         FOREACH(pair, twins, ELEMENTSOF(twins))
                 if (streq(assignment.name, pair->amount) && numbers_agree(assignment.value, "0"))
-                        return (Knob){ pair->ratio, pair->default_ratio };
+                        return (NamedValue){ pair->ratio, pair->default_ratio };
         return assignment;
 }

@@ -6,17 +6,17 @@
 #include "model/host.h"
 
 /* Whether writing the value would leave the sysctl as it is. */
-bool sysctl_holds(const Host *host, const Knob *assignment);
+bool sysctl_holds(const Host *host, const NamedValue *assignment);
 
 /* Whether no kernel can hold both. */
-bool sysctls_contradict(const Knob *a, const Knob *b);
+bool sysctls_contradict(const NamedValue *a, const NamedValue *b);
 
 /* The bytes that the write would take from processes. */
-double sysctl_memory_taken(const Host *host, const Knob *assignment);
+double sysctl_memory_taken(const Host *host, const NamedValue *assignment);
 
 /* The names of the sysctls that a write to this one changes too. A '*' stands for every link. */
 Strings sysctl_list_effects(const char *name, Arena *arena);
 
 /* The write that brings this assignment about. An amount of memory is turned off by giving a ratio in its
  * place. */
-Knob sysctl_find_write(Knob assignment);
+NamedValue sysctl_find_write(NamedValue assignment);

@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "model/table.h"
+#include "model/local-endpoint.h"
 
 bool node_filter_passes(const NodeFilter *filter, const Roster *roster, const Node *node) {
         return (!filter->role || node_has_role(roster, node, filter->role)) &&
                (filter->network < 0 || node_endpoint(roster, node, (size_t) filter->network));
 }
 
-const Rail *table_rail(const Table *table, const char *network) {
-        FOREACH(rail, table->rails, table->n_rails)
-                if (strcaseeq(rail->at.network->name, network))
-                        return rail;
+const NetworkStatus *table_status(const Table *table, const char *network) {
+        FOREACH(status, table->statuses, table->n_statuses)
+                if (strcaseeq(status->at.network->name, network))
+                        return status;
         return NULL;
 }
 
@@ -24,18 +25,18 @@ const char *table_node_state(const Table *table, const Node *node) {
 
 static json_t *endpoint_to_json(const Table *table, const Node *node, const Endpoint *endpoint) {
         const char *network = roster_string(table->roster, table->roster->networks[endpoint->network].name);
-        const Rail *rail = node == table->self ? table_rail(table, network) : NULL;
+        const NetworkStatus *status = node == table->self ? table_status(table, network) : NULL;
         Learned known = peers_endpoint(table->peers, table->roster, endpoint);
-        Address gid = rail && rail->at.gid ? rail->at.gid->gid : known.gid;
+        Address gid = status && status->at.gid ? status->at.gid->gid : known.gid;
         json_t *json = json_object();
 
         json_put(json, "network", json_text(network));
-        json_put(json, "address", json_address(rail ? &rail->at.address.address : &known.address));
+        json_put(json, "address", json_address(status ? &status->at.address.address : &known.address));
         json_put(json, "gid", json_gid(&gid));
 
         /* The node's own endpoints also say where they are: device, port, GID index. */
-        if (rail) {
-                _cleanup_json_ json_t *local = rail_to_json(rail);
+        if (status) {
+                _cleanup_json_ json_t *local = network_status_to_json(status);
 
                 json_object_del(local, "name");
                 json_object_update_missing(json, local);
@@ -80,7 +81,8 @@ Resolver table_resolver(const Table *table, const Host *host, Arena *arena) {
         return (Resolver){
                 .roster = table->roster,
                 .self = table->self,
-                .outlets = outlets_build(table->roster, table->rails, table->n_rails, host, arena),
+                .locals = local_endpoints_build(table->roster, table->statuses, table->n_statuses, host,
+                                                arena),
                 .peers = table->peers,
         };
 }
@@ -90,29 +92,29 @@ static json_t *json_known(int32_t number) {
 }
 
 json_t *path_to_json(const Path *path) {
-        const Outlet *outlet = path->outlet;
+        const LocalEndpoint *local = path->local;
         json_t *json = json_object();
         char reason[512];
 
         path_explain(path, reason, sizeof(reason));
 
         json_put(json, "network", json_text(path->network));
-        json_put(json, "device", json_text(outlet->device));
-        json_put(json, "port", json_known(outlet->port));
-        json_put(json, "netdev", json_text(isempty(outlet->netdev) ? NULL : outlet->netdev));
-        json_put(json, "numa_node", json_known(outlet->numa_node));
-        json_put(json, "link", json_text(word_of(&link_type_words, outlet->link)));
-        json_put(json, "roce", json_text(word_of(&roce_version_words, outlet->roce)));
-        json_put(json, "gid_index", json_known(outlet->gid_index));
-        json_put(json, "gid", json_gid(&outlet->gid));
-        json_put(json, "address", json_address(&outlet->address.address));
-        json_put(json, "lid", json_known(outlet->lid));
+        json_put(json, "device", json_text(local->device));
+        json_put(json, "port", json_known(local->port));
+        json_put(json, "netdev", json_text(isempty(local->netdev) ? NULL : local->netdev));
+        json_put(json, "numa_node", json_known(local->numa_node));
+        json_put(json, "link", json_text(word_of(&link_type_words, local->link)));
+        json_put(json, "roce", json_text(word_of(&roce_version_words, local->roce)));
+        json_put(json, "gid_index", json_known(local->gid_index));
+        json_put(json, "gid", json_gid(&local->gid));
+        json_put(json, "address", json_address(&local->address.address));
+        json_put(json, "lid", json_known(local->lid));
         json_put(json, "peer_address", json_address(&path->peer_address));
         json_put(json, "peer_gid", json_gid(&path->peer_gid));
         json_put(json, "peer_lid", json_known(path->peer_lid));
-        json_put(json, "pkey_index", json_known(outlet->pkey_index));
-        json_put(json, "path_mtu", json_known(outlet->mtu));
-        json_put(json, "traffic_class", json_known(outlet->traffic_class));
+        json_put(json, "pkey_index", json_known(local->pkey_index));
+        json_put(json, "path_mtu", json_known(local->mtu));
+        json_put(json, "traffic_class", json_known(local->traffic_class));
         json_put(json, "reason", json_text(reason));
         return json;
 }

@@ -4,14 +4,14 @@
 /* What is published: the cluster's rows, and what this node has observed of its own. It borrows all of it.
  */
 
-#include "model/rail.h"
+#include "model/network-status.h"
 #include "table/resolve.h"
 
 typedef struct Table {
         const Roster *roster;
         const Node *self;
-        const Rail *rails;
-        size_t n_rails;
+        const NetworkStatus *statuses;
+        size_t n_statuses;
         const Peers *peers; /* may be NULL */
 } Table;
 
@@ -22,7 +22,7 @@ typedef struct NodeFilter {
 
 bool node_filter_passes(const NodeFilter *filter, const Roster *roster, const Node *node);
 
-const Rail *table_rail(const Table *table, const char *network);
+const NetworkStatus *table_status(const Table *table, const char *network);
 
 /* "up", "down" or "unknown". */
 const char *table_node_state(const Table *table, const Node *node);

@@ -89,7 +89,7 @@ struct Kind {
         /* The loosest `manage` under which a network still gets it. */
         Manage manage;
         /* For what only rdmad makes: the value to go back to, whatever was first found. */
-        const char *origin;
+        const char *restore_to;
 
         /* A kind has one of these. The second is called for each network that has a link. */
         void (*want)(Wants *w);

@@ -142,7 +142,7 @@ LedgerEntry *ledger_record(Ledger *ledger, const Kind *kind, const char *target,
         *entry = (LedgerEntry){
                 .kind = kind->name,
                 .target = arena_strdup(ledger->arena, target),
-                .found = kind->origin ?: arena_strdup(ledger->arena, found),
+                .found = kind->restore_to ?: arena_strdup(ledger->arena, found),
                 .permanent_mac = link && !link->parent ? arena_strdup(ledger->arena, link->permanent_mac)
                                                        : NULL,
         };

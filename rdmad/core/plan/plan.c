@@ -18,17 +18,17 @@ static void widen_scope(Scope *scope, const Kind *kind, const LedgerEntry *entry
         scope_add_port(scope, &(PortMatch){ .by = PORT_BY_MAC, .value = entry->permanent_mac }, arena);
 }
 
-static void add_sysctl(Interest *interest, const char *name, Arena *arena) {
+static void add_sysctl(ObserveOptions *options, const char *name, Arena *arena) {
         const char *link = sysctl_find_ipv6_switch(name, arena);
 
-        strings_add(arena, &interest->sysctls, name);
-        scope_add_port(&interest->scope, &(PortMatch){ .by = PORT_BY_NETDEV, .value = link }, arena);
+        strings_add(arena, &options->sysctls, name);
+        scope_add_port(&options->scope, &(PortMatch){ .by = PORT_BY_NETDEV, .value = link }, arena);
 }
 
-Interest plan_interest(const Spec *spec, const Ledger *ledger, Arena *arena) {
-        Interest interest = {
-                .extras = (spec->n_firmware > 0 ? EXTRA_FIRMWARE : 0) |
-                          (spec->n_hugepages > 0 ? EXTRA_MEMORY : 0),
+ObserveOptions plan_observe_options(const Spec *spec, const Ledger *ledger, Arena *arena) {
+        ObserveOptions options = {
+                .flags = (spec->n_firmware > 0 ? OBSERVE_FIRMWARE : 0) |
+                         (spec->n_hugepages > 0 ? OBSERVE_MEMORY : 0),
                 .scope = scope_of(spec, arena),
                 .assignments = spec->sysctl,
                 .n_assignments = spec->n_sysctl,
@@ -36,25 +36,25 @@ Interest plan_interest(const Spec *spec, const Ledger *ledger, Arena *arena) {
 
         FOREACH(network, spec->networks, spec->n_networks) {
                 if (network->joined && (network->roce != ROCE_UNSET || network->dscp >= 0))
-                        interest.extras |= EXTRA_CM;
+                        options.flags |= OBSERVE_CM;
                 if (network->joined && (network->pfc >= 0 || network->priority >= 0))
-                        interest.extras |= EXTRA_DCB;
+                        options.flags |= OBSERVE_DCB;
                 if (network->joined && network->link == LINK_INFINIBAND)
-                        interest.extras |= EXTRA_PKEYS;
+                        options.flags |= OBSERVE_PKEYS;
         }
         FOREACH(knob, spec->sysctl, spec->n_sysctl)
-                add_sysctl(&interest, knob->name, arena);
+                add_sysctl(&options, knob->name, arena);
 
         FOREACH(entry, ledger->entries, ledger->n_entries) {
                 const Kind *kind = kind_find(entry->kind);
 
-                interest.extras |= kind ? kind->needs : 0;
+                options.flags |= kind ? kind->needs : 0;
                 if (kind == &sysctl_kind)
-                        add_sysctl(&interest, entry->target, arena);
+                        add_sysctl(&options, entry->target, arena);
                 if (kind)
-                        widen_scope(&interest.scope, kind, entry, arena);
+                        widen_scope(&options.scope, kind, entry, arena);
         }
-        return interest;
+        return options;
 }
 
 bool plan_holds_claim(const Plan *plan, const Host *host, const Kind *kind, const LedgerEntry *entry) {

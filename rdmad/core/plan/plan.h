@@ -107,7 +107,7 @@ struct Plan {
 };
 
 /* What to observe before planning. */
-Interest plan_interest(const Spec *spec, const Ledger *ledger, Arena *arena);
+ObserveOptions plan_observe_options(const Spec *spec, const Ledger *ledger, Arena *arena);
 
 Plan *plan_build(const Spec *spec, const Host *host, const Ledger *ledger);
 void plan_free(Plan *plan);

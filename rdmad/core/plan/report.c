@@ -7,7 +7,7 @@ typedef struct Reporter {
         const Host *host;
         const Plan *plan;
         const Ledger *ledger;
-        const Notes *notes;
+        const DaemonState *daemon_state;
         Arena *arena;
 } Reporter;
 
@@ -21,7 +21,7 @@ typedef enum Obstacle {
 } Obstacle;
 
 static Obstacle find_obstacle(const Reporter *r, const Step *step, const char **ret_reason) {
-        const char *trouble = notes_find_trouble(r->notes, step->kind, step->target);
+        const char *problem = daemon_state_find_problem(r->daemon_state, step->kind, step->target);
 
         *ret_reason = step->reason;
         if (step->hold == HOLD_REFUSED)
@@ -29,8 +29,8 @@ static Obstacle find_obstacle(const Reporter *r, const Step *step, const char **
         if (step->hold == HOLD_WAITING)
                 return OBSTACLE_WAITING;
 
-        *ret_reason = trouble;
-        if (trouble)
+        *ret_reason = problem;
+        if (problem)
                 return OBSTACLE_FAILED;
 
         if (step->users.n > 0) {
@@ -114,8 +114,8 @@ static Verdict judge_firmware(const Reporter *r, const Setting *setting, const S
         bool this_boot = written && streq(entry->written_in, r->host->boot_id);
         const Reading *reading = &setting->reading;
 
-        if (step && step->from && written && streq(entry->written_for, r->notes->digest) &&
-            !notes_find_trouble(r->notes, step->kind, step->target))
+        if (step && step->from && written && streq(entry->written_for, r->daemon_state->digest) &&
+            !daemon_state_find_problem(r->daemon_state, step->kind, step->target))
                 return (Verdict){
                         STATE_FAILED,
                         arena_printf(
@@ -170,8 +170,9 @@ static void weigh_leftover(const Reporter *r, const Step *step, Verdict *verdict
 }
 
 static Verdict judge_configuration(const Reporter *r) {
-        if (r->notes->skipped)
-                return (Verdict){ r->spec->configured ? STATE_DEGRADED : STATE_FAILED, r->notes->skipped };
+        if (r->daemon_state->skipped)
+                return (Verdict){ r->spec->configured ? STATE_DEGRADED : STATE_FAILED,
+                                  r->daemon_state->skipped };
         if (!r->spec->self)
                 return (Verdict){ STATE_FAILED, r->spec->why_no_self };
         if (!r->spec->configured)
@@ -180,20 +181,20 @@ static Verdict judge_configuration(const Reporter *r) {
 }
 
 const Report *report_build(const Spec *spec, const Host *host, const Plan *plan, const Ledger *ledger,
-                           const Notes *notes) {
-        Reporter r = { spec, host, plan, ledger, notes, plan->arena };
+                           const DaemonState *daemon_state) {
+        Reporter r = { spec, host, plan, ledger, daemon_state, plan->arena };
         Report *report = ARENA_NEW(r.arena, Report);
-        Rail *rails = NULL;
-        size_t n_rails = 0;
+        NetworkStatus *statuses = NULL;
+        size_t n_statuses = 0;
 
         report->verdict = judge_configuration(&r);
-        if (notes->unwritten)
-                verdict_lower(&report->verdict, (Verdict){ STATE_DEGRADED, notes->unwritten });
+        if (daemon_state->unwritten)
+                verdict_lower(&report->verdict, (Verdict){ STATE_DEGRADED, daemon_state->unwritten });
 
         FOREACH(at, plan->attachments, plan->n_attachments) {
                 Verdict verdict = judge_network(&r, at);
 
-                *ARENA_APPEND(r.arena, rails, n_rails) = (Rail){ *at, verdict };
+                *ARENA_APPEND(r.arena, statuses, n_statuses) = (NetworkStatus){ *at, verdict };
                 if (verdict.state != STATE_READY)
                         verdict_lower(&report->verdict,
                                       (Verdict){ at->network->required ? verdict.state : STATE_DEGRADED,
@@ -207,16 +208,17 @@ const Report *report_build(const Spec *spec, const Host *host, const Plan *plan,
                 if (!step->setting)
                         weigh_leftover(&r, step, &report->verdict);
 
-        report->table =
-                (Table){ .roster = &spec->roster, .self = spec->self, .rails = rails, .n_rails = n_rails };
+        report->table = (Table){
+                .roster = &spec->roster, .self = spec->self, .statuses = statuses, .n_statuses = n_statuses
+        };
         return report;
 }
 
 json_t *report_networks_to_json(const Report *report) {
         json_t *array = json_array();
 
-        FOREACH(rail, report->table.rails, report->table.n_rails)
-                json_push(array, rail_to_json(rail));
+        FOREACH(status, report->table.statuses, report->table.n_statuses)
+                json_push(array, network_status_to_json(status));
         return array;
 }
 

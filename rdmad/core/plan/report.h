@@ -5,7 +5,7 @@
  * ready. The daemon and rdmactl both come to it this way, without I/O. */
 
 #include "model/table.h"
-#include "plan/notes.h"
+#include "plan/daemon-state.h"
 #include "plan/plan.h"
 
 /* A setting that belongs to no network. */
@@ -23,7 +23,7 @@ typedef struct Report {
 
 /* It lives in the plan's arena. */
 const Report *report_build(const Spec *spec, const Host *host, const Plan *plan, const Ledger *ledger,
-                           const Notes *notes);
+                           const DaemonState *daemon_state);
 
 json_t *report_networks_to_json(const Report *report);
 json_t *report_items_to_json(const Report *report);

@@ -34,19 +34,19 @@ static bool bar_covers(const Bar *bar, const Edition *edition) {
 
 /* No bar holds against the last good file. So one can be set before that is rolled back, and lifted after it
  * has been accepted, and the one write that replaces the last good file decides. */
-Cause choice_find_bar(const Store *store, const Edition *edition) {
+SkipCause choice_find_bar(const Store *store, const Edition *edition) {
         const Copy *good = &store->copies[SLOT_LAST_GOOD], *unconfirmed = &store->copies[SLOT_UNCONFIRMED];
         bool new_texts = !copy_has_texts(good, edition);
 
         if (copy_is(good, edition))
-                return CAUSE_NONE;
+                return SKIP_NONE;
         if (new_texts ? copy_has_texts(unconfirmed, edition) : copy_is(unconfirmed, edition))
-                return CAUSE_UNCONFIRMED;
+                return SKIP_UNCONFIRMED;
 
         FOREACH(bar, store->bars, store->n_bars)
                 if (bar_covers(bar, edition) && (new_texts || bar->edition.node != ANY_NODE))
                         return bar->cause;
-        return CAUSE_NONE;
+        return SKIP_NONE;
 }
 
 static bool has_replaced_last_good(const Store *store) {
@@ -76,7 +76,7 @@ static void add_move(Chooser *c, WriteType type, Slot from, Slot to) {
         add(c, (Write){ type, from, to, {} });
 }
 
-static void add_bar(Chooser *c, Edition edition, Cause cause) {
+static void add_bar(Chooser *c, Edition edition, SkipCause cause) {
         FOREACH(bar, c->store->bars, c->store->n_bars)
                 if (bar->edition.digest == edition.digest && bar->edition.node == edition.node)
                         return;
@@ -84,7 +84,7 @@ static void add_bar(Chooser *c, Edition edition, Cause cause) {
 }
 
 /* If it differs from the one that stays by more than the name, another name will not let it in. */
-static void bar(Chooser *c, const Edition *edition, const Copy *staying, Cause cause) {
+static void bar(Chooser *c, const Edition *edition, const Copy *staying, SkipCause cause) {
         if (!copy_has_texts(staying, edition))
                 add_bar(c, (Edition){ edition->digest, ANY_NODE }, cause);
         add_bar(c, *edition, cause);
@@ -106,7 +106,7 @@ static void finish_outgoing(Chooser *c) {
 /* What was in the slot stays out. */
 static void vacate_unconfirmed(Chooser *c) {
         if (c->unconfirmed->state == COPY_WHOLE && !copy_is(c->good, &c->unconfirmed->edition))
-                bar(c, &c->unconfirmed->edition, c->good, CAUSE_UNCONFIRMED);
+                bar(c, &c->unconfirmed->edition, c->good, SKIP_UNCONFIRMED);
         if (c->unconfirmed->state != COPY_NONE)
                 add_at(c, WRITE_REMOVE, SLOT_UNCONFIRMED);
 }
@@ -159,7 +159,7 @@ static void commit(Chooser *c, const Copy *file, bool rolled_back) {
 
         rolled_back = rolled_back && left->state == COPY_WHOLE && !copy_is(left, &file->edition);
         if (rolled_back)
-                bar(c, &left->edition, file, CAUSE_ROLLED_BACK);
+                bar(c, &left->edition, file, SKIP_ROLLED_BACK);
 
         replace_last_good(c, file, true, rolled_back);
         unbar(c, &file->edition);
@@ -167,7 +167,7 @@ static void commit(Chooser *c, const Copy *file, bool rolled_back) {
 
 static void refuse(Chooser *c, const Copy *file) {
         if (!copy_is(c->good, &file->edition) && !copy_is(c->current, &file->edition))
-                bar(c, &file->edition, c->good, CAUSE_REFUSED);
+                bar(c, &file->edition, c->good, SKIP_REFUSED);
         c->choice.n_vital = c->choice.n_writes;
 }
 
@@ -201,16 +201,15 @@ static void fall_back(Chooser *c) {
 static void boot(Chooser *c, const Copy *etc) {
         Copy file = { COPY_WHOLE, etc->edition, choice_inherits_force(c->store, &etc->edition) };
 
-        c->choice.cause = etc->state == COPY_WHOLE ? choice_find_bar(c->store, &etc->edition)
-                                                   : CAUSE_INVALID;
-        if (c->choice.cause == CAUSE_NONE) {
+        c->choice.cause = etc->state == COPY_WHOLE ? choice_find_bar(c->store, &etc->edition) : SKIP_INVALID;
+        if (c->choice.cause == SKIP_NONE) {
                 c->choice.source = SLOT_ETC;
                 c->choice.force = file.forced;
                 replace_last_good(c, &file, false, false);
                 return;
         }
 
-        c->choice.undo = c->choice.cause == CAUSE_UNCONFIRMED;
+        c->choice.undo = c->choice.cause == SKIP_UNCONFIRMED;
         c->choice.force = c->good->state == COPY_WHOLE && c->good->forced;
         fall_back(c);
 }

@@ -43,17 +43,17 @@ typedef enum Slot {
 } Slot;
 
 /* Why a boot passes an edition over. */
-typedef enum Cause {
-        CAUSE_NONE,
-        CAUSE_INVALID,
-        CAUSE_UNCONFIRMED,
-        CAUSE_ROLLED_BACK,
-        CAUSE_REFUSED,
-} Cause;
+typedef enum SkipCause {
+        SKIP_NONE,
+        SKIP_INVALID,
+        SKIP_UNCONFIRMED,
+        SKIP_ROLLED_BACK,
+        SKIP_REFUSED,
+} SkipCause;
 
 typedef struct Bar {
         Edition edition; /* with ANY_NODE, the texts are barred under every name */
-        Cause cause;
+        SkipCause cause;
 } Bar;
 
 typedef struct Store {
@@ -97,9 +97,9 @@ typedef struct Choice {
         size_t n_vital; /* the event has happened once so many are done; the rest tidy up */
 
         /* For EVENT_START and EVENT_ADOPT. */
-        Slot source; /* where the file in force is to be read from, before any write */
-        Cause cause; /* why that is not /etc */
-        bool undo;   /* a trial was cut short */
+        Slot source;     /* where the file in force is to be read from, before any write */
+        SkipCause cause; /* why that is not /etc */
+        bool undo;       /* a trial was cut short */
         bool force;
 } Choice;
 
@@ -112,7 +112,7 @@ int choice_carry_out(const Choice *choice, int (*write)(const Write *write, void
 Choice choice_for_next_boot(const Store *store, const Copy *etc, Arena *arena);
 /* Where the file is that a rollback tries. */
 Slot choice_for_rollback(const Store *store);
-Cause choice_find_bar(const Store *store, const Edition *edition);
+SkipCause choice_find_bar(const Store *store, const Edition *edition);
 
 bool copy_is(const Copy *copy, const Edition *edition);
 /* Force that was given once holds for as long as the texts stay. */

@@ -36,19 +36,19 @@ static int examine_etc(const Host *host, Arena *arena, Copy *ret, Error *error) 
         return 0;
 }
 
-int outlook_load(const Host *host, const Notes *notes, Arena *arena, Outlook *ret) {
+int outlook_load(const Host *host, const DaemonState *daemon_state, Arena *arena, Outlook *ret) {
         _cleanup_(files_done) Files in_force = {};
         Error invalid;
         Store store;
         Copy etc;
         int r;
 
-        r = store_read_in_force(notes, host->node, &in_force, NULL);
+        r = store_read_in_force(daemon_state, host->node, &in_force, NULL);
         if (r < 0)
                 return r;
 
         bool differs = !etc_has(host, &in_force);
-        if (!differs && !notes->on_trial) {
+        if (!differs && !daemon_state->on_trial) {
                 *ret = (Outlook){ .next_boot = SLOT_ETC };
                 return 0;
         }
@@ -59,7 +59,7 @@ int outlook_load(const Host *host, const Notes *notes, Arena *arena, Outlook *re
 
         Choice choice = choice_for_next_boot(&store, &etc, arena);
         *ret = (Outlook){ differs, choice.source,
-                          choice.cause == CAUSE_INVALID ? arena_strdup(arena, invalid.message)
-                                                        : cause_explain(choice.cause) };
+                          choice.cause == SKIP_INVALID ? arena_strdup(arena, invalid.message)
+                                                       : cause_explain(choice.cause) };
         return 0;
 }

@@ -13,4 +13,4 @@ typedef struct Outlook {
 } Outlook;
 
 /* Fails if no daemon has run in this boot, or the caller cannot read /etc. */
-int outlook_load(const Host *host, const Notes *notes, Arena *arena, Outlook *ret);
+int outlook_load(const Host *host, const DaemonState *daemon_state, Arena *arena, Outlook *ret);

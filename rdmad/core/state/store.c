@@ -25,14 +25,14 @@ static const char *const slot_paths[N_SLOTS] = {
 static const struct {
         const char *word, *explanation;
 } causes[] = {
-        [CAUSE_INVALID] = { "invalid", "it is invalid" },
-        [CAUSE_UNCONFIRMED] = { "unconfirmed", "its apply failed, was not confirmed, or was rolled back" },
-        [CAUSE_ROLLED_BACK] = { "rolled-back", "it was rolled back" },
-        [CAUSE_REFUSED] = { "refused",
-                            "its apply was refused, as it would disturb the default route or what others have set up" },
+        [SKIP_INVALID] = { "invalid", "it is invalid" },
+        [SKIP_UNCONFIRMED] = { "unconfirmed", "its apply failed, was not confirmed, or was rolled back" },
+        [SKIP_ROLLED_BACK] = { "rolled-back", "it was rolled back" },
+        [SKIP_REFUSED] = { "refused",
+                           "its apply was refused, as it would disturb the default route or what others have set up" },
 };
 
-const char *cause_explain(Cause cause) {
+const char *cause_explain(SkipCause cause) {
         return causes[cause].explanation;
 }
 
@@ -71,15 +71,15 @@ int store_read_etc(const char *node, Files *ret, Error *error) {
 static const char *guess_old_name(const char *node, Arena *arena) {
         _cleanup_(sources_freep) Sources *current = NULL;
         const char *kept = attribute_read(arena, STATE_DIRECTORY, OLD_NAME);
-        Notes notes;
+        DaemonState daemon_state;
 
         if (kept)
                 return kept;
         if (sources_restore(STORE_CURRENT, &current, NULL, NULL) >= 0 && sources_node(current))
                 return arena_strdup(arena, sources_node(current));
 
-        notes_load(arena, &notes);
-        return node && notes.node && !strcaseeq(node, notes.node) ? notes.node : node ?: "";
+        daemon_state_load(arena, &daemon_state);
+        return node && daemon_state.node && !strcaseeq(node, daemon_state.node) ? daemon_state.node : node ?: "";
 }
 
 int store_read(Slot slot, const char *node, Files *ret, Error *error) {
@@ -104,16 +104,17 @@ int store_read(Slot slot, const char *node, Files *ret, Error *error) {
         return 0;
 }
 
-int store_read_in_force(const Notes *notes, const char *node, Files *ret, Error *error) {
+int store_read_in_force(const DaemonState *daemon_state, const char *node, Files *ret, Error *error) {
         static const Slot slots[] = { SLOT_TRIAL, SLOT_CURRENT, SLOT_UNCONFIRMED, SLOT_LAST_GOOD };
         int r;
 
         /* The later two stand in while the daemon cannot write the others. */
-        FOREACH(slot, slots, notes->digest ? ELEMENTSOF(slots) : 0) {
+        FOREACH(slot, slots, daemon_state->digest ? ELEMENTSOF(slots) : 0) {
                 _cleanup_(files_done) Files files = {};
 
-                if ((*slot == SLOT_TRIAL && !notes->on_trial) || store_read(*slot, node, &files, NULL) < 0 ||
-                    sources_digest(files.sources) != strtoull(notes->digest, NULL, 16))
+                if ((*slot == SLOT_TRIAL && !daemon_state->on_trial) ||
+                    store_read(*slot, node, &files, NULL) < 0 ||
+                    sources_digest(files.sources) != strtoull(daemon_state->digest, NULL, 16))
                         continue;
 
                 SWAP(*ret, files);
@@ -128,7 +129,7 @@ int store_read_in_force(const Notes *notes, const char *node, Files *ret, Error 
 /* A cause that a later version has added bars a file all the same. */
 static bool bar_parse(const char *name, Bar *ret) {
         const char *digest = startswith(name, BAR_PREFIX);
-        Bar bar = { .cause = CAUSE_UNCONFIRMED };
+        Bar bar = { .cause = SKIP_UNCONFIRMED };
         char *end = NULL;
 
         if (digest)
@@ -137,7 +138,7 @@ static bool bar_parse(const char *name, Bar *ret) {
                 return false;
 
         bar.edition.node = strtoull(end + 1, &end, 16);
-        for (Cause cause = CAUSE_INVALID; *end == '-' && cause < ELEMENTSOF(causes); cause++)
+        for (SkipCause cause = SKIP_INVALID; *end == '-' && cause < ELEMENTSOF(causes); cause++)
                 if (streq(end + 1, causes[cause].word))
                         bar.cause = cause;
 
@@ -166,7 +167,7 @@ int store_load(const char *node, Arena *arena, Store *ret, Error *error) {
         }
 
         store.has_run = store.copies[SLOT_CURRENT].state != COPY_NONE ||
-                        store.copies[SLOT_TRIAL].state != COPY_NONE || access(NOTES_FILE, F_OK) == 0;
+                        store.copies[SLOT_TRIAL].state != COPY_NONE || access(DAEMON_STATE_FILE, F_OK) == 0;
         *ret = store;
         return 0;
 }

@@ -6,7 +6,7 @@
 
 #include "base/paths.h"
 #include "config/sources.h"
-#include "plan/notes.h"
+#include "plan/daemon-state.h"
 #include "state/choice.h"
 
 #define STORE_CURRENT RUN_DIRECTORY "/current"
@@ -28,7 +28,7 @@ int store_read_etc(const char *node, Files *ret, Error *error);
 /* -ENOENT if the slot is empty. */
 int store_read(Slot slot, const char *node, Files *ret, Error *error);
 /* The files that the daemon works to, for those who look on. -ENOENT if it has not run in this boot. */
-int store_read_in_force(const Notes *notes, const char *node, Files *ret, Error *error);
+int store_read_in_force(const DaemonState *daemon_state, const char *node, Files *ret, Error *error);
 
 /* Whether an error says only that a file cannot be read just now. */
 bool store_error_is_passing(int r);
@@ -48,5 +48,5 @@ int store_find_room(const char *directory, size_t size);
  * and has to come before another name is tried. */
 int store_keep_old_name(const Files *tried, Error *error);
 
-/* "it was rolled back", or NULL for CAUSE_NONE. */
-const char *cause_explain(Cause cause);
+/* "it was rolled back", or NULL for SKIP_NONE. */
+const char *cause_explain(SkipCause cause);

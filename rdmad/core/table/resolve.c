@@ -2,15 +2,14 @@
 
 #include <stdio.h>
 
-#include "model/spec.h"
 #include "table/resolve.h"
 
 typedef struct Search {
         const Resolver *resolver;
         int network; /* -1 for any */
         Paths *paths;
-        const Outlet *faulty; /* the first that would have served */
-        const Outlet *unroutable;
+        const LocalEndpoint *faulty; /* the first that would have served */
+        const LocalEndpoint *unroutable;
 } Search;
 
 static int search_begin(Search *s, const Resolver *resolver, const char *network, Paths *paths,
@@ -27,20 +26,20 @@ static int search_begin(Search *s, const Resolver *resolver, const char *network
         return 0;
 }
 
-static bool search_wants(const Search *s, const Outlet *outlet) {
-        return s->network < 0 || outlet->network == s->network;
+static bool search_wants(const Search *s, const LocalEndpoint *local) {
+        return s->network < 0 || local->network == s->network;
 }
 
-static const char *network_name(const Search *s, const Outlet *outlet) {
+static const char *network_name(const Search *s, const LocalEndpoint *local) {
         const Roster *roster = s->resolver->roster;
 
-        return outlet->network < 0 ? NULL : roster_string(roster, roster->networks[outlet->network].name);
+        return local->network < 0 ? NULL : roster_string(roster, roster->networks[local->network].name);
 }
 
-static bool search_can_use(Search *s, const Outlet *outlet) {
-        if (!outlet_is_usable(outlet) && !s->faulty)
-                s->faulty = outlet;
-        return outlet_is_usable(outlet);
+static bool search_can_use(Search *s, const LocalEndpoint *local) {
+        if (!local_endpoint_is_usable(local) && !s->faulty)
+                s->faulty = local;
+        return local_endpoint_is_usable(local);
 }
 
 static int report_fault(const Search *s, const char *peer, Error *error) {
@@ -57,18 +56,18 @@ static void paths_insert(Paths *paths, size_t position, const Path *path) {
         paths->n++;
 }
 
-static Path path_to_endpoint(const Search *s, const Outlet *outlet, const Node *peer,
+static Path path_to_endpoint(const Search *s, const LocalEndpoint *local, const Node *peer,
                              const Endpoint *endpoint) {
         bool is_self = peer == s->resolver->self;
         Learned far = peers_endpoint(s->resolver->peers, s->resolver->roster, endpoint);
 
         return (Path){
-                .outlet = outlet,
-                .network = network_name(s, outlet),
+                .local = local,
+                .network = network_name(s, local),
                 .peer = peer,
-                .peer_address = is_self ? outlet->address.address : far.address,
-                .peer_gid = is_self ? outlet->gid : far.gid,
-                .peer_lid = is_self ? outlet->lid : far.lid,
+                .peer_address = is_self ? local->address.address : far.address,
+                .peer_gid = is_self ? local->gid : far.gid,
+                .peer_lid = is_self ? local->lid : far.lid,
         };
 }
 
@@ -77,15 +76,15 @@ static int search_networks(Search *s, const Node *peer, const Address *asked, Er
         const Roster *roster = s->resolver->roster;
         const char *name = roster_string(roster, peer->name);
 
-        FOREACH(outlet, s->resolver->outlets.items, s->resolver->outlets.n) {
-                if (outlet->network < 0 || !search_wants(s, outlet))
+        FOREACH(local, s->resolver->locals.items, s->resolver->locals.n) {
+                if (local->network < 0 || !search_wants(s, local))
                         continue;
 
-                const Endpoint *endpoint = node_endpoint(roster, peer, (size_t) outlet->network);
-                if (!endpoint || !search_can_use(s, outlet))
+                const Endpoint *endpoint = node_endpoint(roster, peer, (size_t) local->network);
+                if (!endpoint || !search_can_use(s, local))
                         continue;
 
-                Path path = path_to_endpoint(s, outlet, peer, endpoint);
+                Path path = path_to_endpoint(s, local, peer, endpoint);
                 paths_insert(s->paths, asked && address_equal(asked, &endpoint->address) ? 0 : s->paths->n,
                              &path);
         }
@@ -104,32 +103,33 @@ static int search_networks(Search *s, const Node *peer, const Address *asked, Er
 }
 
 /* The longest match. Of equals, one by the outlet's own netdev, to which a GID binds its traffic. */
-static const OutletRoute *route_in_table(const Outlets *outlets, uint32_t table, const Outlet *outlet,
-                                         const Address *peer) {
-        const OutletRoute *best = NULL;
+static const LocalRoute *route_in_table(const LocalEndpoints *locals, uint32_t table,
+                                        const LocalEndpoint *local, const Address *peer) {
+        const LocalRoute *best = NULL;
 
-        FOREACH(route, outlets->routes, outlets->n_routes) {
+        FOREACH(route, locals->routes, locals->n_routes) {
                 if (route->table != table || !prefix_contains(&route->destination, peer))
                         continue;
 
                 if (!best || route->destination.length > best->destination.length ||
                     (route->destination.length == best->destination.length &&
-                     route->ifindex == outlet->ifindex &&
-                     (best->ifindex != outlet->ifindex || route->metric < best->metric)))
+                     route->ifindex == local->ifindex &&
+                     (best->ifindex != local->ifindex || route->metric < best->metric)))
                         best = route;
         }
         return best;
 }
 
 /* NULL also if what is sent from the outlet's address would leave by another netdev. */
-static const OutletRoute *route_from(const Outlets *outlets, const Outlet *outlet, const Address *peer) {
-        FOREACH(rule, outlets->rules, outlets->n_rules) {
-                if (!prefix_contains(&rule->source, &outlet->address.address))
+static const LocalRoute *route_from(const LocalEndpoints *locals, const LocalEndpoint *local,
+                                    const Address *peer) {
+        FOREACH(rule, locals->rules, locals->n_rules) {
+                if (!prefix_contains(&rule->source, &local->address.address))
                         continue;
 
-                const OutletRoute *route = route_in_table(outlets, rule->table, outlet, peer);
+                const LocalRoute *route = route_in_table(locals, rule->table, local, peer);
                 if (route)
-                        return route->ifindex == outlet->ifindex ? route : NULL;
+                        return route->ifindex == local->ifindex ? route : NULL;
         }
         return NULL;
 }
@@ -140,20 +140,20 @@ static bool path_has_gateway(const Path *path) {
 
 /* Lower is better. From the top bit down: what counts most. */
 static uint64_t path_cost(const Path *path) {
-        const Outlet *outlet = path->outlet;
-        const OutletRoute *route = path->route;
+        const LocalEndpoint *local = path->local;
+        const LocalRoute *route = path->route;
 
         if (!route)
-                return outlet->overlay;
+                return local->overlay;
 
         const Address *next_hop = path_has_gateway(path) ? &route->gateway : &path->peer_address;
         uint64_t cost = 1U + UINT8_MAX - route->destination.length;
 
-        cost = cost << 1 | outlet->overlay;
+        cost = cost << 1 | local->overlay;
         cost = cost << 32 | route->metric;
-        cost = cost << 1 | !prefix_contains(&outlet->address, next_hop);
-        cost = cost << 1 | (outlet->network < 0);
-        return cost << 1 | !address_equal(&route->source, &outlet->address.address);
+        cost = cost << 1 | !prefix_contains(&local->address, next_hop);
+        cost = cost << 1 | (local->network < 0);
+        return cost << 1 | !address_equal(&route->source, &local->address.address);
 }
 
 /* A netdev with several addresses is still one path. */
@@ -161,7 +161,7 @@ static void paths_offer(Paths *paths, const Path *path) {
         size_t position = 0;
 
         FOREACH(other, paths->items, paths->n) {
-                if (other->outlet->ifindex != path->outlet->ifindex)
+                if (other->local->ifindex != path->local->ifindex)
                         continue;
                 if (path_cost(other) <= path_cost(path))
                         return;
@@ -176,34 +176,34 @@ static void paths_offer(Paths *paths, const Path *path) {
         paths_insert(paths, position, path);
 }
 
-static void try_outlet(Search *s, const Outlet *outlet, const Address *peer) {
-        const Address *own = &outlet->address.address;
-        Path path = { outlet, network_name(s, outlet), .peer_address = *peer, .peer_lid = -1 };
+static void try_local(Search *s, const LocalEndpoint *local, const Address *peer) {
+        const Address *own = &local->address.address;
+        Path path = { local, network_name(s, local), .peer_address = *peer, .peer_lid = -1 };
 
         if (!address_is_set(own) || address_is_link_local(own) != address_is_link_local(peer))
                 return;
 
         if (address_equal(own, peer)) {
-                path.peer_gid = outlet->gid;
-                path.peer_lid = outlet->lid;
+                path.peer_gid = local->gid;
+                path.peer_lid = local->lid;
         } else {
-                path.route = route_from(&s->resolver->outlets, outlet, peer);
+                path.route = route_from(&s->resolver->locals, local, peer);
                 if (!path.route)
                         return;
-                if (outlet->link == LINK_ROCE)
+                if (local->link == LINK_ROCE)
                         path.peer_gid = *peer;
         }
 
-        if (path_has_gateway(&path) && (outlet->roce == ROCE_V1 || outlet->link == LINK_INFINIBAND))
-                s->unroutable = outlet;
-        else if (search_can_use(s, outlet))
+        if (path_has_gateway(&path) && (local->roce == ROCE_V1 || local->link == LINK_INFINIBAND))
+                s->unroutable = local;
+        else if (search_can_use(s, local))
                 paths_offer(s->paths, &path);
 }
 
 static int search_routes(Search *s, const Address *peer, Error *error) {
-        FOREACH(outlet, s->resolver->outlets.items, s->resolver->outlets.n)
-                if (search_wants(s, outlet))
-                        try_outlet(s, outlet, peer);
+        FOREACH(local, s->resolver->locals.items, s->resolver->locals.n)
+                if (search_wants(s, local))
+                        try_local(s, local, peer);
 
         if (s->paths->n > 0)
                 return 0;
@@ -261,16 +261,16 @@ static void explain_choice(const Path *path, char *text, size_t size) {
 }
 
 void path_explain(const Path *path, char *text, size_t size) {
-        const Outlet *outlet = path->outlet;
+        const LocalEndpoint *local = path->local;
 
         explain_choice(path, text, size);
 
         size_t n = strlen(text);
-        if (outlet->link == LINK_ROCE)
-                snprintf(text + n, size - n, "; GID %d is the RoCE v%d entry for %s on %s",
-                         outlet->gid_index, outlet->roce == ROCE_V1 ? 1 : 2,
-                         ADDRESS_TEXT(&outlet->address.address), outlet->netdev);
+        if (local->link == LINK_ROCE)
+                snprintf(text + n, size - n, "; GID %d is the RoCE v%d entry for %s on %s", local->gid_index,
+                         local->roce == ROCE_V1 ? 1 : 2, ADDRESS_TEXT(&local->address.address),
+                         local->netdev);
         else
-                snprintf(text + n, size - n, "; GID %d is the %s port's own", outlet->gid_index,
-                         outlet->link == LINK_IWARP ? "iWARP" : "InfiniBand");
+                snprintf(text + n, size - n, "; GID %d is the %s port's own", local->gid_index,
+                         local->link == LINK_IWARP ? "iWARP" : "InfiniBand");
 }

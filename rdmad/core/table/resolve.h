@@ -5,7 +5,7 @@
  * needs libc alone, allocates nothing and does no I/O. table_resolver() gives its input. */
 
 #include "base/error.h"
-#include "model/outlet.h"
+#include "table/local-endpoint.h"
 #include "table/peers.h"
 
 #define PATHS_MAX NETWORKS_MAX
@@ -13,16 +13,16 @@
 typedef struct Resolver {
         const Roster *roster;
         const Node *self; /* may be NULL */
-        Outlets outlets;
+        LocalEndpoints locals;
         const Peers *peers; /* may be NULL */
 } Resolver;
 
 /* It points into the Resolver's arrays. */
 typedef struct Path {
-        const Outlet *outlet;
-        const char *network;      /* NULL if the outlet is on none */
-        const Node *peer;         /* NULL for a bare address */
-        const OutletRoute *route; /* the one that chose the outlet, for a bare address other than our own */
+        const LocalEndpoint *local;
+        const char *network;     /* NULL if the outlet is on none */
+        const Node *peer;        /* NULL for a bare address */
+        const LocalRoute *route; /* the one that chose the outlet, for a bare address other than our own */
 
         /* None, or -1, where only the peer knows. */
         Address peer_address, peer_gid;

@@ -21,6 +21,12 @@ typedef enum LinkType {
         LINK_IP, /* a bootstrap network, with no RDMA */
 } LinkType;
 
+typedef enum RoceVersion {
+        ROCE_UNSET,
+        ROCE_V1,
+        ROCE_V2,
+} RoceVersion;
+
 typedef enum Addressing {
         ADDRESSING_STATIC,
         ADDRESSING_AUTO, /* whatever the node has in the subnet */

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "table/table-file.h"
-#include "model/spec.h"
 
 #define TABLE_MAGIC "rdmadTBL"
 #define ROSTER_MAGIC "rdmadROS"
@@ -11,7 +10,7 @@
 static_assert(sizeof(FileHeader) == 24 && sizeof(FileSection) == 16, "the format has changed");
 static_assert(sizeof(TableInfo) == 40 && sizeof(Learned) == 40, "the format has changed");
 static_assert(sizeof(PeerAddress) == 20 && sizeof(PeerPort) == 24, "the format has changed");
-static_assert(sizeof(Outlet) == 344 && sizeof(OutletRoute) == 64 && sizeof(OutletRule) == 28,
+static_assert(sizeof(LocalEndpoint) == 344 && sizeof(LocalRoute) == 64 && sizeof(LocalRule) == 28,
               "the format has changed");
 static_assert(sizeof(Node) == 28 && sizeof(Endpoint) == 24 && sizeof(RosterNetwork) == 8,
               "the format has changed");
@@ -19,7 +18,7 @@ static_assert(sizeof(Node) == 28 && sizeof(Endpoint) == 24 && sizeof(RosterNetwo
 /* The types of the sections. */
 enum {
         TABLE_INFO,
-        TABLE_OUTLETS,
+        TABLE_LOCALS,
         TABLE_ROUTES,
         TABLE_RULES,
         TABLE_LEARNED,
@@ -54,9 +53,9 @@ typedef struct Array {
 
 static void table_to_arrays(const TableFile *table, Array *arrays) {
         arrays[TABLE_INFO] = ARRAY(table->info, 1);
-        arrays[TABLE_OUTLETS] = ARRAY(table->outlets.items, table->outlets.n);
-        arrays[TABLE_ROUTES] = ARRAY(table->outlets.routes, table->outlets.n_routes);
-        arrays[TABLE_RULES] = ARRAY(table->outlets.rules, table->outlets.n_rules);
+        arrays[TABLE_LOCALS] = ARRAY(table->locals.items, table->locals.n);
+        arrays[TABLE_ROUTES] = ARRAY(table->locals.routes, table->locals.n_routes);
+        arrays[TABLE_RULES] = ARRAY(table->locals.rules, table->locals.n_rules);
         arrays[TABLE_LEARNED] = ARRAY(table->learned, table->n_learned);
         arrays[TABLE_PEERS] = ARRAY(&table->peers, table->peers != 0);
 }
@@ -196,9 +195,9 @@ static int decode(const char *magic, const void *data, size_t size, Array *array
 
 #define IS_TERMINATED(text) (memchr((text), '\0', sizeof(text)) != NULL)
 
-static bool outlet_is_sound(const Outlet *outlet) {
-        return IS_TERMINATED(outlet->device) && IS_TERMINATED(outlet->netdev) &&
-               IS_TERMINATED(outlet->fault) && outlet->link < LINK_IP && outlet->roce <= ROCE_V2;
+static bool local_is_sound(const LocalEndpoint *local) {
+        return IS_TERMINATED(local->device) && IS_TERMINATED(local->netdev) && IS_TERMINATED(local->fault) &&
+               local->link < LINK_IP && local->roce <= ROCE_V2;
 }
 
 int table_file_decode(const void *data, size_t size, TableFile *ret) {
@@ -212,18 +211,18 @@ int table_file_decode(const void *data, size_t size, TableFile *ret) {
         if (a[TABLE_INFO].count != 1)
                 return -EBADMSG;
 
-        FOREACH(outlet, (const Outlet *) a[TABLE_OUTLETS].items, a[TABLE_OUTLETS].count)
-                if (!outlet_is_sound(outlet))
+        FOREACH(local, (const LocalEndpoint *) a[TABLE_LOCALS].items, a[TABLE_LOCALS].count)
+                if (!local_is_sound(local))
                         return -EBADMSG;
 
         *ret = (TableFile){
                 .info = a[TABLE_INFO].items,
-                .outlets.items = a[TABLE_OUTLETS].items,
-                .outlets.n = a[TABLE_OUTLETS].count,
-                .outlets.routes = a[TABLE_ROUTES].items,
-                .outlets.n_routes = a[TABLE_ROUTES].count,
-                .outlets.rules = a[TABLE_RULES].items,
-                .outlets.n_rules = a[TABLE_RULES].count,
+                .locals.items = a[TABLE_LOCALS].items,
+                .locals.n = a[TABLE_LOCALS].count,
+                .locals.routes = a[TABLE_ROUTES].items,
+                .locals.n_routes = a[TABLE_ROUTES].count,
+                .locals.rules = a[TABLE_RULES].items,
+                .locals.n_rules = a[TABLE_RULES].count,
                 .learned = a[TABLE_LEARNED].items,
                 .n_learned = a[TABLE_LEARNED].count,
                 .peers = a[TABLE_PEERS].count > 0 ? *(const uint64_t *) a[TABLE_PEERS].items : 0,
@@ -338,8 +337,8 @@ int roster_file_decode(const void *data, size_t size, uint64_t checksum, Roster 
 }
 
 bool table_file_fits(const TableFile *table, const Roster *roster) {
-        FOREACH(outlet, table->outlets.items, table->outlets.n)
-                if (outlet->network >= (int64_t) roster->n_networks)
+        FOREACH(local, table->locals.items, table->locals.n)
+                if (local->network >= (int64_t) roster->n_networks)
                         return false;
         return table->info->self < (int64_t) roster->n_nodes;
 }

@@ -36,7 +36,7 @@ typedef struct TableInfo {
 
 typedef struct TableFile {
         const TableInfo *info;
-        Outlets outlets;
+        LocalEndpoints locals;
         const Learned *learned; /* this node's own */
         uint32_t n_learned;
         uint64_t peers; /* the checksum of that file, or 0 if there is none */

@@ -4,7 +4,7 @@
 #include "config/config.h"
 #include "state/store.h"
 
-static void detach(Daemon *d, const char *why) {
+static void detach(DaemonLink *d, const char *why) {
         if (!d->name)
                 return;
 
@@ -19,7 +19,7 @@ static int on_vanished(sd_bus_track *track, void *userdata) {
 
 static int on_signal(sd_bus_message *signal, void *userdata, sd_bus_error *error) {
         const char *text, *own = NULL;
-        Daemon *d = userdata;
+        DaemonLink *d = userdata;
 
         /* A signal that is addressed to us arrives whoever has sent it. */
         if (!d->name || !streq(sd_bus_message_get_sender(signal), d->name) ||
@@ -39,7 +39,7 @@ static int on_disconnected(sd_bus_message *signal, void *userdata, sd_bus_error 
         return 0;
 }
 
-static int connect_to_bus(Daemon *d, sd_event *event, Error *error) {
+static int connect_to_bus(DaemonLink *d, sd_event *event, Error *error) {
         int r;
 
         r = sd_bus_open_system(&d->bus);
@@ -71,7 +71,7 @@ static int load_spec(const char *digest, const char *node, Spec **ret, Error *er
         return error_set(error, -ENOENT, "the configuration in force is not in " RUN_DIRECTORY);
 }
 
-int daemon_attach(Daemon *d, sd_event *event, Error *error) {
+int daemon_attach(DaemonLink *d, sd_event *event, Error *error) {
         _cleanup_(sd_bus_error_free) sd_bus_error problem = SD_BUS_ERROR_NULL;
         _cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
         const char *digest, *node, *record;
@@ -101,7 +101,7 @@ int daemon_attach(Daemon *d, sd_event *event, Error *error) {
         return r;
 }
 
-void daemon_done(Daemon *d) {
+void daemon_done(DaemonLink *d) {
         sd_bus_track_unref(d->track);
         sd_bus_close_unref(d->bus);
         spec_free(d->spec);
@@ -109,7 +109,7 @@ void daemon_done(Daemon *d) {
         free(d->name);
 }
 
-void daemon_tell(Daemon *d, const char *method, int (*append)(sd_bus_message *, const void *),
+void daemon_tell(DaemonLink *d, const char *method, int (*append)(sd_bus_message *, const void *),
                  const void *arguments) {
         _cleanup_(sd_bus_error_free) sd_bus_error problem = SD_BUS_ERROR_NULL;
         _cleanup_(sd_bus_message_unrefp) sd_bus_message *call = NULL;
@@ -131,6 +131,6 @@ static int append_boolean(sd_bus_message *call, const void *value) {
         return sd_bus_message_append(call, "b", *(const bool *) value);
 }
 
-void daemon_set_synced(Daemon *d, bool synced) {
+void daemon_set_synced(DaemonLink *d, bool synced) {
         daemon_tell(d, "SetSynced", append_boolean, &synced);
 }

@@ -13,7 +13,7 @@ typedef struct DaemonHooks {
         void (*detached)(const char *why, void *userdata);
 } DaemonHooks;
 
-typedef struct Daemon {
+typedef struct DaemonLink {
         const DaemonHooks *hooks;
         void *userdata;
 
@@ -22,13 +22,13 @@ typedef struct Daemon {
         char *name; /* its unique one, while we are attached */
         char *first_record;
         Spec *spec; /* the configuration in force */
-} Daemon;
+} DaemonLink;
 
 /* The caller has set the first group of members. */
-int daemon_attach(Daemon *daemon, sd_event *event, Error *error);
-void daemon_done(Daemon *daemon);
+int daemon_attach(DaemonLink *daemon, sd_event *event, Error *error);
+void daemon_done(DaemonLink *daemon);
 
 /* They wait for the answer, so that etcd is read no faster than the daemon takes it in. */
-void daemon_tell(Daemon *daemon, const char *method, int (*append)(sd_bus_message *, const void *),
+void daemon_tell(DaemonLink *daemon, const char *method, int (*append)(sd_bus_message *, const void *),
                  const void *arguments);
-void daemon_set_synced(Daemon *daemon, bool synced);
+void daemon_set_synced(DaemonLink *daemon, bool synced);

@@ -27,7 +27,7 @@ static char *decode_member(const json_t *pair, const char *name) {
 static void tell_put(Feed *feed, const json_t *pair) {
         _cleanup_free_ char *key = decode_member(pair, "key"), *value = decode_member(pair, "value");
 
-        courier_put(feed->courier, key ?: "", value ?: "", reply_number(pair, "lease") != 0);
+        forwarder_put(feed->forwarder, key ?: "", value ?: "", reply_number(pair, "lease") != 0);
 }
 
 static void tell_events(Feed *feed, const json_t *events) {
@@ -40,14 +40,14 @@ static void tell_events(Feed *feed, const json_t *events) {
                 if (streq(json_get_text(event, "type"), "DELETE")) {
                         _cleanup_free_ char *key = decode_member(pair, "key");
 
-                        courier_delete(feed->courier, key ?: "");
+                        forwarder_delete(feed->forwarder, key ?: "");
                 } else
                         tell_put(feed, pair);
 
                 /* Not the header's, which may be ahead of the events. */
                 feed->revision = MAX(feed->revision, reply_number(pair, "mod_revision"));
         }
-        courier_flush(feed->courier);
+        forwarder_flush(feed->forwarder);
 }
 
 static bool history_has_changed(const Feed *feed, const json_t *header) {
@@ -117,11 +117,11 @@ static void on_page(const json_t *reply, void *userdata) {
         json_array_foreach(pairs, i, pair)
                 if (!more || i + 1 < json_array_size(pairs))
                         tell_put(feed, pair);
-        courier_flush(feed->courier);
+        forwarder_flush(feed->forwarder);
         if (more)
                 return;
 
-        courier_end_listing(feed->courier, feed->folder);
+        forwarder_end_listing(feed->forwarder, feed->folder);
         feed->listed = true;
         watch(feed);
 }
@@ -129,7 +129,7 @@ static void on_page(const json_t *reply, void *userdata) {
 static void list(Feed *feed) {
         feed->listed = feed->is_watching = false;
         feed->revision = 0;
-        courier_begin_listing(feed->courier, feed->folder);
+        forwarder_begin_listing(feed->forwarder, feed->folder);
         ask_for_page(feed, base64_encode(feed->folder));
 }
 

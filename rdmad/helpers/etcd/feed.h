@@ -3,12 +3,12 @@
 
 /* Follows one folder of keys: lists it in pages, all at one revision, and then watches from the next. */
 
-#include "helpers/etcd/courier.h"
+#include "helpers/etcd/forwarder.h"
 #include "helpers/etcd/gateway.h"
 
 typedef struct Feed {
         Gateway *gateway;
-        Courier *courier;
+        Forwarder *forwarder;
         const char *folder;
         void (*watching)(void *userdata);
         void *userdata;

@@ -17,8 +17,8 @@ struct Session {
         void *userdata;
 
         Arena *arena;
-        Daemon daemon;
-        Courier courier;
+        DaemonLink daemon;
+        Forwarder forwarder;
         Gateway *gateway;
         Lease lease;
         Feed *feeds;
@@ -124,7 +124,7 @@ static void add_feeds(Session *s) {
 
         FOREACH(folder, folders.items, folders.n)
                 *ARENA_APPEND(s->arena, s->feeds, s->n_feeds) = (Feed){ .gateway = s->gateway,
-                                                                        .courier = &s->courier,
+                                                                        .forwarder = &s->forwarder,
                                                                         .folder = *folder,
                                                                         .watching = review_health,
                                                                         .userdata = s };
@@ -167,7 +167,7 @@ int session_new(sd_event *event, void (*ended)(const char *why, void *userdata),
         if (r < 0)
                 return r;
 
-        courier_init(&s->courier, &s->daemon, s->daemon.spec);
+        forwarder_init(&s->forwarder, &s->daemon, s->daemon.spec);
         add_feeds(s);
         *ret = TAKE_PTR(s);
         return 0;
@@ -179,7 +179,7 @@ void session_free(Session *s) {
 
         gateway_free(s->gateway);
         lease_done(&s->lease);
-        courier_done(&s->courier);
+        forwarder_done(&s->forwarder);
         daemon_done(&s->daemon);
         sd_event_source_disable_unref(s->doubt_timer);
         arena_free(s->arena);

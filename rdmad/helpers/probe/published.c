@@ -9,7 +9,7 @@
 #include "host/observe.h"
 #include "model/host-json.h"
 #include "model/summary.h"
-#include "plan/notes.h"
+#include "plan/daemon-state.h"
 #include "state/store.h"
 
 #define FILE_SIZE_MAX ((size_t) 256 * 1024 * 1024)
@@ -91,57 +91,57 @@ static bool table_has_address(const Published *p, size_t network, const Address 
         return is_own_address(p, network, address) || etcd_has_address(p, network, address);
 }
 
-const Outlet *published_find_outlet(Published *p, const Address *local, const Address *remote) {
-        if (!address_is_set(local) || !address_is_set(remote) || load_table(p) < 0)
+const LocalEndpoint *published_find_local(Published *p, const Address *own, const Address *remote) {
+        if (!address_is_set(own) || !address_is_set(remote) || load_table(p) < 0)
                 return NULL;
 
-        FOREACH(outlet, p->table.outlets.items, p->table.outlets.n)
-                if (outlet->network >= 0 && address_equal(&outlet->address.address, local) &&
-                    table_has_address(p, (size_t) outlet->network, remote))
-                        return outlet;
+        FOREACH(local, p->table.locals.items, p->table.locals.n)
+                if (local->network >= 0 && address_equal(&local->address.address, own) &&
+                    table_has_address(p, (size_t) local->network, remote))
+                        return local;
         return NULL;
 }
 
-static int load_spec(const Host *host, const Notes *notes, Spec **ret, Error *error) {
+static int load_spec(const Host *host, const DaemonState *daemon_state, Spec **ret, Error *error) {
         _cleanup_(sources_freep) Sources *sources = NULL;
         Identity identity = host_identity(host, host->arena);
         int r;
 
-        identity.name = notes->node ?: identity.name;
-        r = sources_restore(notes->on_trial ? STORE_TRIAL : STORE_CURRENT, &sources, NULL, error);
+        identity.name = daemon_state->node ?: identity.name;
+        r = sources_restore(daemon_state->on_trial ? STORE_TRIAL : STORE_CURRENT, &sources, NULL, error);
         return r < 0 ? r : config_load(sources, &identity, ret, error);
 }
 
 /* The rails have no verdicts, of which a summary takes no notice. */
-static Table find_rails(const Spec *spec, const Host *host) {
-        Rail *rails = NULL;
+static Table find_statuses(const Spec *spec, const Host *host) {
+        NetworkStatus *statuses = NULL;
         size_t n = 0;
 
         FOREACH(network, spec->networks, spec->n_networks)
                 if (network->joined)
-                        ARENA_APPEND(host->arena, rails, n)->at = attachment_find(spec, network, host,
-                                                                                  host->arena);
-        return (Table){ .roster = &spec->roster, .self = spec->self, .rails = rails, .n_rails = n };
+                        ARENA_APPEND(host->arena, statuses, n)->at = attachment_find(spec, network, host,
+                                                                                     host->arena);
+        return (Table){ .roster = &spec->roster, .self = spec->self, .statuses = statuses, .n_statuses = n };
 }
 
 static int build_summary(char **ret, Error *error) {
         _cleanup_(host_freep) Host *host = NULL;
         _cleanup_(spec_freep) Spec *spec = NULL;
-        Notes notes;
+        DaemonState daemon_state;
         int r;
 
         r = host_load(HOST_FILE, &host, error);
         if (r < 0)
                 return r;
 
-        notes_load(host->arena, &notes);
-        r = load_spec(host, &notes, &spec, error);
+        daemon_state_load(host->arena, &daemon_state);
+        r = load_spec(host, &daemon_state, &spec, error);
         if (r < 0)
                 return r;
 
-        Table table = find_rails(spec, host);
-        Summary summary = summary_build(spec, host, &table, notes.digest, summary_rdma_core(host->arena),
-                                        host->arena);
+        Table table = find_statuses(spec, host);
+        Summary summary = summary_build(spec, host, &table, daemon_state.digest,
+                                        summary_rdma_core(host->arena), host->arena);
         _cleanup_json_ json_t *json = summary_to_json(&summary);
 
         *ret = must_have(json_dumps(json, JSON_COMPACT));
@@ -157,7 +157,7 @@ static uint64_t stamp_file(uint64_t stamp, const char *path) {
 }
 
 const char *published_summary(Published *p) {
-        uint64_t stamp = stamp_file(stamp_file(HASH_INIT, HOST_FILE), NOTES_FILE);
+        uint64_t stamp = stamp_file(stamp_file(HASH_INIT, HOST_FILE), DAEMON_STATE_FILE);
         Error error;
 
         if (TAKE(p->summary_stamp, stamp) == stamp)

@@ -18,9 +18,9 @@ typedef struct Published {
 
 void published_done(Published *published);
 
-/* The outlet with the address `local`, if the table has `remote` on the same network; else NULL. Like the
+/* The endpoint with the address `own`, if the table has `remote` on the same network; else NULL. Like the
  * next, the result is good until the next call. */
-const Outlet *published_find_outlet(Published *published, const Address *local, const Address *remote);
+const LocalEndpoint *published_find_local(Published *published, const Address *own, const Address *remote);
 
 /* As JSON; NULL if it cannot be made, which is logged. */
 const char *published_summary(Published *published);

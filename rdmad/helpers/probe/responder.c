@@ -19,7 +19,7 @@
 typedef struct Guest {
         Channel channel;
         Address address;
-        Outlet outlet;
+        LocalEndpoint local;
         uint64_t deadline;
         unsigned n_messages;
         char *summary; /* its own copy, so that the chunks fit together */
@@ -87,7 +87,7 @@ static void refuse(struct rdma_cm_id *id, Refusal refusal) {
 static int guest_accept(Guest *guest) {
         Message hello = { .type = MESSAGE_HELLO,
                           .is_reply = true,
-                          .mtu = (uint32_t) MAX(guest->outlet.mtu, 0) };
+                          .mtu = (uint32_t) MAX(guest->local.mtu, 0) };
         uint8_t data[WIRE_HEADER_SIZE];
         struct rdma_conn_param parameters = {
                 .private_data = data,
@@ -103,12 +103,12 @@ static int guest_accept(Guest *guest) {
 }
 
 static Refusal admit(Responder *responder, const CmEvent *event) {
-        Address local = address_from_socket(rdma_get_local_addr(event->id));
+        Address own = address_from_socket(rdma_get_local_addr(event->id));
         Address remote = address_from_socket(rdma_get_peer_addr(event->id));
         int r;
 
-        const Outlet *outlet = published_find_outlet(&responder->published, &local, &remote);
-        if (!outlet)
+        const LocalEndpoint *local = published_find_local(&responder->published, &own, &remote);
+        if (!local)
                 return REFUSAL_STRANGER;
         if (event->hello_result < 0 || event->hello.is_reply)
                 return REFUSAL_VERSION;
@@ -117,7 +117,7 @@ static Refusal admit(Responder *responder, const CmEvent *event) {
         if (!guest)
                 return REFUSAL_BUSY;
 
-        *guest = (Guest){ { .id = event->id }, remote, *outlet, .deadline = now() + LIFETIME };
+        *guest = (Guest){ { .id = event->id }, remote, *local, .deadline = now() + LIFETIME };
         event->id->context = guest;
 
         r = guest_accept(guest);
@@ -155,13 +155,12 @@ static int handle_events(Responder *responder) {
 static int answer_pair(Guest *guest, const Message *request, Message *reply) {
         int r;
 
-        r = channel_add_pair(&guest->channel, &guest->outlet);
+        r = channel_add_pair(&guest->channel, &guest->local);
         if (r >= 0)
-                r = channel_connect_pair(&guest->channel, &guest->outlet, NULL, request->qp_number);
+                r = channel_connect_pair(&guest->channel, &guest->local, NULL, request->qp_number);
         if (r < 0)
                 return log_errno(LOG_WARNING, r, "Cannot connect a queue pair to %s with GID %d of %s: %m",
-                                 ADDRESS_TEXT(&guest->address), guest->outlet.gid_index,
-                                 guest->outlet.device);
+                                 ADDRESS_TEXT(&guest->address), guest->local.gid_index, guest->local.device);
 
         reply->qp_number = guest->channel.qps[WIRE_VERBS]->qp_num;
         return 0;

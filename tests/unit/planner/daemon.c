@@ -36,7 +36,7 @@ int wrap_batch_start(Batch *batch, const Host *host, sd_event *event, void (*don
 }
 
 int wrap_file_read(const char *path, size_t max, char **ret, size_t *ret_size) {
-        const char *text = knob_value(self.files, self.n_files, path);
+        const char *text = named_value_find(self.files, self.n_files, path);
 
         if (!text)
                 return -ENOENT;
@@ -63,7 +63,8 @@ int wrap_file_replace(const char *path, const struct iovec *parts, size_t n_part
                 p = mempcpy(p, part->iov_base, part->iov_len);
 
         (void) wrap_file_remove(path);
-        *ARENA_APPEND(self.arena, self.files, self.n_files) = (Knob){ arena_strdup(self.arena, path), text };
+        *ARENA_APPEND(self.arena, self.files, self.n_files) = (NamedValue){ arena_strdup(self.arena, path),
+                                                                            text };
         return 0;
 }
 

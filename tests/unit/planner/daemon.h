@@ -12,7 +12,7 @@ typedef struct Daemon {
         Spec *spec; /* in force */
         bool force; /* of the last trial and its undoing; a restart has none */
 
-        Knob *files;
+        NamedValue *files;
         size_t n_files;
         const char **log;
         size_t n_log;

@@ -30,8 +30,8 @@ int system_set_sysctl(const char *name, const char *value) {
 int drop_in_set(const char *path, const char *text, Error *error) {
         REMOVE_IF(file, kernel->drop_ins, kernel->n_drop_ins, streq(file->name, path));
         if (text)
-                *KERNEL_ADD(kernel->drop_ins, kernel->n_drop_ins) = (Knob){ KERNEL_TEXT(path),
-                                                                            KERNEL_TEXT(text) };
+                *KERNEL_ADD(kernel->drop_ins, kernel->n_drop_ins) = (NamedValue){ KERNEL_TEXT(path),
+                                                                                  KERNEL_TEXT(text) };
         return 0;
 }
 
@@ -50,6 +50,6 @@ int link_managers_reload(const Host *host, const Strings *released, Error *error
         const char *path = arena_printf(kernel->arena, DROP_IN_NETWORKD "/" DROP_IN_LINK_PREFIX "%s.network",
                                         link->name);
 
-        link->manager = knob_value(kernel->drop_ins, kernel->n_drop_ins, path) ? NULL : NETWORKD;
+        link->manager = named_value_find(kernel->drop_ins, kernel->n_drop_ins, path) ? NULL : NETWORKD;
         return 0;
 }

@@ -106,8 +106,9 @@ void kernel_boot(Dice *dice) {
                 *KERNEL_ADD(kernel->hugepages, kernel->n_hugepages) = (HugepagePool){ node,
                                                                                       .size = 1 << 30 };
         }
-        *KERNEL_ADD(kernel->sysctl, kernel->n_sysctl) = (Knob){ "vm.swappiness", "60" };
-        *KERNEL_ADD(kernel->sysctl, kernel->n_sysctl) = (Knob){ "net.ipv4.tcp_rmem", "4096 131072 6291456" };
+        *KERNEL_ADD(kernel->sysctl, kernel->n_sysctl) = (NamedValue){ "vm.swappiness", "60" };
+        *KERNEL_ADD(kernel->sysctl, kernel->n_sysctl) = (NamedValue){ "net.ipv4.tcp_rmem",
+                                                                      "4096 131072 6291456" };
 }
 
 void kernel_halt(void) {
@@ -121,24 +122,24 @@ static void *copy(Arena *arena, const void *array, size_t size) {
 /* Texts stay the kernel's, which never changes or frees one. */
 #define UNSHARE(host, array, n) ((array) = copy((host)->arena, (array), (n) * sizeof(__typeof__(*(array)))))
 
-static void hide_extras(Host *host, const Interest *interest) {
-        REMOVE_IF(knob, host->sysctl, host->n_sysctl, !strings_contain(&interest->sysctls, knob->name));
+static void hide_unobserved(Host *host, const ObserveOptions *options) {
+        REMOVE_IF(knob, host->sysctl, host->n_sysctl, !strings_contain(&options->sysctls, knob->name));
 
-        FOREACH(link, host->links, interest->extras & EXTRA_DCB ? 0 : host->n_links) {
+        FOREACH(link, host->links, options->flags & OBSERVE_DCB ? 0 : host->n_links) {
                 link->pfc = -1;
                 link->n_dscp = 0;
         }
-        FOREACH(device, host->devices, interest->extras & EXTRA_CM ? 0 : host->n_devices) {
+        FOREACH(device, host->devices, options->flags & OBSERVE_CM ? 0 : host->n_devices) {
                 device->ports->cm_version = ROCE_UNSET;
                 device->ports->cm_tos = -1;
         }
-        FOREACH(function, host->functions, interest->extras & EXTRA_FIRMWARE ? 0 : host->n_functions) {
+        FOREACH(function, host->functions, options->flags & OBSERVE_FIRMWARE ? 0 : host->n_functions) {
                 function->n_parameters = function->n_knobs = 0;
                 function->knobs_read = false;
         }
 }
 
-int host_observe(const Interest *interest, Host **ret, Error *error) {
+int host_observe(const ObserveOptions *options, Host **ret, Error *error) {
         Host *host = host_new();
         Arena *arena = host->arena;
 
@@ -163,7 +164,7 @@ int host_observe(const Interest *interest, Host **ret, Error *error) {
         UNSHARE(host, host->modules.items, host->modules.n);
 
         host_sort_routes(host);
-        hide_extras(host, interest);
+        hide_unobserved(host, options);
         *ret = host;
         return 0;
 }
@@ -186,7 +187,7 @@ int belonging_put(const Belonging *belonging, bool replace, Error *error) {
 }
 
 int host_observe_identity(Host **ret, Error *error) {
-        return host_observe(&(Interest){}, ret, error);
+        return host_observe(&(ObserveOptions){}, ret, error);
 }
 
 /* Only the engine changes this node, and it looks again after each of its rounds. */

@@ -54,8 +54,8 @@ static void expect_empty_plan(const Run *run) {
         assert_int_equal(ledger_load(ledger, false, &error), 0);
         assert_int_equal(ledger_load(ledger, true, &error), 0);
 
-        Interest interest = plan_interest(d->spec, ledger, d->arena);
-        assert_int_equal(host_observe(&interest, &host, &error), 0);
+        ObserveOptions options = plan_observe_options(d->spec, ledger, d->arena);
+        assert_int_equal(host_observe(&options, &host, &error), 0);
 
         _cleanup_(plan_freep) Plan *plan = plan_build(d->spec, host, ledger);
         FOREACH(step, plan->steps, plan->n_steps)

@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "rdmactl/doctor/checked-port.h"
+
+const Gid *port_gid_at(const Port *port, uint32_t index) {
+        FOREACH(gid, port->gids, port->n_gids)
+                if (gid->index == index)
+                        return gid;
+        return NULL;
+}
+
+/* IPv4 first, as the frameworks have it. */
+static const Prefix *routable_address(const Link *link) {
+        const Prefix *best = NULL;
+
+        FOREACH(entry, link->addresses, link->n_addresses) {
+                const Address *address = &entry->prefix.address;
+
+                if (!address_is_link_local(address) &&
+                    (!best || (address_is_ipv4(address) && !address_is_ipv4(&best->address))))
+                        best = &entry->prefix;
+        }
+        return best;
+}
+
+Attachment attachment_improvise(const View *view, const Link *link, LinkType type, Arena *arena) {
+        NetworkSpec *network = ARENA_NEW(arena, NetworkSpec);
+        const Prefix *address = routable_address(link);
+
+        *network = (NetworkSpec){
+                .name = link->name,
+                .link = type,
+                .port = { .by = PORT_BY_NETDEV, .value = link->name },
+                .dscp = -1,
+                .priority = -1,
+                .pfc = -1,
+                .manage = MANAGE_NOTHING,
+                .addressing = address ? ADDRESSING_STATIC : ADDRESSING_NONE,
+                .address = address ? address->address : (Address){},
+                .prefix = address ? address->length : 0,
+        };
+        return attachment_find(view->spec, network, view->host, arena);
+}
+
+/* The link that has the port's address. An overlay, such as a VXLAN, counts only if nothing else has one. */
+static const Link *find_carrier(const Host *host, const Device *device, const Port *port) {
+        const Link *own = host_link(host, port->netdev), *overlay = NULL;
+
+        FOREACH(link, host->links, host->n_links) {
+                if (!routable_address(link) || !port_serves(host, device, port, link))
+                        continue;
+                if (link == own || streq(link->kind, "bond") || link->vlan >= 0 || link->pkey >= 0)
+                        return link;
+                overlay = overlay ?: link;
+        }
+        if (overlay || !own)
+                return overlay;
+        return host_link(host, own->master) ?: own;
+}
+
+static Attachment attach_port(const View *view, const Device *device, const Port *port, Arena *arena) {
+        LinkType type = port->layer == LAYER_INFINIBAND ? LINK_INFINIBAND
+                        : streq(device->protocol, "iw") ? LINK_IWARP
+                                                        : LINK_ROCE;
+        const Link *link = find_carrier(view->host, device, port);
+        Attachment at = attachment_improvise(view, link ?: &(Link){ .name = "" }, type, arena);
+
+        if (!link)
+                at.base = at.netdev = at.trunk = NULL;
+
+        /* Several ports can serve one link, and this is about one of them. */
+        at.device = device;
+        at.port = port;
+        at.pkey = port->n_pkeys > 0 && port->pkeys[0].index == 0 ? port->pkeys : NULL;
+        if (type == LINK_ROCE)
+                at.gid = port_find_gid(port, &at.address.address, ROCE_UNSET, at.netdev);
+        else
+                at.gid = port->n_gids > 0 ? port->gids : NULL;
+        return at;
+}
+
+static void add_checked(CheckedPorts *ports, const Attachment *at, bool configured, Arena *arena) {
+        *ARENA_APPEND(arena, ports->items, ports->n) = (CheckedPort){
+                .at = *at,
+                .name = at->port ? arena_printf(arena, "%s/%u", at->device->name, at->port->number)
+                                 : at->network->name,
+                .configured = configured,
+        };
+}
+
+/* By itself, or as a member of a bond that another port stands for. */
+static bool port_is_covered(const CheckedPorts *ports, const Port *port) {
+        FOREACH(checked, ports->items, ports->n)
+                if (checked->at.port == port ||
+                    (port->netdev && strings_contain(&checked->at.members, port->netdev)))
+                        return true;
+        return false;
+}
+
+static Severity fault_severity(const CheckedPort *checked, const CheckedPorts *all) {
+        bool any_configured = false, any_active = false, any_works = false;
+        bool addressed = address_is_set(&checked->at.address.address);
+
+        if (checked->configured)
+                return checked->at.network->required ? SEVERITY_ERROR : SEVERITY_WARNING;
+
+        FOREACH(other, all->items, all->n) {
+                any_configured = any_configured || other->configured;
+                any_active = any_active || checked_is_active(other);
+                any_works = any_works || (checked_is_active(other) && other->at.gid);
+        }
+
+        if (any_configured)
+                return SEVERITY_INFO;
+        if (!any_works)
+                return addressed || checked_is_active(checked) || !any_active ? SEVERITY_ERROR
+                                                                              : SEVERITY_INFO;
+
+        /* InfiniBand needs no address, so there a cable shows that the port is meant to be used. */
+        bool cabled = checked->at.port->layer == LAYER_INFINIBAND && checked->at.port->state > PORT_DOWN;
+        return addressed || cabled ? SEVERITY_WARNING : SEVERITY_INFO;
+}
+
+CheckedPorts checked_ports_find(const View *view, Arena *arena) {
+        CheckedPorts ports = {};
+
+        FOREACH(at, view->plan->attachments, view->plan->n_attachments)
+                if (at->network->link != LINK_IP)
+                        add_checked(&ports, at, true, arena);
+
+        FOREACH(device, view->host->devices, view->host->n_devices)
+                FOREACH(port, device->ports, device->n_ports) {
+                        if (port_is_covered(&ports, port))
+                                continue;
+
+                        Attachment at = attach_port(view, device, port, arena);
+                        /* Of a bond's members, the one that works stands for it. */
+                        if (at.members.n > 0)
+                                at = attachment_find(view->spec, at.network, view->host, arena);
+                        if (at.port)
+                                add_checked(&ports, &at, false, arena);
+                }
+
+        FOREACH(checked, ports.items, ports.n)
+                checked->severity = fault_severity(checked, &ports);
+        return ports;
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "apply/helper-units.h"
+#include "base/log.h"
+
+static int on_reply(sd_bus_message *reply, void *unit, sd_bus_error *ret_error) {
+        const sd_bus_error *error = sd_bus_message_get_error(reply);
+
+        /* Without systemd, whoever has started the daemon starts these too. */
+        if (error && !sd_bus_error_has_name(error, SD_BUS_ERROR_SERVICE_UNKNOWN))
+                log_warning("Cannot start %s: %s", (const char *) unit, error->message);
+        return 0;
+}
+
+static void unit_sync(sd_bus *bus, const char *unit, bool wanted) {
+        int r;
+
+        r = sd_bus_call_method_async(bus, NULL, "org.freedesktop.systemd1", "/org/freedesktop/systemd1",
+                                     "org.freedesktop.systemd1.Manager", wanted ? "StartUnit" : "StopUnit",
+                                     wanted ? on_reply : NULL, (void *) unit, "ss", unit, "replace");
+        if (r < 0)
+                log_warning_errno(r, "Cannot start or stop %s: %m", unit);
+}
+
+static bool has_rdma_peers(const Spec *spec) {
+        FOREACH(network, spec->networks, spec->roster.n_nodes > 1 ? spec->n_networks : 0)
+                if (network->joined && network->link != LINK_IP)
+                        return true;
+        return false;
+}
+
+void helper_units_sync(sd_bus *bus, const Spec *spec) {
+        unit_sync(bus, "rdmad-probe.service", spec_is_active(spec) && spec->probe && has_rdma_peers(spec));
+        unit_sync(bus, "rdmad-etcd.service", spec_is_active(spec) && spec->etcd.n_endpoints > 0);
+}

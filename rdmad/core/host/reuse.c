@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "host/reuse.h"
+#include "host/sysfs.h"
+
+static const Port *earlier_port(const Host *earlier, const Device *device, const Port *port) {
+        FOREACH(known, earlier->devices, earlier->n_devices)
+                if (known->index == device->index)
+                        return device_port(known, port->number);
+        return NULL;
+}
+
+void reuse_cm(Host *host, const Host *earlier) {
+        FOREACH(device, host->devices, host->n_devices)
+                FOREACH(port, device->ports, device->n_ports) {
+                        const Port *known = earlier_port(earlier, device, port);
+
+                        if (known && port->cm_tos < 0) {
+                                port->cm_version = known->cm_version;
+                                port->cm_tos = known->cm_tos;
+                        }
+                }
+}
+
+/* A RoCE port's MTU follows from its link's, and new GIDs from new addresses on any link above it. */
+static bool link_is_as_before(const Link *link, const Link *known) {
+        if (!known || link->ifindex != known->ifindex || link->mtu != known->mtu || link->up != known->up ||
+            !streq(link->master, known->master))
+                return false;
+
+        FOREACH(address, link->addresses, link->n_addresses) {
+                const LinkAddress *before = link_address(known, &address->prefix.address);
+
+                if (!before || before->state != address->state)
+                        return false;
+        }
+        return true;
+}
+
+static bool port_is_as_before(Host *host, const Device *device, const Port *port, const Port *known) {
+        /* Without an MTU, libibverbs did not answer then. */
+        if (!known || known->mtu < 0 || port->state != known->state || port->lid != known->lid)
+                return false;
+
+        FOREACH(gid, known->gids, known->n_gids)
+                if (!sysfs_has_gid(host, SYSFS, device, port, gid))
+                        return false;
+        return true;
+}
+
+static void copy_verbs(Host *host, Port *port, const Port *known) {
+        port->mtu = known->mtu;
+        port->max_mtu = known->max_mtu;
+
+        FOREACH(gid, known->gids, known->n_gids) {
+                const Link *link = host_link(host, gid->netdev);
+                Gid *copy = ARENA_APPEND(host->arena, port->gids, port->n_gids);
+
+                *copy = *gid;
+                copy->netdev = link ? link->name : NULL;
+        }
+}
+
+bool reuse_verbs(Host *host, const Host *earlier) {
+        FOREACH(link, host->links, host->n_links)
+                if (!link_is_as_before(link, host_link(earlier, link->name)))
+                        return false;
+
+        FOREACH(device, host->devices, host->n_devices)
+                FOREACH(port, device->ports, device->n_ports)
+                        if (device->index < 0 ||
+                            !port_is_as_before(host, device, port, earlier_port(earlier, device, port)))
+                                return false;
+
+        FOREACH(device, host->devices, host->n_devices)
+                FOREACH(port, device->ports, device->n_ports)
+                        copy_verbs(host, port, earlier_port(earlier, device, port));
+        return true;
+}

@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: MIT */
+
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "helpers/etcd/forwarder.h"
+#include "helpers/etcd/keys.h"
+
+#define RECORD_SIZE_MAX ((size_t) 64 * 1024)
+
+/* The daemon answers nobody else while it reads a batch. */
+#define BATCH_NODES_MAX 1000U
+#define BATCH_SIZE_MAX ((size_t) 1024 * 1024)
+
+static RecordBatch batch_new(void) {
+        Arena *arena = arena_new();
+
+        return (RecordBatch){ arena, .summaries = json_array(), .summary_by_line.arena = arena };
+}
+
+static void batch_done(RecordBatch *batch) {
+        json_decref(batch->summaries);
+        arena_free(batch->arena);
+}
+
+static int append_endpoint(sd_bus_message *call, const PeerEndpoint *endpoint) {
+        int r;
+
+        r = sd_bus_message_open_container(call, 'r', LEARN_ENDPOINT);
+        if (r >= 0)
+                r = sd_bus_message_append_basic(call, 's', endpoint->network);
+        if (r >= 0)
+                r = sd_bus_message_append_array(call, 'y', &endpoint->address, sizeof(Address));
+        if (r >= 0)
+                r = sd_bus_message_append_array(call, 'y', &endpoint->gid, sizeof(Address));
+        if (r >= 0)
+                r = sd_bus_message_append_basic(call, 'i', &endpoint->lid);
+        return r < 0 ? r : sd_bus_message_close_container(call);
+}
+
+static int append_parcel(sd_bus_message *call, const Roster *roster, const QueuedRecord *queued) {
+        const PeerRecord *peer_record = &queued->peer_record;
+        int r;
+
+        r = sd_bus_message_open_container(call, 'r', LEARN_NODE);
+        if (r >= 0)
+                r = sd_bus_message_append(call, "syyi", roster_string(roster, queued->node->name),
+                                          peer_record->presence, peer_record->state, queued->summary);
+        if (r >= 0)
+                r = sd_bus_message_open_container(call, 'a', "(" LEARN_ENDPOINT ")");
+        FOREACH(endpoint, peer_record->endpoints, peer_record->n_endpoints)
+                if (r >= 0)
+                        r = append_endpoint(call, endpoint);
+        if (r >= 0)
+                r = sd_bus_message_close_container(call);
+        return r < 0 ? r : sd_bus_message_close_container(call);
+}
+
+static int append_batch(sd_bus_message *call, const void *userdata) {
+        const Forwarder *c = userdata;
+        int r;
+
+        r = bus_append_objects(call, c->batch.summaries);
+        if (r >= 0)
+                r = sd_bus_message_open_container(call, 'a', "(" LEARN_NODE ")");
+        FOREACH(queued, c->batch.records, c->batch.n_records)
+                if (r >= 0)
+                        r = append_parcel(call, &c->spec->roster, queued);
+        if (r >= 0)
+                r = sd_bus_message_close_container(call);
+        return r < 0 ? r : sd_bus_message_append(call, "t", c->batch.dropped);
+}
+
+void forwarder_flush(Forwarder *c) {
+        if (c->batch.n_records > 0 || c->batch.dropped > 0)
+                daemon_tell(c->daemon, "Learn", append_batch, c);
+
+        batch_done(&c->batch);
+        c->batch = batch_new();
+}
+
+static void add(Forwarder *c, const QueuedRecord *queued) {
+        *ARENA_APPEND(c->batch.arena, c->batch.records, c->batch.n_records) = *queued;
+        if (c->batch.n_records >= BATCH_NODES_MAX || c->batch.size >= BATCH_SIZE_MAX)
+                forwarder_flush(c);
+}
+
+static void add_presence(Forwarder *c, const Node *node, Presence presence) {
+        add(c, &(QueuedRecord){ node, .peer_record.presence = presence, .summary = -1 });
+}
+
+static int read_summary(RecordBatch *batch, const char *line, int32_t *ret, Error *error) {
+        Summary summary;
+        int r;
+
+        /* Neighbours are mostly alike, and comparing is much faster than hashing. */
+        if (streq(line, batch->last_line)) {
+                *ret = batch->last_summary;
+                return 0;
+        }
+
+        int32_t *index = map_get(&batch->summary_by_line, line);
+        if (!index) {
+                _cleanup_json_ json_t *json = json_loads(line, JSON_REJECT_DUPLICATES, NULL);
+
+                r = summary_from_json(json, batch->arena, &summary, error);
+                if (r < 0)
+                        return r;
+
+                index = ARENA_NEW(batch->arena, int32_t);
+                *index = (int32_t) json_array_size(batch->summaries);
+                json_push(batch->summaries, summary_to_json(&summary));
+                (void) map_add(&batch->summary_by_line, arena_strdup(batch->arena, line), index);
+        }
+
+        batch->last_line = arena_strdup(batch->arena, line);
+        *ret = batch->last_summary = *index;
+        return 0;
+}
+
+static int read_record(Forwarder *c, const char *record, QueuedRecord *queued, Error *error) {
+        const char *newline = strchr(record, '\n');
+        size_t size = strlen(record);
+        int r;
+
+        if (size > RECORD_SIZE_MAX)
+                return error_set(error, -EFBIG, "it is longer than %s", SIZE_TEXT(RECORD_SIZE_MAX));
+
+        _cleanup_json_ json_t *json = newline ? json_loadb(record, (size_t) (newline - record),
+                                                           JSON_REJECT_DUPLICATES, NULL)
+                                              : NULL;
+        if (!json)
+                return error_set(error, -EBADMSG, "it is not two lines of JSON");
+
+        c->batch.size += size;
+        r = peer_record_from_json(json, c->batch.arena, &queued->peer_record, error);
+        if (r >= 0)
+                r = peer_record_check(&queued->peer_record, c->spec, queued->node, error);
+        return r < 0 ? r : read_summary(&c->batch, newline + 1, &queued->summary, error);
+}
+
+/* The first ten are logged, and then each whose number is a power of two. */
+static void drop(Forwarder *c, const char *key, const char *why) {
+        c->batch.dropped++;
+        c->dropped++;
+        if (c->dropped > 10 && (c->dropped & (c->dropped - 1)) != 0)
+                return;
+
+        char *text = arena_printf(c->batch.arena, "%.200s: %.200s", key, why);
+        for (char *p = text; *p; p++)
+                if (*p < ' ' || *p > '~')
+                        *p = '?';
+        log_warning("Dropping the record %s (%" PRIu64 " so far).", text, c->dropped);
+}
+
+static bool *has_key(const Forwarder *c, const Node *node) {
+        return &c->has_key[node - c->spec->roster.nodes];
+}
+
+void forwarder_put(Forwarder *c, const char *key, const char *record, bool is_leased) {
+        QueuedRecord queued = { .node = key_find_node(c->spec, key, c->batch.arena) };
+        Error error;
+
+        if (!queued.node) {
+                drop(c, key, "no row in the file has that name and those roles");
+                return;
+        }
+        if (!node_is_watched(c->spec, queued.node))
+                return;
+
+        *has_key(c, queued.node) = true;
+        if (is_leased && read_record(c, record, &queued, &error) >= 0)
+                add(c, &queued);
+        else {
+                drop(c, key, is_leased ? error.message : "it has no lease, and so would outlive the node");
+                add_presence(c, queued.node, PRESENCE_UNKNOWN);
+        }
+}
+
+void forwarder_delete(Forwarder *c, const char *key) {
+        const Node *node = key_find_node(c->spec, key, c->batch.arena);
+
+        if (node && node_is_watched(c->spec, node))
+                add_presence(c, node, PRESENCE_DOWN);
+}
+
+static bool is_in_folder(const Forwarder *c, const Node *node, const char *folder) {
+        if (!c->spec->etcd.watch_is_limited)
+                return true;
+        if (!node_is_watched(c->spec, node))
+                return false;
+
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        return startswith(node_key(c->spec, node, arena), folder);
+}
+
+void forwarder_begin_listing(Forwarder *c, const char *folder) {
+        FOREACH(node, c->spec->roster.nodes, c->spec->roster.n_nodes)
+                if (*has_key(c, node) && is_in_folder(c, node, folder))
+                        *has_key(c, node) = false;
+}
+
+void forwarder_end_listing(Forwarder *c, const char *folder) {
+        FOREACH(node, c->spec->roster.nodes, c->spec->roster.n_nodes)
+                if (!*has_key(c, node) && is_in_folder(c, node, folder))
+                        add_presence(c, node, PRESENCE_DOWN);
+        forwarder_flush(c);
+}
+
+void forwarder_init(Forwarder *c, DaemonLink *daemon, const Spec *spec) {
+        *c = (Forwarder){ daemon, spec, batch_new(),
+                          .has_key = xcalloc(spec->roster.n_nodes, sizeof(bool)) };
+}
+
+void forwarder_done(Forwarder *c) {
+        batch_done(&c->batch);
+        free(c->has_key);
+}
