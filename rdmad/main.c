@@ -11,22 +11,20 @@
 #define EXIT_USAGE 2
 
 static int run(void) {
-        _cleanup_(manager_freep) Manager *m = NULL;
+        _cleanup_(manager_done) Manager m = {};
         Error error;
         int r;
 
         umask(0022);
 
-        r = manager_new(&m, &error);
-        if (r >= 0)
-                r = manager_start(m, &error);
+        r = manager_start(&m, &error);
         if (r < 0)
                 return log_error_errno(r, "%s", error.message);
 
         (void) sd_notify(false, "READY=1");
-        helper_units_sync(m->bus, m->config.spec);
+        helper_units_sync(m.applier.bus, m.applier.config.spec);
 
-        r = sd_event_loop(m->event);
+        r = sd_event_loop(m.event);
         (void) sd_notify(false, "STOPPING=1");
 
         if (r > 0)

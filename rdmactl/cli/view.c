@@ -19,31 +19,17 @@ int args_config_file(const Args *args, const char **ret, Error *error) {
         return 0;
 }
 
-static int read_sources(const char *path, const DaemonState *daemon_state, Sources **ret, Error *error) {
-        Files in_force = {};
-        int r;
-
-        r = path ? -ENOENT : store_read_in_force(daemon_state, daemon_state->name, &in_force, error);
-        if (r >= 0)
-                *ret = in_force.sources;
-        if (r == -ENOENT)
-                r = sources_read(path ?: CONFIG_FILE, ret, error);
-        if (r != -ENOENT || (path && !streq(path, CONFIG_FILE)))
-                return r;
-
-        *ret = sources_new_empty();
-        return 0;
-}
-
 int spec_load(const char *path, const Identity *identity, Spec **ret, Error *error) {
-        _cleanup_(arena_freep) Arena *arena = arena_new();
         _cleanup_(sources_freep) Sources *sources = NULL;
-        DaemonState daemon_state;
         int r;
 
-        daemon_state_load(arena, &daemon_state);
-        r = read_sources(path, &daemon_state, &sources, error);
-        return r < 0 ? r : config_load(sources, identity, ret, error);
+        if (!path)
+                return config_in_force(identity, NULL, true, ret, error);
+
+        r = sources_read(path, &sources, error);
+        if (r == -ENOENT && streq(path, CONFIG_FILE))
+                sources = sources_new_empty();
+        return sources ? config_load(sources, identity, ret, error) : r;
 }
 
 static int load_spec(View *view, const char *path, bool lenient, Error *error) {

@@ -20,10 +20,6 @@ ShortText config_digest(const Config *config) {
         return t;
 }
 
-Goal config_goal(const Config *config, bool force) {
-        return (Goal){ config->spec, config_digest(config), force, config->of_old };
-}
-
 static const char *config_row(const Config *config) {
         const Spec *spec = config->spec;
 

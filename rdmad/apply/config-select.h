@@ -6,7 +6,6 @@
  * The caller brings the Host, so that failing to look at the node is never taken for a fault of a file. */
 
 #include "config/config.h"
-#include "engine/engine.h"
 #include "state/store.h"
 
 typedef struct Config {
@@ -23,7 +22,6 @@ void config_done(Config *config);
 ShortText config_digest(const Config *config);
 /* Of all that a stored copy says. */
 uint64_t config_hash(const Config *config);
-Goal config_goal(const Config *config, bool force);
 
 typedef struct Start {
         bool force;

@@ -4,13 +4,24 @@
 #include <malloc.h>
 
 #include "apply/helper-units.h"
+#include "apply/job.h"
 #include "base/log.h"
 #include "base/timer.h"
-#include "bus/bus.h"
 #include "host/mstconfig.h"
-#include "host/observe.h"
-#include "manager.h"
-#include "publish/publish.h"
+
+static void set_skipped(Applier *a, const char *why) {
+        free(a->skipped);
+        a->skipped = why ? config_select_explain_skip(why) : NULL;
+}
+
+static Phase resting_phase(const Applier *a) {
+        return spec_is_active(a->config.spec) ? PHASE_KEEP : PHASE_PASSIVE;
+}
+
+static void pursue(Applier *a, const Config *config, bool force, Phase phase) {
+        engine_set_goal(a->engine, &(Goal){ config->spec, config_digest(config), force, config->of_old },
+                        phase);
+}
 
 /* From the clock, so that a client that outlives the daemon never takes another job for its own. */
 static uint64_t job_next_id(Job *job) {
@@ -32,35 +43,36 @@ static void job_fail(Job *job, const char *failure) {
         job->failure = text;
 }
 
-static json_t *outcome_new(const Manager *m, const char *failure) {
+/* Publishes first, so that whoever gets the outcome finds the files and the bus up to date. */
+static json_t *outcome_new(const Applier *a, const char *failure) {
+        Verdict verdict = a->hooks->publish(a->userdata);
         json_t *outcome = json_pack("{sbsbsbsbs[]s[]}", "ok", !failure, "refused", false, "undone", false,
                                     "changed", false, "warnings", "steps");
 
         json_put(outcome, "message", json_text(failure));
-        json_put(outcome, "state", json_text(word_of(&state_words, (int) m->report->verdict.state)));
-        json_put(outcome, "reason", json_text(m->report->verdict.reason));
+        json_put(outcome, "state", json_text(word_of(&state_words, (int) verdict.state)));
+        json_put(outcome, "reason", json_text(verdict.reason));
         return outcome;
 }
 
-static void start_queued_reload(Manager *m) {
+static void start_queued_reload(Applier *a) {
         Error error;
 
-        if (m->job.queued_id == 0 || job_reload(m, &(JobOptions){}, &error) >= 0)
+        if (a->job.queued_id == 0 || job_reload(a, &(JobOptions){}, &error) >= 0)
                 return;
 
-        _cleanup_json_ json_t *outcome = outcome_new(m, error.message);
+        _cleanup_json_ json_t *outcome = outcome_new(a, error.message);
         json_put(outcome, "refused", json_true());
-        bus_announce_job(m, TAKE(m->job.queued_id, 0), outcome);
+        a->hooks->job_finished(TAKE(a->job.queued_id, 0), outcome, a->userdata);
 }
 
-static void job_report(Manager *m, bool undone) {
-        const Plan *plan = m->engine->plan;
-        Job *job = &m->job;
+static void job_report(Applier *a, bool undone) {
+        const Plan *plan = a->engine->plan;
+        Job *job = &a->job;
 
-        helper_units_sync(m->bus, m->engine->goal.spec);
-        publish(m);
+        helper_units_sync(a->bus, a->engine->goal.spec);
 
-        _cleanup_json_ json_t *outcome = outcome_new(m, job->failure);
+        _cleanup_json_ json_t *outcome = outcome_new(a, job->failure);
         json_put(outcome, "undone", json_boolean(undone));
         json_put(outcome, "changed", json_boolean(json_array_size(job->steps) > 0));
         json_put(outcome, "confirm",
@@ -72,75 +84,72 @@ static void job_report(Manager *m, bool undone) {
                         json_push(job->steps, step_to_json(step));
         json_put(outcome, "steps", json_incref(job->steps));
 
-        bus_announce_job(m, job->id, outcome);
-        start_queued_reload(m);
+        a->hooks->job_finished(job->id, outcome, a->userdata);
+        start_queued_reload(a);
 }
 
-static void job_finish(Manager *m) {
-        bool undone = TAKE(m->job.state, JOB_IDLE) == JOB_UNDOING;
+static void job_finish(Applier *a) {
+        bool undone = TAKE(a->job.state, JOB_IDLE) == JOB_UNDOING;
 
-        engine_set_phase(m->engine, manager_resting_phase(m));
-        job_report(m, undone);
+        engine_set_phase(a->engine, resting_phase(a));
+        job_report(a, undone);
         malloc_trim(0);
 }
 
-static void job_undo(Manager *m, const char *why, bool force) {
-        _cleanup_free_ char *skipped = config_select_explain_skip(why);
-        Job *job = &m->job;
+static void job_undo(Applier *a, const char *why, bool force) {
+        Job *job = &a->job;
 
         log_warning("Going back to the previous configuration: %s", why);
         if (!job->options.is_rollback)
-                manager_set_skipped(m, copy_is(&job->trial.copy, &m->config.copy.edition) ? NULL : skipped);
+                set_skipped(a, copy_is(&job->trial.copy, &a->config.copy.edition) ? NULL : why);
 
         timer_disarm(job->confirm_timer);
         job->state = JOB_UNDOING;
         json_array_clear(job->steps);
-        manager_pursue(m, &m->config, force, PHASE_UNDO);
+        pursue(a, &a->config, force, PHASE_UNDO);
         config_done(&job->trial);
 }
 
-static void job_commit(Manager *m) {
-        _cleanup_free_ char *skipped = NULL;
-        Job *job = &m->job;
+static void job_commit(Applier *a) {
+        Job *job = &a->job;
         Error error;
 
         if (config_select_record(job->options.is_rollback ? EVENT_ROLLBACK : EVENT_COMMIT, &job->trial,
                                  &error) < 0) {
                 job_fail(job, error.message);
-                job_undo(m, error.message, job->options.force);
+                job_undo(a, error.message, job->options.force);
                 return;
         }
 
         timer_disarm(job->confirm_timer);
-        SWAP(m->config, job->trial);
+        SWAP(a->config, job->trial);
         config_done(&job->trial);
 
         /* /etc still has what was rolled back, unless this was the rollback of a rollback. */
-        if (job->options.is_rollback && !config_select_etc_has(m->engine->host, &m->config))
-                skipped = config_select_explain_skip(cause_explain(SKIP_ROLLED_BACK));
-        manager_set_skipped(m, skipped);
+        bool etc_differs = job->options.is_rollback && !config_select_etc_has(a->engine->host, &a->config);
+        set_skipped(a, etc_differs ? cause_explain(SKIP_ROLLED_BACK) : NULL);
 
         job->state = JOB_COMMITTING;
-        if (m->engine->phase == PHASE_PASSIVE)
-                job_finish(m);
+        if (a->engine->phase == PHASE_PASSIVE)
+                job_finish(a);
         else
-                engine_set_phase(m->engine, job->options.is_reload || job->options.is_rollback
+                engine_set_phase(a->engine, job->options.is_reload || job->options.is_rollback
                                                     ? PHASE_KEEP
                                                     : PHASE_COMMIT);
 }
 
-static void job_await(Manager *m) {
-        Job *job = &m->job;
+static void job_await(Applier *a) {
+        Job *job = &a->job;
 
         job->state = JOB_AWAITING;
         job->confirm_by = now() + job->options.confirm_seconds * USEC_PER_SEC;
         timer_arm(job->confirm_timer, job->confirm_by);
-        engine_set_phase(m->engine, PHASE_PROBATION);
-        job_report(m, false);
+        engine_set_phase(a->engine, PHASE_PROBATION);
+        job_report(a, false);
 }
 
-void job_advance(Manager *m, const char *failure) {
-        Job *job = &m->job;
+static void job_advance(Applier *a, const char *failure) {
+        Job *job = &a->job;
         Error error;
 
         if (job->state == JOB_AWAITING)
@@ -148,30 +157,17 @@ void job_advance(Manager *m, const char *failure) {
         if (failure)
                 job_fail(job, failure);
 
-        if (job->state == JOB_UNDOING && config_select_record(EVENT_UNDONE, &m->config, &error) < 0)
+        if (job->state == JOB_UNDOING && config_select_record(EVENT_UNDONE, &a->config, &error) < 0)
                 log_warning("%s", error.message);
 
         if (job->state != JOB_TRYING)
-                job_finish(m);
+                job_finish(a);
         else if (failure)
-                job_undo(m, failure, job->options.force);
+                job_undo(a, failure, job->options.force);
         else if (job->options.confirm_seconds > 0)
-                job_await(m);
+                job_await(a);
         else
-                job_commit(m);
-}
-
-void job_note_change(Manager *m, const Attempt *attempt, const char *value) {
-        Step step = { .kind = attempt->kind, .target = attempt->target, .from = attempt->from, .to = value };
-
-        /* After a failure the node ends as it was, so there is nothing to list. */
-        if (m->job.state == JOB_IDLE || m->job.state == JOB_AWAITING ||
-            (m->job.state == JOB_UNDOING && m->job.failure))
-                return;
-
-        json_t *json = step_to_json(&step);
-        json_put(json, "disrupts", json_boolean(attempt->disrupts));
-        json_push(m->job.steps, json);
+                job_commit(a);
 }
 
 static int check_idle(const Job *job, Error *error) {
@@ -184,12 +180,12 @@ static int check_idle(const Job *job, Error *error) {
 
 /* A boot would do the harm that is refused now, since it comes before the routes and the rest that the guard
  * looks for. Jobs end with the reboot, so a change may be staged that way. */
-static int assess(Manager *m, Config *config, const JobOptions *options, Error *error) {
+static int assess(Applier *a, Config *config, const JobOptions *options, Error *error) {
         unsigned harms = 0;
         Error problem;
         int r;
 
-        r = engine_assess(m->engine, config->spec, options->force, &harms, error);
+        r = engine_assess(a->engine, config->spec, options->force, &harms, error);
         if (r < 0 && (harms & ~(unsigned) HARMS_PASSING) && !options->dry_run &&
             config_select_record(EVENT_REFUSE, config, &problem) < 0)
                 error_format(error, r, "%s. The next boot will not know of this refusal: %s", error->message,
@@ -198,17 +194,17 @@ static int assess(Manager *m, Config *config, const JobOptions *options, Error *
 }
 
 /* Takes over `config` if it begins the job. */
-static int job_try(Manager *m, Config *config, const JobOptions *options, Error *error) {
+static int job_try(Applier *a, Config *config, const JobOptions *options, Error *error) {
         bool passive = options->is_reload && !spec_is_active(config->spec);
-        Job *job = &m->job;
+        Job *job = &a->job;
         int r;
 
-        r = passive ? 0 : assess(m, config, options, error);
+        r = passive ? 0 : assess(a, config, options, error);
         if (r < 0)
                 return r;
 
         config->copy.forced = config->copy.forced || (options->force && !options->is_rollback);
-        config->of_old = m->config.of_old && copy_is(&config->copy, &m->config.copy.edition);
+        config->of_old = a->config.of_old && copy_is(&config->copy, &a->config.copy.edition);
         if (options->dry_run)
                 return config_select_check_room(EVENT_TRY, config, error) < 0 ? -EIO : 0;
         if (config_select_record(EVENT_TRY, config, error) < 0)
@@ -221,7 +217,7 @@ static int job_try(Manager *m, Config *config, const JobOptions *options, Error 
         log_info("Applying configuration %s.", config_digest(&job->trial).text);
 
         mstconfig_forget();
-        manager_pursue(m, &job->trial, options->force, passive ? PHASE_PASSIVE : PHASE_TRIAL);
+        pursue(a, &job->trial, options->force, passive ? PHASE_PASSIVE : PHASE_TRIAL);
         return 0;
 }
 
@@ -229,32 +225,30 @@ static int job_prepare(const Job *job, Host **ret, Error *error) {
         return check_idle(job, error) ?: host_observe_identity(ret, error) < 0 ? -EIO : 0;
 }
 
-int job_apply(Manager *m, const JobOptions *options, Error *error) {
+int job_apply(Applier *a, const JobOptions *options, Error *error) {
         _cleanup_(config_done) Config config = {};
         _cleanup_(host_freep) Host *host = NULL;
         int r;
 
-        r = job_prepare(&m->job, &host, error);
+        r = job_prepare(&a->job, &host, error);
         if (r < 0)
                 return r;
 
         r = config_select_load_etc(host, &config, error);
         if (r >= 0)
-                return job_try(m, &config, options, error);
+                return job_try(a, &config, options, error);
         if (r != -EINVAL)
                 return -EIO;
 
         if (!options->dry_run) {
-                _cleanup_free_ char *skipped = config_select_explain_skip(error->message);
-
-                manager_set_skipped(m, skipped);
-                publish(m);
+                set_skipped(a, error->message);
+                (void) a->hooks->publish(a->userdata);
         }
         return r;
 }
 
-int job_reload(Manager *m, const JobOptions *options, Error *error) {
-        Job *job = &m->job;
+int job_reload(Applier *a, const JobOptions *options, Error *error) {
+        Job *job = &a->job;
         int r;
 
         /* It does not wait for a confirmation: after a timeout, it would put the same file in force for
@@ -264,34 +258,34 @@ int job_reload(Manager *m, const JobOptions *options, Error *error) {
                 return 0;
         }
 
-        r = job_apply(m, &(JobOptions){ .is_reload = true }, error);
+        r = job_apply(a, &(JobOptions){ .is_reload = true }, error);
         if (r < 0)
                 log_warning("Not reloading: %s", error->message);
         return r;
 }
 
-int job_confirm(Manager *m, const JobOptions *options, Error *error) {
-        if (m->job.state != JOB_AWAITING)
-                return check_idle(&m->job, error)
+int job_confirm(Applier *a, const JobOptions *options, Error *error) {
+        if (a->job.state != JOB_AWAITING)
+                return check_idle(&a->job, error)
                                ?: error_set(error, -ESRCH, "no apply awaits confirmation");
 
-        job_open(&m->job);
-        job_commit(m);
+        job_open(&a->job);
+        job_commit(a);
         return 0;
 }
 
-int job_rollback(Manager *m, const JobOptions *options, Error *error) {
+int job_rollback(Applier *a, const JobOptions *options, Error *error) {
         _cleanup_(config_done) Config config = {};
         _cleanup_(host_freep) Host *host = NULL;
         int r;
 
-        if (m->job.state == JOB_AWAITING) {
-                job_open(&m->job);
-                job_undo(m, "it was rolled back", m->job.options.force || options->force);
+        if (a->job.state == JOB_AWAITING) {
+                job_open(&a->job);
+                job_undo(a, "it was rolled back", a->job.options.force || options->force);
                 return 0;
         }
 
-        r = job_prepare(&m->job, &host, error);
+        r = job_prepare(&a->job, &host, error);
         if (r < 0)
                 return r;
 
@@ -300,35 +294,94 @@ int job_rollback(Manager *m, const JobOptions *options, Error *error) {
                 return r == -ENOENT ? error_set(error, -ESRCH, "there is no earlier configuration") : -EIO;
 
         return job_try(
-                m, &config,
-                &(JobOptions){ .force = options->force || m->config.copy.forced, .is_rollback = true },
+                a, &config,
+                &(JobOptions){ .force = options->force || a->config.copy.forced, .is_rollback = true },
                 error);
 }
 
-void job_resume_undo(Manager *m, bool force) {
-        job_open(&m->job);
-        m->job.state = JOB_UNDOING;
-        manager_pursue(m, &m->config, force, PHASE_UNDO);
-}
-
 static int on_confirm_timeout(sd_event_source *source, uint64_t usec, void *userdata) {
-        Manager *m = userdata;
+        Applier *a = userdata;
         _cleanup_free_ char *why = xasprintf("it was not confirmed within %" PRIu32 " s",
-                                             m->job.options.confirm_seconds);
+                                             a->job.options.confirm_seconds);
 
-        job_open(&m->job);
-        job_fail(&m->job, why);
-        job_undo(m, why, m->job.options.force);
+        job_open(&a->job);
+        job_fail(&a->job, why);
+        job_undo(a, why, a->job.options.force);
         return 0;
 }
 
-int job_init(Manager *m) {
-        return timer_new(m->event, on_confirm_timeout, m, &m->job.confirm_timer);
+/* A name or an address that tells the node its row can come after the daemon has started. */
+static void look_for_own_row(Applier *a) {
+        _cleanup_(config_done) Config config = {};
+
+        if (config_select_find_row(a->engine->host, &a->config, &config) < 0)
+                return;
+
+        SWAP(a->config, config);
+        pursue(a, &a->config, a->config.copy.forced, resting_phase(a));
+        helper_units_sync(a->bus, a->config.spec);
 }
 
-void job_done(Job *job) {
-        sd_event_source_disable_unref(job->confirm_timer);
-        config_done(&job->trial);
-        json_decref(job->steps);
-        free(job->failure);
+static void on_observed(void *userdata) {
+        Applier *a = userdata;
+
+        (void) a->hooks->publish(a->userdata);
+}
+
+static void on_changed(const Attempt *attempt, const char *value, void *userdata) {
+        Step step = { .kind = attempt->kind, .target = attempt->target, .from = attempt->from, .to = value };
+        Applier *a = userdata;
+
+        /* After a failure the node ends as it was, so there is nothing to list. */
+        if (a->job.state == JOB_IDLE || a->job.state == JOB_AWAITING ||
+            (a->job.state == JOB_UNDOING && a->job.failure))
+                return;
+
+        json_t *json = step_to_json(&step);
+        json_put(json, "disrupts", json_boolean(attempt->disrupts));
+        json_push(a->job.steps, json);
+}
+
+static void on_settled(const char *failure, void *userdata) {
+        Applier *a = userdata;
+
+        a->hooks->settled(a->userdata);
+        if (a->job.state != JOB_IDLE)
+                job_advance(a, failure);
+        else if (!a->config.spec->self)
+                look_for_own_row(a);
+}
+
+int applier_start(Applier *a, sd_event *event, Error *error) {
+        static const EngineHooks hooks = { on_observed, on_changed, on_settled };
+        Start start;
+        int r;
+
+        r = timer_new(event, on_confirm_timeout, a, &a->job.confirm_timer);
+        if (r < 0)
+                return error_set(error, r, "cannot set up the event loop: %m");
+
+        r = engine_new(event, &hooks, a, &a->engine, error);
+        if (r >= 0)
+                r = config_select_at_start(a->engine->host, &a->config, &start, &a->skipped, error);
+        if (r < 0)
+                return r;
+
+        if (start.undo) {
+                job_open(&a->job);
+                a->job.state = JOB_UNDOING;
+        }
+        pursue(a, &a->config, start.force, start.undo ? PHASE_UNDO : resting_phase(a));
+        malloc_trim(0);
+        return 0;
+}
+
+void applier_done(Applier *a) {
+        engine_free(a->engine);
+        sd_event_source_disable_unref(a->job.confirm_timer);
+        config_done(&a->job.trial);
+        json_decref(a->job.steps);
+        free(a->job.failure);
+        config_done(&a->config);
+        free(a->skipped);
 }

@@ -6,13 +6,10 @@
  *      IDLE → TRYING → (AWAITING) → COMMITTING → IDLE
  *                └──────────┴─────→ UNDOING ───→ IDLE */
 
-#include <systemd/sd-event.h>
+#include <systemd/sd-bus.h>
 
 #include "apply/config-select.h"
-#include "model/json.h"
-#include "plan/kind.h"
-
-typedef struct Manager Manager;
+#include "engine/engine.h"
 
 typedef enum JobState {
         JOB_IDLE,
@@ -45,22 +42,35 @@ typedef struct Job {
         uint64_t confirm_by;
 } Job;
 
-int job_init(Manager *m);
-void job_done(Job *job);
+typedef struct ApplierHooks {
+        /* Publishes the engine's latest plan and the job's state. Returns the node's verdict. */
+        Verdict (*publish)(void *userdata);
+        void (*settled)(void *userdata); /* the engine has nothing more to run */
+        void (*job_finished)(uint64_t id, const json_t *outcome, void *userdata);
+} ApplierHooks;
+
+/* Owns the engine and the configuration in force, which only a job replaces. */
+typedef struct Applier {
+        const ApplierHooks *hooks;
+        void *userdata;
+        sd_bus *bus; /* to start and stop the helper units */
+
+        Engine *engine;
+        Config config; /* the committed one */
+        char *skipped; /* why that is not the one in /etc */
+        Job job;
+} Applier;
+
+/* Chooses the configuration and sets the engine to work. The caller has set the first group of members. */
+int applier_start(Applier *a, sd_event *event, Error *error);
+void applier_done(Applier *a);
 
 /* Each begins the job Job.id, which the signal JobFinished ends; a dry run only fails as its job would fail
  * to begin. They fail with -EALREADY during another job, -EINVAL for files that are invalid or refused,
  * -EBUSY for want of force, -ESRCH if there is nothing to confirm or to go back to, and -EIO for anything
  * else. */
-int job_apply(Manager *m, const JobOptions *options, Error *error);
-int job_confirm(Manager *m, const JobOptions *options, Error *error);
-int job_rollback(Manager *m, const JobOptions *options, Error *error);
+int job_apply(Applier *a, const JobOptions *options, Error *error);
+int job_confirm(Applier *a, const JobOptions *options, Error *error);
+int job_rollback(Applier *a, const JobOptions *options, Error *error);
 /* During another job, this one begins when that has ended, and has the id Job.queued_id. */
-int job_reload(Manager *m, const JobOptions *options, Error *error);
-
-/* At start-up, for an apply that an earlier daemon left unfinished. */
-void job_resume_undo(Manager *m, bool force);
-
-void job_note_change(Manager *m, const Attempt *attempt, const char *value);
-/* The engine has settled. */
-void job_advance(Manager *m, const char *failure);
+int job_reload(Applier *a, const JobOptions *options, Error *error);

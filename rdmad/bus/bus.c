@@ -1,29 +1,28 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "bus/bus.h"
-#include "base/log.h"
 
-int bus_connect(Manager *m, Error *error) {
+int bus_connect(Publisher *p, BusGuard *guard, Error *error) {
         int r;
 
-        r = sd_bus_open_system(&m->bus);
+        r = sd_bus_open_system(&p->bus);
         if (r >= 0)
-                r = sd_bus_add_object_vtable(m->bus, NULL, BUS_PATH, BUS_NODES, bus_nodes_vtable, m);
+                r = sd_bus_add_object_vtable(p->bus, NULL, BUS_PATH, BUS_NODES, bus_nodes_vtable, p);
         if (r >= 0)
-                r = sd_bus_add_object_vtable(m->bus, NULL, BUS_PATH, BUS_MANAGER, bus_manager_vtable, m);
+                r = sd_bus_add_object_vtable(p->bus, NULL, BUS_PATH, BUS_MANAGER, bus_manager_vtable, p);
         if (r >= 0)
-                r = sd_bus_add_object_vtable(m->bus, NULL, BUS_PATH, BUS_ETCD, bus_etcd_vtable, m);
+                r = sd_bus_add_object_vtable(p->bus, NULL, BUS_PATH, BUS_ETCD, bus_etcd_vtable, p);
         if (r >= 0)
-                r = guard_attach(&m->guard, m->bus);
+                r = guard_attach(guard, p->bus);
         if (r >= 0)
-                r = sd_bus_attach_event(m->bus, m->event, SD_EVENT_PRIORITY_NORMAL);
+                r = sd_bus_attach_event(p->bus, p->event, SD_EVENT_PRIORITY_NORMAL);
         /* systemd then starts the daemon again, and it resumes where it was. */
         if (r >= 0)
-                r = sd_bus_set_exit_on_disconnect(m->bus, true);
+                r = sd_bus_set_exit_on_disconnect(p->bus, true);
         if (r < 0)
                 return error_set(error, r, "cannot connect to the system bus: %m");
 
-        r = sd_bus_request_name(m->bus, BUS_NAME, 0);
+        r = sd_bus_request_name(p->bus, BUS_NAME, 0);
         if (r == -EEXIST)
                 return error_set(error, r, "another rdmad is running");
         if (r == -EACCES)
@@ -31,31 +30,6 @@ int bus_connect(Manager *m, Error *error) {
                                  "the bus refuses the name " BUS_NAME
                                  ": that takes root, and the policy file " BUS_NAME ".conf");
         return r < 0 ? error_set(error, r, "cannot take the name " BUS_NAME ": %m") : 0;
-}
-
-void bus_announce_change(Manager *m) {
-        int r;
-
-        r = sd_bus_emit_signal(m->bus, BUS_PATH, BUS_NODES, "Changed", "t", m->generation);
-        if (r >= 0)
-                r = sd_bus_emit_properties_changed(m->bus, BUS_PATH, BUS_MANAGER, "State", "Reason", NULL);
-        if (r < 0)
-                log_warning_errno(r, "Cannot announce a change: %m");
-}
-
-void bus_announce_job(Manager *m, uint64_t id, const json_t *outcome) {
-        _cleanup_(sd_bus_message_unrefp) sd_bus_message *signal = NULL;
-        int r;
-
-        r = sd_bus_message_new_signal(m->bus, &signal, BUS_PATH, BUS_MANAGER, "JobFinished");
-        if (r >= 0)
-                r = sd_bus_message_append(signal, "t", id);
-        if (r >= 0)
-                r = bus_append_json(signal, outcome);
-        if (r >= 0)
-                r = sd_bus_send(NULL, signal, NULL);
-        if (r < 0)
-                log_warning_errno(r, "Cannot announce the end of a job: %m");
 }
 
 static int check_option(const BusOption *known, const char *key, const json_t *value, sd_bus_error *error) {

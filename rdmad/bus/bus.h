@@ -3,18 +3,16 @@
 
 /* The D-Bus service. org.rdmad1.xml is its reference. */
 
+#include "bus/guard.h"
 #include "ipc/json.h"
 #include "ipc/names.h"
-#include "manager.h"
+#include "publish/publish.h"
 
-/* No call is answered before the event loop runs. */
-int bus_connect(Manager *m, Error *error);
+/* Opens Publisher.bus and takes the name. No call is answered before the event loop runs. */
+int bus_connect(Publisher *p, BusGuard *guard, Error *error);
 
-void bus_announce_change(Manager *m);
-void bus_announce_job(Manager *m, uint64_t id, const json_t *outcome);
-
-/* For the two interfaces. */
-extern const sd_bus_vtable bus_nodes_vtable[], bus_manager_vtable[];
+/* The rest is for the three interfaces. */
+extern const sd_bus_vtable bus_nodes_vtable[], bus_manager_vtable[], bus_etcd_vtable[];
 
 typedef struct BusOption {
         const char *key;

@@ -35,10 +35,10 @@ static int check_user(sd_bus_message *call, sd_bus_error *error) {
 }
 
 /* Its user was checked when it attached, and the bus never gives a unique name out twice. */
-static int check_attached(const Manager *m, sd_bus_message *call, sd_bus_error *error) {
+static int check_attached(const Publisher *p, sd_bus_message *call, sd_bus_error *error) {
         int r;
 
-        if (m->etcd_link.client && streq(sd_bus_message_get_sender(call), m->etcd_link.client))
+        if (p->etcd_link.client && streq(sd_bus_message_get_sender(call), p->etcd_link.client))
                 return 0;
 
         r = check_user(call, error);
@@ -46,24 +46,24 @@ static int check_attached(const Manager *m, sd_bus_message *call, sd_bus_error *
 }
 
 static int method_attach(sd_bus_message *call, void *userdata, sd_bus_error *error) {
-        Manager *m = userdata;
-        const Table *table = &m->report->table;
+        Publisher *p = userdata;
+        const Table *table = &p->report->table;
         int r;
 
         r = check_user(call, error);
         if (r < 0)
                 return r;
-        if (!m->etcd_link.record)
+        if (!p->etcd_link.record)
                 return sd_bus_error_set(error, BUS_ERROR_NOT_READY,
                                         "The configuration has no etcd, or no row for this node");
 
-        r = etcd_link_attach(m, sd_bus_message_get_sender(call));
+        r = etcd_link_attach(&p->etcd_link, sd_bus_message_get_sender(call));
         if (r < 0)
                 return r;
 
-        return sd_bus_reply_method_return(call, "sss", m->etcd_link.digest.text,
+        return sd_bus_reply_method_return(call, "sss", p->etcd_link.digest.text,
                                           roster_string(table->roster, table->self->name),
-                                          m->etcd_link.record);
+                                          p->etcd_link.record);
 }
 
 static void summary_list_done(SummaryList *list) {
@@ -171,21 +171,21 @@ static int learn_nodes(EtcdLink *x, sd_bus_message *call, const SummaryList *lis
 }
 
 static int method_learn(sd_bus_message *call, void *userdata, sd_bus_error *error) {
-        Manager *m = userdata;
-        _cleanup_(summary_list_done) SummaryList list = { .cache = &m->etcd_link.cache };
+        Publisher *p = userdata;
+        _cleanup_(summary_list_done) SummaryList list = { .cache = &p->etcd_link.cache };
         uint64_t dropped = 0;
         int r;
 
-        r = check_attached(m, call, error);
+        r = check_attached(p, call, error);
         if (r >= 0)
                 r = read_summaries(call, &list, error);
         if (r >= 0)
-                r = learn_nodes(&m->etcd_link, call, &list);
+                r = learn_nodes(&p->etcd_link, call, &list);
         if (r >= 0)
                 r = sd_bus_message_read(call, "t", &dropped);
 
-        m->etcd_link.dropped += dropped;
-        etcd_link_note_change(m);
+        p->etcd_link.dropped += dropped;
+        etcd_link_note_change(&p->etcd_link);
         return r < 0 ? r : sd_bus_reply_method_return(call, NULL);
 }
 
@@ -198,14 +198,14 @@ static int method_set_synced(sd_bus_message *call, void *userdata, sd_bus_error 
         if (r < 0)
                 return r;
 
-        etcd_link_set_synced(userdata, synced);
+        etcd_link_set_synced(&((Publisher *) userdata)->etcd_link, synced);
         return sd_bus_reply_method_return(call, NULL);
 }
 
 const sd_bus_vtable bus_etcd_vtable[] = {
         SD_BUS_VTABLE_START(0),
-        SD_BUS_PROPERTY("Synced", "b", NULL, offsetof(Manager, etcd_link.synced), 0),
-        SD_BUS_PROPERTY("Dropped", "t", NULL, offsetof(Manager, etcd_link.dropped), 0),
+        SD_BUS_PROPERTY("Synced", "b", NULL, offsetof(Publisher, etcd_link.synced), 0),
+        SD_BUS_PROPERTY("Dropped", "t", NULL, offsetof(Publisher, etcd_link.dropped), 0),
         SD_BUS_METHOD_WITH_ARGS("Attach", SD_BUS_NO_ARGS,
                                 SD_BUS_RESULT("s", configuration, "s", node, "s", record), method_attach,
                                 SD_BUS_VTABLE_UNPRIVILEGED),

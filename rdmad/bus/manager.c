@@ -37,8 +37,8 @@ static const char *job_error_name(int r) {
         }
 }
 
-static int start_job(sd_bus_message *call, Manager *m, const BusOption *known,
-                     int (*start)(Manager *, const JobOptions *, Error *), sd_bus_error *error) {
+static int start_job(sd_bus_message *call, Publisher *p, const BusOption *known,
+                     int (*start)(Applier *, const JobOptions *, Error *), sd_bus_error *error) {
         _cleanup_json_ json_t *options = NULL;
         Error problem;
         int r;
@@ -55,7 +55,7 @@ static int start_job(sd_bus_message *call, Manager *m, const BusOption *known,
                                          "Option \"confirm\" is at most %d", CONFIRM_SECONDS_MAX);
 
         bool dry_run = json_is_true(json_object_get(options, "dry_run"));
-        r = start(m,
+        r = start(p->applier,
                   &(JobOptions){ .force = json_is_true(json_object_get(options, "force")),
                                  .dry_run = dry_run,
                                  .confirm_seconds = (uint32_t) seconds },
@@ -63,7 +63,7 @@ static int start_job(sd_bus_message *call, Manager *m, const BusOption *known,
         if (r < 0)
                 return bus_error_set_text(error, job_error_name(r), problem.message);
 
-        return sd_bus_reply_method_return(call, "t", dry_run ? 0 : m->job.queued_id ?: m->job.id);
+        return sd_bus_reply_method_return(call, "t", dry_run ? 0 : p->applier->job.queued_id ?: p->applier->job.id);
 }
 
 static int method_apply(sd_bus_message *call, void *userdata, sd_bus_error *error) {
@@ -93,12 +93,12 @@ static int method_rollback(sd_bus_message *call, void *userdata, sd_bus_error *e
 
 static int method_list_ports(sd_bus_message *call, void *userdata, sd_bus_error *error) {
         return bus_reply_objects(
-                call, json_incref(json_object_get(((const Manager *) userdata)->published, "ports")));
+                call, json_incref(json_object_get(((const Publisher *) userdata)->published, "ports")));
 }
 
 static int method_list_networks(sd_bus_message *call, void *userdata, sd_bus_error *error) {
         return bus_reply_objects(
-                call, json_incref(json_object_get(((const Manager *) userdata)->published, "networks")));
+                call, json_incref(json_object_get(((const Publisher *) userdata)->published, "networks")));
 }
 
 static int seal_snapshot(const Host *host) {
@@ -121,15 +121,15 @@ static int seal_snapshot(const Host *host) {
 /* Callers share one copy, so that holding many costs the daemon nothing. It is opened anew for each, as a
  * duplicate would share its offset. */
 static int method_open_snapshot(sd_bus_message *call, void *userdata, sd_bus_error *error) {
-        Manager *m = userdata;
+        Publisher *p = userdata;
 
-        if (m->snapshot < 0)
-                m->snapshot = seal_snapshot(m->engine->host);
-        if (m->snapshot < 0)
+        if (p->snapshot < 0)
+                p->snapshot = seal_snapshot(p->applier->engine->host);
+        if (p->snapshot < 0)
                 return sd_bus_error_setf(error, SD_BUS_ERROR_FAILED, "Cannot write the snapshot: %s",
-                                         strerror(-m->snapshot));
+                                         strerror(-p->snapshot));
 
-        _cleanup_free_ char *path = xasprintf("/proc/self/fd/%d", m->snapshot);
+        _cleanup_free_ char *path = xasprintf("/proc/self/fd/%d", p->snapshot);
         _cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC);
         if (fd < 0)
                 return sd_bus_error_setf(error, SD_BUS_ERROR_FAILED, "Cannot open the snapshot: %m");
@@ -139,14 +139,14 @@ static int method_open_snapshot(sd_bus_message *call, void *userdata, sd_bus_err
 
 static int property_text(sd_bus *bus, const char *path, const char *interface, const char *property,
                          sd_bus_message *reply, void *userdata, sd_bus_error *error) {
-        const Manager *m = userdata;
+        const Publisher *p = userdata;
 
         if (streq(property, "Version"))
                 return sd_bus_message_append(reply, "s", VERSION);
 
         return sd_bus_message_append(
                 reply, "s",
-                json_get_text(m->published, streq(property, "State") ? "state" : "reason") ?: "");
+                json_get_text(p->published, streq(property, "State") ? "state" : "reason") ?: "");
 }
 
 #define JOB_METHOD(name, handler)                                                                      \

@@ -21,17 +21,18 @@ static int reply_node(sd_bus_message *call, const Table *table, const Node *node
 }
 
 static int method_get_self(sd_bus_message *call, void *userdata, sd_bus_error *error) {
-        const Manager *m = userdata;
-        const Table *table = &m->report->table;
+        const Publisher *p = userdata;
+        const Table *table = &p->report->table;
 
         if (!table->self)
-                return bus_error_set_text(error, BUS_ERROR_NO_SUCH_NODE, m->engine->goal.spec->why_no_self);
+                return bus_error_set_text(error, BUS_ERROR_NO_SUCH_NODE,
+                                          p->applier->engine->goal.spec->why_no_self);
 
         return reply_node(call, table, table->self);
 }
 
 static int method_get_node(sd_bus_message *call, void *userdata, sd_bus_error *error) {
-        const Table *table = &((const Manager *) userdata)->report->table;
+        const Table *table = &((const Publisher *) userdata)->report->table;
         const char *name;
         int r;
 
@@ -90,8 +91,8 @@ static int method_list_nodes(sd_bus_message *call, void *userdata, sd_bus_error 
         };
         _cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
         _cleanup_json_ json_t *options = NULL, *page = NULL;
-        const Manager *m = userdata;
-        const Table *table = &m->report->table;
+        const Publisher *p = userdata;
+        const Table *table = &p->report->table;
         int r;
 
         r = bus_read_options(call, known, &options, error);
@@ -99,7 +100,7 @@ static int method_list_nodes(sd_bus_message *call, void *userdata, sd_bus_error 
                 return r;
 
         const json_t *generation = json_object_get(options, "generation");
-        if (generation && (uint64_t) json_integer_value(generation) != m->generation)
+        if (generation && (uint64_t) json_integer_value(generation) != p->generation)
                 return sd_bus_error_set(error, BUS_ERROR_STALE, "The table has changed; start again");
 
         const char *network = json_get_text(options, "network");
@@ -111,7 +112,7 @@ static int method_list_nodes(sd_bus_message *call, void *userdata, sd_bus_error 
         page = build_page(table, &filter, options);
         r = sd_bus_message_new_method_return(call, &reply);
         if (r >= 0)
-                r = sd_bus_message_append(reply, "t", m->generation);
+                r = sd_bus_message_append(reply, "t", p->generation);
         if (r >= 0)
                 r = bus_append_objects(reply, page);
         return r < 0 ? r : sd_bus_send(NULL, reply, NULL);
@@ -141,11 +142,11 @@ static json_t *build_summary_page(const PeerCache *cache, const json_t *options)
 static int method_list_summaries(sd_bus_message *call, void *userdata, sd_bus_error *error) {
         static const BusOption known[] = { { "after", JSON_INTEGER }, { "limit", JSON_INTEGER }, {} };
         _cleanup_json_ json_t *options = NULL;
-        const Manager *m = userdata;
+        const Publisher *p = userdata;
         int r;
 
         r = bus_read_options(call, known, &options, error);
-        return r < 0 ? r : bus_reply_objects(call, build_summary_page(&m->etcd_link.cache, options));
+        return r < 0 ? r : bus_reply_objects(call, build_summary_page(&p->etcd_link.cache, options));
 }
 
 static const char *resolve_error_name(int r) {
@@ -164,7 +165,7 @@ static const char *resolve_error_name(int r) {
 static int method_resolve(sd_bus_message *call, void *userdata, sd_bus_error *error) {
         static const BusOption known[] = { { "network", JSON_STRING }, {} };
         _cleanup_json_ json_t *options = NULL;
-        const Manager *m = userdata;
+        const Publisher *p = userdata;
         const char *peer;
         Error problem;
         Paths paths;
@@ -176,7 +177,7 @@ static int method_resolve(sd_bus_message *call, void *userdata, sd_bus_error *er
         if (r < 0)
                 return r;
 
-        r = resolve(&m->resolver, peer, json_get_text(options, "network"), &paths, &problem);
+        r = resolve(&p->resolver, peer, json_get_text(options, "network"), &paths, &problem);
         if (r < 0)
                 return bus_error_set_text(error, resolve_error_name(r), problem.message);
 
@@ -186,12 +187,12 @@ static int method_resolve(sd_bus_message *call, void *userdata, sd_bus_error *er
 static int property_digest(sd_bus *bus, const char *path, const char *interface, const char *property,
                            sd_bus_message *reply, void *userdata, sd_bus_error *error) {
         return sd_bus_message_append(reply, "s",
-                                     json_get_text(((const Manager *) userdata)->published, "digest"));
+                                     json_get_text(((const Publisher *) userdata)->published, "digest"));
 }
 
 const sd_bus_vtable bus_nodes_vtable[] = {
         SD_BUS_VTABLE_START(0),
-        SD_BUS_PROPERTY("Generation", "t", NULL, offsetof(Manager, generation), 0),
+        SD_BUS_PROPERTY("Generation", "t", NULL, offsetof(Publisher, generation), 0),
         SD_BUS_PROPERTY("Digest", "s", property_digest, 0, 0),
         SD_BUS_METHOD_WITH_ARGS("GetSelf", SD_BUS_NO_ARGS, SD_BUS_RESULT("a{sv}", node), method_get_self,
                                 SD_BUS_VTABLE_UNPRIVILEGED),

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/timer.h"
+#include "engine/engine.h"
 #include "engine/round.h"
 
 /* GIDs, LACP and InfiniBand port states come late and unannounced. So after an event the engine looks again

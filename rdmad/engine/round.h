@@ -3,7 +3,7 @@
 
 /* One round of the engine: which steps of the plan may run, running them, and reading them back. */
 
-#include "engine/engine.h"
+#include "engine/engine-state.h"
 
 /* Starts what can run, up to the first step after which the Host has to be observed again. False if there
  * was nothing. `done` is called when a round that is left `busy` ends. */

@@ -5,11 +5,24 @@
 
 #include <systemd/sd-bus.h>
 
+#include "engine/engine.h"
+#include "plan/report.h"
 #include "publish/peer-cache.h"
 
-typedef struct Manager Manager;
+/* The first change is announced at once. Those that follow within this time are announced as one. */
+#define COALESCE_TIME (50 * USEC_PER_MSEC)
+
+typedef struct EtcdLinkHooks {
+        void (*peers_changed)(void *userdata); /* at once */
+        void (*write_peers)(void *userdata);   /* later, once for many changes */
+        void (*synced_changed)(void *userdata);
+} EtcdLinkHooks;
 
 typedef struct EtcdLink {
+        const EtcdLinkHooks *hooks;
+        void *userdata;
+        sd_bus *bus;
+
         PeerCache cache;
         ShortText digest; /* of the configuration that they were checked against */
         uint32_t self_id;
@@ -24,18 +37,16 @@ typedef struct EtcdLink {
         uint64_t publish_not_before;
 } EtcdLink;
 
-extern const sd_bus_vtable bus_etcd_vtable[];
+/* The caller has set the first group of members. */
+int etcd_link_init(EtcdLink *x, sd_event *event);
+void etcd_link_done(EtcdLink *x);
 
-int etcd_link_init(Manager *m, Error *error);
-/* Leaves the states unknown for those who read the files. */
-void etcd_link_done(Manager *m);
-
-/* Takes up the engine's goal. It comes before anything reads the facts. */
-void etcd_link_follow_goal(Manager *m);
-/* Takes up the latest report. */
-void etcd_link_update_record(Manager *m);
+/* Call it before reading the cache. Returns true if the goal is a new one, and the cache has been emptied.
+ */
+bool etcd_link_follow_goal(EtcdLink *x, const Goal *goal);
+void etcd_link_update_record(EtcdLink *x, const Engine *engine, const Report *report);
 
 /* For the methods. */
-int etcd_link_attach(Manager *m, const char *client);
-void etcd_link_set_synced(Manager *m, bool synced);
-void etcd_link_note_change(Manager *m);
+int etcd_link_attach(EtcdLink *x, const char *client);
+void etcd_link_set_synced(EtcdLink *x, bool synced);
+void etcd_link_note_change(EtcdLink *x);

@@ -1,26 +1,45 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "base/clock.h"
-#include "manager.h"
+/* Makes the node's state known: on the bus, in the files under /run, and to systemd. */
 
-/* The first change is told at once. Those that follow within this time are told as one. */
-#define COALESCE_TIME (50 * USEC_PER_MSEC)
+#include "apply/job.h"
+#include "plan/report.h"
+#include "publish/etcd-link.h"
+#include "publish/events.h"
+#include "publish/table-writer.h"
 
-int publish_init(Manager *m, Error *error);
+typedef struct Publisher {
+        sd_event *event;
+        sd_bus *bus;
+        Applier *applier;
 
-/* Makes the engine's latest observation known, where it differs from the last: on the bus, under /run and
- * to systemd. */
-void publish(Manager *m);
+        /* These two point into the engine's plan, and last until its next observation. */
+        const Report *report;
+        Resolver resolver;
 
-/* Logs the states that have changed. It is for a settled engine, so that those on the way stay out of the
- * journal. */
-void publish_log(Manager *m);
+        json_t *published, *logged;
+        uint64_t generation;
+        uint64_t host_hash;
+        uint64_t host_hashed; /* Engine.observations when host_hash was taken */
+        sd_event_source *changed_timer;
+        uint64_t changed_not_before;
 
-/* The same for what has been learned of the peers since. */
-void publish_peers(Manager *m);
+        Upkeep upkeep;
+        struct {
+                uint64_t daemon_state, host, current, trial, ledger, events;
+        } stamps;
+        uint64_t ledger_stamped; /* Ledger.saved when stamps.ledger was taken */
 
-/* For a change in the Notes that no observation follows. */
-void publish_daemon_state(Manager *m);
+        TableWriter writer;
+        EtcdLink etcd_link;
+        Events *events;
+        int snapshot; /* a sealed copy of the Host, once someone has asked for it */
+} Publisher;
 
-void publish_next_generation(Manager *m);
+/* For the Applier, with the Publisher as their `userdata`. */
+extern const ApplierHooks publisher_hooks;
+
+/* The caller has set the first group of members, and `snapshot` to -EBADF. */
+int publisher_init(Publisher *p, Error *error);
+void publisher_done(Publisher *p);

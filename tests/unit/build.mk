@@ -2,12 +2,14 @@
 # lacks fails the link, and cannot reach this machine.
 
 PLANNER_TEST := $(BUILD)/tests/unit/test-planner
-PLANNER_WRAPPED := batch_start file_read file_remove file_replace log_write
+PLANNER_WRAPPED := batch_start file_read file_remove file_replace log_write config_select_at_start \
+	config_select_load_etc config_select_record
 
 unit-tests: $(PLANNER_TEST)
 
 $(PLANNER_TEST): LDLIBS += -lcmocka $(PLANNER_WRAPPED:%=-Wl,--wrap=%)
-$(PLANNER_TEST): $(call objects,tests/unit/planner/*.c rdmad/engine/*.c rdmad/core/host/mstconfig-parse.c) \
+$(PLANNER_TEST): $(call objects,tests/unit/planner/*.c rdmad/engine/*.c rdmad/apply/job.c \
+		rdmad/apply/config-select.c rdmad/core/host/mstconfig-parse.c) \
 		$(filter-out $(BUILD)/rdmad/core/host/% $(BUILD)/rdmad/core/ipc/%,$(CORE_OBJECTS))
 	$(link)
 

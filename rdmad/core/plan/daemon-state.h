@@ -19,7 +19,7 @@ typedef struct DaemonState {
         const char *node;      /* the row that this node has found to be its own */
         const char *name;      /* what /etc/rdmad/node said when the files were read; may be "" */
         const char *digest;    /* of the files in force */
-        bool on_trial;         /* those are STORE_TRIAL, not STORE_CURRENT */
+        bool on_trial;         /* those files are in SLOT_TRIAL, not in SLOT_CURRENT */
         const char *skipped;   /* why the file in /etc is not the one in force */
         const char *unwritten; /* why the files under /run cannot be kept up to date */
         int64_t confirm_by;    /* by now(); 0 unless an apply awaits its confirmation */

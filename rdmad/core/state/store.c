@@ -14,12 +14,9 @@
 #define BAR_FORMAT BAR_PREFIX "%016" PRIx64 "-%016" PRIx64 "-%s"
 
 static const char *const slot_paths[N_SLOTS] = {
-        [SLOT_CURRENT] = STORE_CURRENT,
-        [SLOT_TRIAL] = STORE_TRIAL,
-        [SLOT_UNCONFIRMED] = STATE_DIRECTORY "/unconfirmed",
-        [SLOT_LAST_GOOD] = STATE_DIRECTORY "/last-good",
-        [SLOT_OUTGOING] = STATE_DIRECTORY "/outgoing",
-        [SLOT_PREVIOUS] = STATE_DIRECTORY "/previous",
+        [SLOT_CURRENT] = RUN_DIRECTORY "/current",           [SLOT_TRIAL] = RUN_DIRECTORY "/trial",
+        [SLOT_UNCONFIRMED] = STATE_DIRECTORY "/unconfirmed", [SLOT_LAST_GOOD] = STATE_DIRECTORY "/last-good",
+        [SLOT_OUTGOING] = STATE_DIRECTORY "/outgoing",       [SLOT_PREVIOUS] = STATE_DIRECTORY "/previous",
 };
 
 static const struct {
@@ -31,6 +28,10 @@ static const struct {
         [SKIP_REFUSED] = { "refused",
                            "its apply was refused, as it would disturb the default route or what others have set up" },
 };
+
+const char *store_path(Slot slot) {
+        return slot_paths[slot];
+}
 
 const char *cause_explain(SkipCause cause) {
         return causes[cause].explanation;
@@ -75,7 +76,7 @@ static const char *guess_old_name(const char *node, Arena *arena) {
 
         if (kept)
                 return kept;
-        if (sources_restore(STORE_CURRENT, &current, NULL, NULL) >= 0 && sources_node(current))
+        if (sources_restore(slot_paths[SLOT_CURRENT], &current, NULL, NULL) >= 0 && sources_node(current))
                 return arena_strdup(arena, sources_node(current));
 
         daemon_state_load(arena, &daemon_state);
@@ -124,6 +125,23 @@ int store_read_in_force(const DaemonState *daemon_state, const char *node, Files
         /* The notes are of a moment ago, or there are none. */
         r = store_read(SLOT_CURRENT, node, ret, error);
         return r < 0 && r != -ENOENT ? store_read(SLOT_LAST_GOOD, node, ret, error) : r;
+}
+
+int config_in_force(const Identity *identity, const char *digest, bool or_etc, Spec **ret, Error *error) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        _cleanup_(files_done) Files files = {};
+        DaemonState daemon_state = { .digest = digest, .on_trial = true };
+        int r;
+
+        if (!digest)
+                daemon_state_load(arena, &daemon_state);
+
+        r = store_read_in_force(&daemon_state, daemon_state.name, &files, error);
+        if (r == -ENOENT && or_etc)
+                r = store_read_etc(NULL, &files, error);
+        if (digest && (r < 0 || sources_digest(files.sources) != strtoull(digest, NULL, 16)))
+                return error_set(error, -ENOENT, "the configuration in force is not in " RUN_DIRECTORY);
+        return r < 0 ? r : config_load(files.sources, identity, ret, error);
 }
 
 /* A cause that a later version has added bars a file all the same. */

@@ -5,12 +5,9 @@
  * is written when is decided in choice.c. /etc is only ever read. */
 
 #include "base/paths.h"
-#include "config/sources.h"
+#include "config/config.h"
 #include "plan/daemon-state.h"
 #include "state/choice.h"
-
-#define STORE_CURRENT RUN_DIRECTORY "/current"
-#define STORE_TRIAL RUN_DIRECTORY "/trial"
 
 /* The files of one Edition. */
 typedef struct Files {
@@ -18,6 +15,8 @@ typedef struct Files {
         bool forced;
         bool of_old; /* the first release stored them */
 } Files;
+
+const char *store_path(Slot slot);
 
 void files_done(Files *files);
 Copy files_to_copy(const Files *files);
@@ -29,6 +28,9 @@ int store_read_etc(const char *node, Files *ret, Error *error);
 int store_read(Slot slot, const char *node, Files *ret, Error *error);
 /* The files that the daemon works to, for those who look on. -ENOENT if it has not run in this boot. */
 int store_read_in_force(const DaemonState *daemon_state, const char *node, Files *ret, Error *error);
+
+/* Loads those files. With a `digest`, no others will do. With `or_etc`, /etc stands in if there are none. */
+int config_in_force(const Identity *identity, const char *digest, bool or_etc, Spec **ret, Error *error);
 
 /* Whether an error says only that a file cannot be read just now. */
 bool store_error_is_passing(int r);

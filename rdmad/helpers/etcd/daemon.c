@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "helpers/etcd/daemon.h"
-#include "config/config.h"
 #include "state/store.h"
 
 static void detach(DaemonLink *d, const char *why) {
@@ -55,22 +54,6 @@ static int connect_to_bus(DaemonLink *d, sd_event *event, Error *error) {
         return r < 0 ? error_set(error, r, "cannot connect to the system bus: %m") : 0;
 }
 
-static int load_spec(const char *digest, const char *node, Spec **ret, Error *error) {
-        static const char *const paths[] = { STORE_CURRENT, STORE_TRIAL };
-
-        FOREACH(path, paths, ELEMENTSOF(paths)) {
-                _cleanup_(sources_freep) Sources *sources = NULL;
-
-                if (sources_restore(*path, &sources, NULL, error) < 0)
-                        continue;
-
-                _cleanup_json_ json_t *found = json_digest(sources_digest(sources));
-                if (streq(json_string_value(found), digest))
-                        return config_load(sources, &(Identity){ .name = node }, ret, error);
-        }
-        return error_set(error, -ENOENT, "the configuration in force is not in " RUN_DIRECTORY);
-}
-
 int daemon_attach(DaemonLink *d, sd_event *event, Error *error) {
         _cleanup_(sd_bus_error_free) sd_bus_error problem = SD_BUS_ERROR_NULL;
         _cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
@@ -95,7 +78,7 @@ int daemon_attach(DaemonLink *d, sd_event *event, Error *error) {
 
         d->name = xstrdup(sd_bus_message_get_sender(reply));
         d->first_record = xstrdup(record);
-        r = load_spec(digest, node, &d->spec, error);
+        r = config_in_force(&(Identity){ .name = node }, digest, false, &d->spec, error);
         if (r >= 0 && (!d->spec->self || d->spec->etcd.n_endpoints == 0))
                 return error_set(error, -ENOENT, "the configuration has no etcd, or no row for this node");
         return r;

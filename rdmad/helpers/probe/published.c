@@ -4,7 +4,6 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "config/config.h"
 #include "helpers/probe/published.h"
 #include "host/observe.h"
 #include "model/host-json.h"
@@ -102,16 +101,6 @@ const LocalEndpoint *published_find_local(Published *p, const Address *own, cons
         return NULL;
 }
 
-static int load_spec(const Host *host, const DaemonState *daemon_state, Spec **ret, Error *error) {
-        _cleanup_(sources_freep) Sources *sources = NULL;
-        Identity identity = host_identity(host, host->arena);
-        int r;
-
-        identity.name = daemon_state->node ?: identity.name;
-        r = sources_restore(daemon_state->on_trial ? STORE_TRIAL : STORE_CURRENT, &sources, NULL, error);
-        return r < 0 ? r : config_load(sources, &identity, ret, error);
-}
-
 /* The rails have no verdicts, of which a summary takes no notice. */
 static Table find_statuses(const Spec *spec, const Host *host) {
         NetworkStatus *statuses = NULL;
@@ -135,7 +124,9 @@ static int build_summary(char **ret, Error *error) {
                 return r;
 
         daemon_state_load(host->arena, &daemon_state);
-        r = load_spec(host, &daemon_state, &spec, error);
+        Identity identity = host_identity(host, host->arena);
+        identity.name = daemon_state.node ?: identity.name;
+        r = config_in_force(&identity, NULL, false, &spec, error);
         if (r < 0)
                 return r;
 

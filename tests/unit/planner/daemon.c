@@ -1,14 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "tests/unit/planner/daemon.h"
+#include <limits.h>
+
+#include "apply/helper-units.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "config/config.h"
 #include "tests/support/wrap.h"
+#include "tests/unit/planner/daemon.h"
 #include "tests/unit/planner/kernel.h"
 
 #define OBSERVATIONS_MAX 200U
+#define CONFIRM_SECONDS 3600U
 #define PATIENCE (10 * USEC_PER_SEC)
 
 WRAPPER(batch_start);
@@ -16,6 +20,9 @@ WRAPPER(file_read);
 WRAPPER(file_remove);
 WRAPPER(file_replace);
 WRAPPER(log_write);
+WRAPPER(config_select_at_start);
+WRAPPER(config_select_load_etc);
+WRAPPER(config_select_record);
 
 static Daemon self;
 
@@ -71,6 +78,9 @@ int wrap_file_replace(const char *path, const struct iovec *parts, size_t n_part
 void wrap_log_write(int level, int code, const char *format, ...) {
         va_list ap;
 
+        /* The engine logs each change that it reads back, inside a job or not. */
+        self.n_changes += streq(format, "%s %s: %s -> %s");
+
         va_start(ap, format);
         errno = -code;
         daemon_log(&self, "    %s", arena_vprintf(self.arena, format, ap));
@@ -86,124 +96,137 @@ void daemon_log(Daemon *d, const char *format, ...) {
         *ARENA_APPEND(d->arena, d->log, d->n_log) = line;
 }
 
-static void on_observed(void *userdata) {
-        ((Daemon *) userdata)->n_observations++;
+static int load(const char *text, Config *ret, Error *error) {
+        _cleanup_(sources_freep) Sources *sources = sources_new_from_text("t.conf", text);
+
+        ret->copy = (Copy){ COPY_WHOLE, .edition.digest = sources_digest(sources) };
+        return config_load(sources, &(Identity){ .name = "n1" }, &ret->spec, error);
 }
 
-static void on_changed(const Attempt *attempt, const char *value, void *userdata) {
-        ((Daemon *) userdata)->n_changes++;
+/* These three keep the stored copies as texts. test-choice.c covers the order in which the real ones are
+ * written. */
+int wrap_config_select_at_start(const Host *host, Config *ret, Start *ret_start, char **ret_skipped,
+                                Error *error) {
+        *ret_start = (Start){ .force = self.tried && self.force, .undo = self.tried };
+        return load(self.in_force, ret, error);
 }
 
-static void on_settled(const char *failure, void *userdata) {
-        Daemon *d = userdata;
-
-        d->settled = true;
-        d->failure = arena_strdup(d->arena, failure);
+int wrap_config_select_load_etc(const Host *host, Config *ret, Error *error) {
+        return load(self.etc, ret, error);
 }
 
-static void make_engine(Daemon *d) {
-        static const EngineHooks hooks = { on_observed, on_changed, on_settled };
-        Error error;
-
-        engine_free(TAKE_PTR(d->engine));
-        (void) engine_new(d->event, &hooks, d, &d->engine, &error);
-        (void) must_have(d->engine);
+int wrap_config_select_record(Event event, Config *config, Error *error) {
+        if (event == EVENT_COMMIT)
+                self.in_force = self.tried;
+        self.tried = event == EVENT_TRY ? self.etc : NULL;
+        return 0;
 }
 
-Daemon *daemon_start(void) {
-        self = (Daemon){ .arena = arena_new() };
-        (void) sd_event_new(&self.event);
-        make_engine(&self);
-        return &self;
+void helper_units_sync(sd_bus *bus, const Spec *spec) {
 }
 
-void daemon_stop(Daemon *d) {
-        engine_free(d->engine);
-        sd_event_unref(d->event);
-        spec_free(d->spec);
-        arena_free(d->arena);
-        *d = (Daemon){};
+static Verdict on_publish(void *userdata) {
+        self.n_observations++;
+        return (Verdict){};
 }
 
-static const char *settle(Daemon *d) {
+static void on_settled(void *userdata) {
+        self.settled = true;
+}
+
+static void on_job_finished(uint64_t id, const json_t *outcome, void *userdata) {
+        self.failure = arena_strdup(self.arena, json_get_text(outcome, "message"));
+}
+
+/* Runs until the engine has settled and no job is at work, or for so many turns of the event loop. */
+static const char *run(Daemon *d, unsigned turns) {
+        const Job *job = &d->applier.job;
+
         d->settled = false;
         d->n_observations = 0;
-
-        while (!d->settled)
+        d->failure = NULL;
+        for (; turns > 0 && !(d->settled && (job->state == JOB_IDLE || job->state == JOB_AWAITING)); turns--)
                 if (sd_event_run(d->event, PATIENCE) < 0 || d->n_observations > OBSERVATIONS_MAX)
                         return "the engine does not settle";
         return d->failure;
 }
 
-static void set_goal(Daemon *d, const Spec *spec, Phase phase) {
-        engine_set_goal(d->engine, &(Goal){ spec, { "digest" }, .force = d->force && phase != PHASE_KEEP },
-                        phase);
+/* A failure outside a job shows only in the engine's records. */
+static const char *settle(Daemon *d) {
+        const char *failure = run(d, UINT_MAX);
+        DaemonState state = {};
+
+        tracker_list_problems(&d->applier.engine->tracker, d->arena, &state);
+        return failure ?: state.n_problems > 0 ? state.problems->reason : NULL;
 }
 
-static const char *converge(Daemon *d, Phase phase) {
-        set_goal(d, d->spec, phase);
-        return settle(d);
+static const char *start_applier(Daemon *d) {
+        static const ApplierHooks hooks = { on_publish, on_settled, on_job_finished };
+        Error error;
+
+        applier_done(&d->applier);
+        d->applier = (Applier){ .hooks = &hooks };
+        return applier_start(&d->applier, d->event, &error) < 0 ? arena_strdup(d->arena, error.message)
+                                                                : settle(d);
 }
 
-static const char *begin_trial(Daemon *d, const char *text, Spec **ret) {
-        _cleanup_(sources_freep) Sources *sources = sources_new_from_text("t.conf", text);
+Daemon *daemon_start(void) {
+        self = (Daemon){ .arena = arena_new(), .in_force = "version = 1;" };
+        (void) sd_event_new(&self.event);
+        if (start_applier(&self))
+                abort();
+        return &self;
+}
+
+void daemon_stop(Daemon *d) {
+        applier_done(&d->applier);
+        sd_event_unref(d->event);
+        arena_free(d->arena);
+        *d = (Daemon){};
+}
+
+static const char *begin(Daemon *d, const char *text, uint32_t confirm_seconds) {
+        _cleanup_(config_done) Config config = {};
         unsigned harms;
         Error error;
 
-        /* As an operator would, it forces an apply that is refused only for what others have left. */
-        int r = config_load(sources, &(Identity){ .name = "n1" }, ret, &error);
-        d->force = r >= 0 && engine_assess(d->engine, *ret, false, &harms, &error) == -EBUSY &&
-                   harms == HARM_FOREIGN_STATE;
-        if (r < 0 || engine_assess(d->engine, *ret, d->force, &harms, &error) < 0)
-                return arena_printf(d->arena, "it is refused: %s", error.message);
+        daemon_log(d, "%s:\n%s", confirm_seconds > 0 ? "Trying" : "Applying", text);
+        d->etc = text;
 
-        set_goal(d, *ret, PHASE_TRIAL);
+        /* As an operator would, it forces an apply that is refused only for what others have left. */
+        d->force = load(text, &config, &error) >= 0 &&
+                   engine_assess(d->applier.engine, config.spec, false, &harms, &error) == -EBUSY &&
+                   harms == HARM_FOREIGN_STATE;
+        if (job_apply(&d->applier, &(JobOptions){ d->force, .confirm_seconds = confirm_seconds }, &error) <
+            0)
+                return arena_printf(d->arena, "it is refused: %s", error.message);
         return NULL;
 }
 
 const char *daemon_apply(Daemon *d, const char *text) {
-        _cleanup_(spec_freep) Spec *old = TAKE_PTR(d->spec);
-
-        daemon_log(d, "Applying:\n%s", text);
-        const char *failure = begin_trial(d, text, &d->spec) ?: settle(d);
-        if (failure)
-                return failure;
-
-        engine_set_phase(d->engine, PHASE_COMMIT);
-        return settle(d);
+        return begin(d, text, 0) ?: settle(d);
 }
 
 const char *daemon_try_and_undo(Daemon *d, const char *text) {
-        _cleanup_(spec_freep) Spec *trial = NULL;
+        const char *failure = begin(d, text, CONFIRM_SECONDS) ?: settle(d);
+        Error error;
 
-        daemon_log(d, "Trying:\n%s", text);
-        const char *failure = begin_trial(d, text, &trial) ?: settle(d);
         if (failure)
                 return failure;
 
-        daemon_log(d, "Going back.");
-        return converge(d, PHASE_UNDO);
+        return job_rollback(&d->applier, &(JobOptions){}, &error) < 0 ? arena_strdup(d->arena, error.message)
+                                                                      : settle(d);
 }
 
 const char *daemon_try_and_crash(Daemon *d, const char *text, unsigned turns) {
-        _cleanup_(spec_freep) Spec *trial = NULL;
-
-        daemon_log(d, "Trying:\n%s", text);
-        const char *failure = begin_trial(d, text, &trial);
-        if (failure)
-                return failure;
-
-        for (d->settled = false; turns > 0 && !d->settled; turns--)
-                (void) sd_event_run(d->event, PATIENCE);
+        const char *failure = begin(d, text, CONFIRM_SECONDS) ?: run(d, turns);
 
         daemon_log(d, "Crashing, and going back.");
-        make_engine(d);
-        return converge(d, PHASE_UNDO);
+        return failure ?: start_applier(d);
 }
 
 const char *daemon_see_hot_plug(Daemon *d) {
         daemon_log(d, "Plugging %s in again.", nics[NIC_RELOADED].netdev);
-        engine_set_phase(d->engine, PHASE_KEEP);
         kernel_replug();
         kernel_send_event();
         return settle(d);
@@ -211,6 +234,5 @@ const char *daemon_see_hot_plug(Daemon *d) {
 
 const char *daemon_restart(Daemon *d) {
         daemon_log(d, "Restarting.");
-        make_engine(d);
-        return converge(d, PHASE_KEEP);
+        return start_applier(d);
 }

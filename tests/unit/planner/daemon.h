@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The real engine on the simulated node, with its files and its log in memory. */
+/* The real jobs and engine on the simulated node, with its files and its log in memory. */
 
-#include "engine/engine.h"
+#include "apply/job.h"
 
 typedef struct Daemon {
         Arena *arena;
         sd_event *event;
-        Engine *engine;
-        Spec *spec; /* in force */
-        bool force; /* of the last trial and its undoing; a restart has none */
+        Applier applier;
+        const char *etc, *tried, *in_force; /* the texts; `tried` is NULL outside a trial */
+
+        bool force; /* of the last trial and its undoing */
 
         NamedValue *files;
         size_t n_files;

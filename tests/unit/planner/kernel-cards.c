@@ -194,3 +194,7 @@ int mstconfig_set(const Host *host, const char *pci, const Strings *assignments,
         host_function(kernel, pci)->knobs->next = KERNEL_TEXT(value);
         return 0;
 }
+
+/* The simulated card is always read afresh. */
+void mstconfig_forget(void) {
+}

@@ -54,10 +54,10 @@ static void expect_empty_plan(const Run *run) {
         assert_int_equal(ledger_load(ledger, false, &error), 0);
         assert_int_equal(ledger_load(ledger, true, &error), 0);
 
-        ObserveOptions options = plan_observe_options(d->spec, ledger, d->arena);
+        ObserveOptions options = plan_observe_options(d->applier.config.spec, ledger, d->arena);
         assert_int_equal(host_observe(&options, &host, &error), 0);
 
-        _cleanup_(plan_freep) Plan *plan = plan_build(d->spec, host, ledger);
+        _cleanup_(plan_freep) Plan *plan = plan_build(d->applier.config.spec, host, ledger);
         FOREACH(step, plan->steps, plan->n_steps)
                 expect_no(run, arena_printf(d->arena, "a second plan has %s %s -> %s (%s)", step->kind->name,
                                             step->target, step->to, step->reason ?: "it could run"));
@@ -72,7 +72,7 @@ static bool carries(const Link *link, const NetworkSpec *network) {
 }
 
 static void expect_converged(const Run *run) {
-        const Spec *spec = run->daemon->spec;
+        const Spec *spec = run->daemon->applier.config.spec;
 
         FOREACH(network, spec->networks, spec->n_networks) {
                 size_t n = 0;
@@ -98,7 +98,8 @@ static const char *draw(Run *run) {
 static void remove_everything(Run *run) {
         apply(run, NOTHING);
         expect_state(run, &run->first);
-        FOREACH(entry, run->daemon->engine->ledger->entries, run->daemon->engine->ledger->n_entries)
+        FOREACH(entry, run->daemon->applier.engine->ledger->entries,
+                run->daemon->applier.engine->ledger->n_entries)
                 expect_no(run, entry->written_for ? NULL : "the ledger keeps an entry");
 }
 
