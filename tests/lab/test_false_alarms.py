@@ -36,6 +36,8 @@ def test_no_unit_fails_at_shutdown(node1: Node) -> None:
     node1.run("systemctl start rdma-online.target")
     node1.wait_until(f"systemctl is-active {' '.join(UNITS)} | grep -cx active | grep -x 3")
     node1.pull_cable("eth0")
+    # A job that is slow to stop keeps our units running while the rest of the system goes down.
+    node1.run("systemd-run -p After=rdma-online.target -p 'ExecStop=sleep 3' sleep infinity")
     node1.reboot(settle=False)
 
     # This time it is still waiting for the rail.
