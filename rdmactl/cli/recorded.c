@@ -6,8 +6,29 @@
 
 #include "base/ascii.h"
 #include "config/config.h"
+#include "model/keys.h"
 #include "model/spec-json.h"
 #include "rdmactl/cli/recorded.h"
+
+const Field settings_fields[] = {
+        { "link", .text = TEXT_KEYWORD },
+        { "manage", .text = TEXT_KEYWORD },
+        { "roce", .text = TEXT_KEYWORD },
+        { "soft", .text = TEXT_KEYWORD },
+        { "mode", .text = TEXT_KEYWORD },
+        { "lacp_rate", .text = TEXT_KEYWORD },
+        { "xmit_hash_policy", .text = TEXT_KEYWORD },
+        { "limit", .text = TEXT_KEYWORD },
+        { "hugepages", .text = TEXT_KEYWORD },
+        { "driver", .text = TEXT_KEYWORD },
+        { "mstconfig", .text = TEXT_KEYWORD },
+        { "devlink", .text = TEXT_KEYWORD },
+        { "modules", .text = TEXT_KEYWORD },
+        { "profiles", .text = TEXT_KEYWORD },
+        { "name", .text = TEXT_LABEL },
+        { "units", .text = TEXT_LABEL },
+        {},
+};
 
 const char *config_quote(Arena *arena, const char *text) {
         char *quoted = arena_alloc(arena, 4 * strlen(text) + 3), *p = quoted;
@@ -55,10 +76,12 @@ json_t *settings_to_json(const Spec *spec) {
         return json;
 }
 
-/* An empty list says no more than a missing one, but for that which turns PFC off. */
+/* An empty list says no more than a missing one, unless it lists priorities: `pfc = []` turns PFC off. */
 static bool says_nothing(const char *key, const json_t *value) {
+        const Key *known = key_find(network_keys, key);
+
         if (json_is_array(value))
-                return json_array_size(value) == 0 && !streq(key, "pfc");
+                return json_array_size(value) == 0 && !(known && known->type == KEY_PRIORITIES);
         return json_is_null(value) || (json_is_object(value) && json_object_size(value) == 0);
 }
 
@@ -117,7 +140,7 @@ int settings_from_json(const json_t *json, const Host *host, Spec **ret, Error *
         _cleanup_(sources_freep) Sources *sources = make_sources(json, arena);
         Identity identity = host_identity(host, arena);
 
-        return config_load(sources, &identity, ret, error);
+        return config_load_leniently(sources, &identity, ret, error);
 }
 
 json_t *recorded_evidence(const Host *host) {

@@ -5,7 +5,10 @@
  * nodes. */
 
 #include "model/host.h"
-#include "model/json.h"
+#include "model/record.h"
+
+/* The class of the texts below each key, at any depth. All other texts are prose. */
+extern const Field settings_fields[];
 
 /* Null if the node has no configuration, or no place in it. */
 json_t *settings_to_json(const Spec *spec);

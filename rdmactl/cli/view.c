@@ -2,6 +2,7 @@
 
 #include "rdmactl/cli/view.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "model/host-json.h"
 #include "rdmactl/cli/daemon.h"
 #include "rdmactl/cli/recorded.h"
@@ -187,7 +188,14 @@ static int choose_snapshot_spec(View *view, const ViewOptions *options, Error *e
         r = settings_from_json(settings, view->host, &view->spec, error);
         if (r < 0 && options->lenient)
                 r = settings_from_json(NULL, view->host, &view->spec, error);
-        return r < 0 ? error_set(error, r, "%s; --config names another", error->message) : 0;
+        if (r < 0)
+                return error_set(error, r, "%s; --config names another", error->message);
+
+        FOREACH(key, view->spec->skipped_keys.items, view->spec->skipped_keys.n)
+                log_warning(
+                        "Skipping the key \"%s\" of the snapshot's configuration, which this release does not know.",
+                        *key);
+        return 0;
 }
 
 int view_load(View *view, const Args *args, const ViewOptions *options, Error *error) {

@@ -9,45 +9,31 @@ const Gid *port_gid_at(const Port *port, uint32_t index) {
         return NULL;
 }
 
-/* IPv4 first, as the frameworks have it. */
-static const Prefix *routable_address(const Link *link) {
-        const Prefix *best = NULL;
-
-        FOREACH(entry, link->addresses, link->n_addresses) {
-                const Address *address = &entry->prefix.address;
-
-                if (!address_is_link_local(address) &&
-                    (!best || (address_is_ipv4(address) && !address_is_ipv4(&best->address))))
-                        best = &entry->prefix;
-        }
-        return best;
-}
-
 Attachment attachment_improvise(const View *view, const Link *link, LinkType type, Arena *arena) {
         NetworkSpec *network = ARENA_NEW(arena, NetworkSpec);
-        const Prefix *address = routable_address(link);
+        const Prefix *address = link_routable_address(link);
 
-        *network = (NetworkSpec){
-                .name = link->name,
-                .link = type,
-                .port = { .by = PORT_BY_NETDEV, .value = link->name },
-                .dscp = -1,
-                .priority = -1,
-                .pfc = -1,
-                .manage = MANAGE_NOTHING,
-                .addressing = address ? ADDRESSING_STATIC : ADDRESSING_NONE,
-                .address = address ? address->address : (Address){},
-                .prefix = address ? address->length : 0,
-        };
+        *network = network_new(link->name, type);
+        network->port = (PortMatch){ .by = PORT_BY_NETDEV, .value = link->name };
+        network->manage = MANAGE_NOTHING;
+        network->addressing = address ? ADDRESSING_STATIC : ADDRESSING_NONE;
+        network->address = address ? address->address : (Address){};
+        network->prefix = address ? address->length : 0;
         return attachment_find(view->spec, network, view->host, arena);
 }
 
 /* The link that has the port's address. An overlay, such as a VXLAN, counts only if nothing else has one. */
 static const Link *find_carrier(const Host *host, const Device *device, const Port *port) {
-        const Link *own = host_link(host, port->netdev), *overlay = NULL;
+        const Link *own = host_link(host, port->netdev), *under = port_link(host, device, port),
+                   *overlay = NULL;
 
-        FOREACH(link, host->links, host->n_links) {
-                if (!routable_address(link) || !port_serves(host, device, port, link))
+        if (!under)
+                return NULL;
+
+        FOREACH(each, under->stack->links, under->stack->n_links) {
+                const Link *link = *each;
+
+                if (!link_routable_address(link) || !link_rests_on(link, under))
                         continue;
                 if (link == own || streq(link->kind, "bond") || link->vlan >= 0 || link->pkey >= 0)
                         return link;
@@ -55,7 +41,7 @@ static const Link *find_carrier(const Host *host, const Device *device, const Po
         }
         if (overlay || !own)
                 return overlay;
-        return host_link(host, own->master) ?: own;
+        return own->master_link ?: own;
 }
 
 static Attachment attach_port(const View *view, const Device *device, const Port *port, Arena *arena) {
@@ -97,18 +83,25 @@ static bool port_is_covered(const CheckedPorts *ports, const Port *port) {
         return false;
 }
 
-static Severity fault_severity(const CheckedPort *checked, const CheckedPorts *all) {
-        bool any_configured = false, any_active = false, any_works = false;
+static bool fold_if_idle(CheckedPorts *ports, const Host *host, const Device *device, const Port *port,
+                         Arena *arena) {
+        const PciFunction *owner = idle_vf_find_owner(host, device, port);
+
+        FOREACH(idle, ports->idle, ports->n_idle)
+                if (idle->owner == owner)
+                        return ++idle->n;
+
+        if (owner)
+                *ARENA_APPEND(arena, ports->idle, ports->n_idle) = (IdleVfs){ owner, device, 1 };
+        return owner;
+}
+
+static Severity fault_severity(const CheckedPort *checked, bool any_configured, bool any_active,
+                               bool any_works) {
         bool addressed = address_is_set(&checked->at.address.address);
 
         if (checked->configured)
                 return checked->at.network->required ? SEVERITY_ERROR : SEVERITY_WARNING;
-
-        FOREACH(other, all->items, all->n) {
-                any_configured = any_configured || other->configured;
-                any_active = any_active || checked_is_active(other);
-                any_works = any_works || (checked_is_active(other) && other->at.gid);
-        }
 
         if (any_configured)
                 return SEVERITY_INFO;
@@ -122,15 +115,18 @@ static Severity fault_severity(const CheckedPort *checked, const CheckedPorts *a
 }
 
 CheckedPorts checked_ports_find(const View *view, Arena *arena) {
+        bool any_active = false, any_works = false;
         CheckedPorts ports = {};
 
         FOREACH(at, view->plan->attachments, view->plan->n_attachments)
                 if (at->network->link != LINK_IP)
                         add_checked(&ports, at, true, arena);
+        bool any_configured = ports.n > 0;
 
         FOREACH(device, view->host->devices, view->host->n_devices)
                 FOREACH(port, device->ports, device->n_ports) {
-                        if (port_is_covered(&ports, port))
+                        if (port_is_covered(&ports, port) ||
+                            fold_if_idle(&ports, view->host, device, port, arena))
                                 continue;
 
                         Attachment at = attach_port(view, device, port, arena);
@@ -141,7 +137,11 @@ CheckedPorts checked_ports_find(const View *view, Arena *arena) {
                                 add_checked(&ports, &at, false, arena);
                 }
 
+        FOREACH(checked, ports.items, ports.n) {
+                any_active = any_active || checked_is_active(checked);
+                any_works = any_works || (checked_is_active(checked) && checked->at.gid);
+        }
         FOREACH(checked, ports.items, ports.n)
-                checked->severity = fault_severity(checked, &ports);
+                checked->severity = fault_severity(checked, any_configured, any_active, any_works);
         return ports;
 }

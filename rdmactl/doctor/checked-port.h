@@ -4,7 +4,8 @@
 /* The ways by which RDMA traffic can leave the node: each configured network, and each port that no network
  * is on. The second kind gets a made-up network, so that one check serves both. */
 
-#include "rdmactl/doctor/doctor.h"
+#include "rdmactl/cli/view.h"
+#include "rdmactl/doctor/finding.h"
 
 typedef struct CheckedPort {
         Attachment at;
@@ -13,9 +14,17 @@ typedef struct CheckedPort {
         Severity severity; /* how much a fault on it matters: info for a spare port */
 } CheckedPort;
 
+typedef struct IdleVfs {
+        const PciFunction *owner;
+        const Device *first;
+        size_t n;
+} IdleVfs;
+
 typedef struct CheckedPorts {
         CheckedPort *items;
         size_t n;
+        IdleVfs *idle; /* these are not among the items */
+        size_t n_idle;
 } CheckedPorts;
 
 CheckedPorts checked_ports_find(const View *view, Arena *arena);

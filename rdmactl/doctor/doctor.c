@@ -1,62 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 
-#include <fnmatch.h>
-
-#include "base/ascii.h"
+#include "rdmactl/doctor/doctor.h"
 #include "rdmactl/cli/recorded.h"
 #include "rdmactl/doctor/checks/check.h"
 #include "rdmactl/doctor/collect/collect.h"
 
-#define REGISTER_SIZE_MAX (UINT64_C(1) << 50)
-
-DEFINE_WORDS(severity_words, "info", "warning", "error");
-DEFINE_WORDS(remedy_words, NULL, "command", "apply", "reboot", "source", "manual", "unfit");
-
-static int parse_unit(const Args *args, const char **ret, Error *error) {
-        const char *unit = args_text(args, "unit");
-
-        if (!unit)
-                return 0;
-        if (!consists_of(unit, ALPHANUMERICS ":_.@-\\") || unit[0] == '.' || unit[0] == '-')
-                return usage_error(error, "--unit takes the name of a unit, such as slurmd, not \"%s\"",
-                                   unit);
-
-        bool typed = endswith(unit, ".service") || endswith(unit, ".scope") || endswith(unit, ".slice");
-        *ret = typed ? unit : arena_printf(args->arena, "%s.service", unit);
-        return 0;
-}
-
-int doctor_options_parse(const Args *args, DoctorOptions *ret, Error *error) {
-        const char *pid = args_text(args, "pid"), *size = args_text(args, "register");
-        DoctorOptions options = { .profiles = args_list(args, "profile") };
-        uint64_t number = 0;
-        int r;
-
-        if (args_flag(args, "profile") && options.profiles.n == 0)
-                return usage_error(error, "--profile names no profile");
-        if (pid && args_flag(args, "unit"))
-                return usage_error(error, "give --pid or --unit, not both");
-        if (pid && (parse_unsigned(pid, INT32_MAX, &number) < 0 || number == 0))
-                return usage_error(error, "--pid takes the number of a process, not \"%s\"", pid);
-        if (size && (parse_size(size, &options.register_size) < 0 || options.register_size == 0 ||
-                     options.register_size > REGISTER_SIZE_MAX))
-                return usage_error(error,
-                                   "--register takes a size such as 512M or 20G, up to %s, not \"%s\"",
-                                   SIZE_TEXT(REGISTER_SIZE_MAX), size);
-
-        r = parse_unit(args, &options.unit, error);
-        if (r < 0)
-                return r;
-
-        options.pid = (int32_t) number;
-        *ret = options;
-        return 0;
-}
-
 int doctor_view_load(View *view, const Args *args, Error *error) {
         ViewOptions options = {
                 .flags = OBSERVE_DCB | OBSERVE_FIRMWARE | OBSERVE_PKEYS | OBSERVE_LIMITS | OBSERVE_USERS |
-                         OBSERVE_ALL_LINKS,
+                         OBSERVE_ALL_LINKS | OBSERVE_ATTRIBUTES,
                 .lenient = !args->from,
                 .preference = ONLY_RECORDED,
         };
@@ -135,34 +87,4 @@ int doctor_record(const View *view, const Args *args, const DoctorOptions *optio
         *ret = evidence_to_json(&evidence);
         json_put(*ret, "configuration", settings_to_json(view->spec));
         return 0;
-}
-
-static bool id_matches(const char *pattern, const char *id) {
-        return fnmatch(pattern, id, 0) == 0;
-}
-
-const Finding *diagnosis_find(const Diagnosis *diagnosis, const char *id) {
-        FOREACH(finding, diagnosis->findings, diagnosis->n_findings)
-                if (finding->severity > SEVERITY_INFO && id_matches(id, finding->id))
-                        return finding;
-        return NULL;
-}
-
-const char *diagnosis_why_skipped(const Diagnosis *diagnosis, const char *id) {
-        FOREACH(skipped, diagnosis->skipped, diagnosis->n_skipped)
-                if (id_matches(id, skipped->id))
-                        return skipped->reason;
-        return NULL;
-}
-
-CheckOutcome diagnosis_outcome(const Diagnosis *diagnosis, const char *id) {
-        if (diagnosis_find(diagnosis, id))
-                return CHECK_FOUND;
-        if (diagnosis_why_skipped(diagnosis, id))
-                return CHECK_NOT_MADE;
-
-        FOREACH(known, diagnosis->ids.items, diagnosis->ids.n)
-                if (id_matches(id, *known))
-                        return CHECK_CLEAN;
-        return CHECK_NOT_MADE;
 }

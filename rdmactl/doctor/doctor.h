@@ -4,68 +4,8 @@
 /* What is wrong with a node, live or from a snapshot: the one call behind `doctor` and `explain`. */
 
 #include "rdmactl/cli/view.h"
-
-typedef enum Severity {
-        SEVERITY_INFO, /* worth knowing, and no fault */
-        SEVERITY_WARNING,
-        SEVERITY_ERROR,
-} Severity;
-
-/* What it takes to mend a finding. */
-typedef enum Remedy {
-        REMEDY_NONE,
-        REMEDY_COMMAND,
-        REMEDY_APPLY,
-        REMEDY_REBOOT,
-        REMEDY_SOURCE, /* an edit of the application's source */
-        REMEDY_MANUAL, /* a cable, a switch, or another program's settings */
-        REMEDY_UNFIT,  /* nothing: this hardware cannot run the workload */
-} Remedy;
-
-extern const Words severity_words, remedy_words;
-
-typedef struct Finding {
-        const char *id;
-        Severity severity;
-        const char *summary;
-        const char *evidence;
-        Remedy remedy;
-        const char *fix;     /* in words, ending with `command` if there is one; NULL with REMEDY_NONE */
-        const char *command; /* for a shell, as root; NULL if no command mends it */
-        const char *profile; /* the one that asks for this, or NULL */
-} Finding;
-
-/* A check that could not be made, in whole or in part. */
-typedef struct Skipped {
-        const char *id;
-        const char *reason;
-} Skipped;
-
-typedef struct Diagnosis {
-        Finding *findings; /* the worst first */
-        size_t n_findings;
-        Skipped *skipped;
-        size_t n_skipped;
-        Strings ids; /* of all the checks that there are */
-} Diagnosis;
-
-/* All zero asks for the usual: the node, and the profiles that its configuration names. */
-typedef struct DoctorOptions {
-        Strings profiles;
-        int32_t pid;
-        const char *unit;
-        uint64_t register_size; /* bytes */
-} DoctorOptions;
-
-/* For a verb's table of options, and to read them. An option that the verb lacks counts as not given. */
-// clang-format off
-#define DOCTOR_PROFILE_OPTION { "profile", "NAME", "Check what this workload needs; repeat it for several" }
-#define DOCTOR_TARGET_OPTIONS                                    \
-        { "pid", "PID", "Examine this process" },                \
-        { "unit", "UNIT", "Examine the processes of this unit" }, \
-        { "register", "SIZE", "Try to register this much memory, such as 20G" }
-// clang-format on
-int doctor_options_parse(const Args *args, DoctorOptions *ret, Error *error);
+#include "rdmactl/doctor/finding.h"
+#include "rdmactl/doctor/options.h"
 
 /* As view_load(), with all that the checks need. A snapshot is held against the configuration that it was
  * taken under, unless --config names another. */
@@ -80,17 +20,3 @@ int doctor_examine(const View *view, const Args *args, const DoctorOptions *opti
 /* The "evidence" of a snapshot: enough for any profile that is installed, and for those in `options`. */
 int doctor_record(const View *view, const Args *args, const DoctorOptions *options, json_t **ret,
                   Error *error);
-
-typedef enum CheckOutcome {
-        CHECK_NOT_MADE, /* skipped in whole or in part, or there is no such check */
-        CHECK_CLEAN,
-        CHECK_FOUND, /* a warning or an error */
-} CheckOutcome;
-
-/* `id` is that of a check, or a family such as "gid.*". A family is found if any of it is, and clean only if
- * all of it is. */
-CheckOutcome diagnosis_outcome(const Diagnosis *diagnosis, const char *id);
-
-/* The worst warning or error with that id, and the first reason for skipping it; NULL if there is none. */
-const Finding *diagnosis_find(const Diagnosis *diagnosis, const char *id);
-const char *diagnosis_why_skipped(const Diagnosis *diagnosis, const char *id);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "rdmactl/doctor/evidence.h"
-#include "model/record.h"
+#include "model/host-json.h"
 
 extern const Words answer_words, denial_cause_words, process_role_words, pci_kind_words;
 
@@ -14,14 +14,14 @@ DEFINE_WORDS(pci_kind_words, "bridge", "nic", "gpu");
 #define FIELD_ANSWER(record, member) FIELD_WORD(record, member, answer_words)
 
 static const Field variable_fields[] = {
-        FIELD(Variable, name, NAME),
-        FIELD(Variable, value, NAME),
-        FIELD(Variable, file, TEXT),
+        FIELD(Variable, name, NAME, .text = TEXT_KEYWORD),
+        FIELD(Variable, value, NAME, .text = TEXT_PROSE),
+        FIELD(Variable, file, TEXT, .text = TEXT_PROSE),
         {},
 };
 
 static const Field denial_fields[] = {
-        FIELD(Denial, path, NAME),
+        FIELD(Denial, path, NAME, .text = TEXT_KEYWORD),
         FIELD_WORD_AS("barrier", Denial, cause, denial_cause_words),
         {},
 };
@@ -29,11 +29,11 @@ static const Field denial_fields[] = {
 static const Field process_fields[] = {
         FIELD_WORD(Process, role, process_role_words),
         FIELD(Process, pid, I32),
-        FIELD(Process, name, NAME),
-        FIELD(Process, unit, TEXT),
+        FIELD(Process, name, NAME, .text = TEXT_PROSE),
+        FIELD(Process, unit, TEXT, .text = TEXT_LABEL),
         FIELD(Process, leads_unit, BOOL),
         FIELD(Process, uid, I64),
-        FIELD(Process, groups, STRINGS),
+        FIELD(Process, groups, STRINGS, .text = TEXT_KEYWORD),
         FIELD_ANSWER(Process, ipc_lock),
         FIELD(Process, user_namespace, BOOL),
         FIELD(Process, memlock, I64),
@@ -41,13 +41,13 @@ static const Field process_fields[] = {
         FIELD(Process, max_files, I64),
         FIELD(Process, files, I64),
         FIELD(Process, mappings, I64),
-        FIELD(Process, libraries, STRINGS),
+        FIELD(Process, libraries, STRINGS, .text = TEXT_PROSE),
         FIELD(Process, shm_size, I64),
-        FIELD(Process, rdma_cgroup, TEXT),
+        FIELD(Process, rdma_cgroup, TEXT, .text = TEXT_PROSE),
         FIELD_LIST_OF(Process, denials, denial_fields),
-        FIELD(Process, why_access_unknown, TEXT),
+        FIELD(Process, why_access_unknown, TEXT, .text = TEXT_PROSE),
         FIELD_ANSWER(Process, other_netns),
-        FIELD(Process, addresses, STRINGS),
+        FIELD(Process, addresses, STRINGS, .text = TEXT_ADDRESS),
         FIELD_ANSWER(Process, sees_devices),
         FIELD(Process, variables_known, BOOL),
         FIELD_LIST_OF(Process, variables, variable_fields),
@@ -55,61 +55,55 @@ static const Field process_fields[] = {
 };
 
 static const Field node_fields[] = {
-        FIELD(DeviceNode, device, NAME),
-        FIELD(DeviceNode, path, NAME),
+        FIELD(DeviceNode, device, NAME, .text = TEXT_LABEL),
+        FIELD(DeviceNode, path, NAME, .text = TEXT_KEYWORD),
         {},
 };
 
 static const Field self_test_fields[] = {
-        FIELD(SelfTest, device, NAME),
+        FIELD(SelfTest, device, NAME, .text = TEXT_LABEL),
         FIELD(SelfTest, port, U32),
         FIELD(SelfTest, gid_index, U32),
         FIELD_WORD(SelfTest, step, self_test_step_words),
         FIELD_ANSWER(SelfTest, works),
-        FIELD(SelfTest, detail, TEXT),
+        FIELD(SelfTest, detail, TEXT, .text = TEXT_PROSE),
         {},
 };
 
 static const Field registration_fields[] = {
-        FIELD(Registration, device, NAME),
+        FIELD(Registration, device, NAME, .text = TEXT_LABEL),
         FIELD(Registration, wanted, I64),
         FIELD(Registration, largest, I64),
         FIELD(Registration, available, I64),
-        FIELD(Registration, error, TEXT),
+        FIELD(Registration, error, TEXT, .text = TEXT_KEYWORD),
         FIELD(Registration, timed_out, BOOL),
         {},
 };
 
 static const Field module_fields[] = {
-        FIELD(Module, name, NAME),
+        FIELD(Module, name, NAME, .text = TEXT_KEYWORD),
         FIELD(Module, out_of_tree, BOOL),
         {},
 };
 
-static const Field fact_fields[] = {
-        FIELD(NamedValue, name, NAME),
-        FIELD(NamedValue, value, NAME),
-        {},
-};
-
 static const Field pci_fields[] = {
-        FIELD(PciDevice, pci, NAME),
-        FIELD_WORD(PciDevice, kind, pci_kind_words),
-        FIELD(PciDevice, vendor, U32),
-        FIELD(PciDevice, model, U32),
-        FIELD(PciDevice, driver, TEXT),
-        FIELD_AS("bridge", PciDevice, parent, TEXT),
-        FIELD(PciDevice, speed, I32),
-        FIELD(PciDevice, max_speed, I32),
-        FIELD(PciDevice, width, I32),
-        FIELD(PciDevice, max_width, I32),
-        FIELD_ANSWER(PciDevice, acs_redirects),
-        FIELD(PciDevice, switchdev, BOOL),
+        FIELD(PciFunction, pci, NAME, .text = TEXT_KEYWORD),
+        FIELD_WORD(PciFunction, kind, pci_kind_words),
+        FIELD(PciFunction, vendor, U32),
+        FIELD(PciFunction, model, U32),
+        FIELD(PciFunction, driver, TEXT, .text = TEXT_KEYWORD),
+        FIELD_AS("bridge", PciFunction, parent, TEXT, .text = TEXT_KEYWORD),
+        FIELD(PciFunction, speed, I32),
+        FIELD(PciFunction, max_speed, I32),
+        FIELD(PciFunction, width, I32),
+        FIELD(PciFunction, max_width, I32),
+        FIELD_ANSWER(PciFunction, acs_redirects),
+        FIELD(PciFunction, switchdev, BOOL),
         {},
 };
 
 static const Field flaps_fields[] = {
-        FIELD(Flaps, device, NAME),
+        FIELD(Flaps, device, NAME, .text = TEXT_LABEL),
         FIELD(Flaps, port, U32),
         FIELD(Flaps, count, U32),
         {},
@@ -117,54 +111,55 @@ static const Field flaps_fields[] = {
 
 static const Field peer_fields[] = {
         FIELD(Peer, id, U32),
-        FIELD(Peer, network, NAME),
+        FIELD(Peer, network, NAME, .text = TEXT_LABEL),
         FIELD(Peer, address, ADDRESS),
         {},
 };
 
 static const Field problem_fields[] = {
-        FIELD(SettingProblem, kind, NAME),
-        FIELD(SettingProblem, target, NAME),
-        FIELD(SettingProblem, reason, NAME),
+        FIELD(SettingProblem, kind, NAME, .text = TEXT_KEYWORD),
+        FIELD(SettingProblem, target, NAME, .text = TEXT_PROSE),
+        FIELD(SettingProblem, reason, NAME, .text = TEXT_PROSE),
+        FIELD_WORD(SettingProblem, cause, problem_cause_words),
         FIELD_WORD(SettingProblem, state, state_words),
         {},
 };
 
-static const Field evidence_fields[] = {
+const Field evidence_fields[] = {
         FIELD(Evidence, collected, BOOL),
         FIELD(Evidence, uptime, I64),
         FIELD_ANSWER(Evidence, first_netns),
         FIELD_ANSWER(Evidence, shared_netns),
-        FIELD(Evidence, interfaces, STRINGS),
+        FIELD(Evidence, interfaces, STRINGS, .text = TEXT_KEYWORD),
         FIELD_LIST_OF(Evidence, nodes, node_fields),
-        FIELD(Evidence, providers, STRINGS),
-        FIELD(Evidence, verbs_order, STRINGS),
+        FIELD(Evidence, providers, STRINGS, .text = TEXT_KEYWORD),
+        FIELD(Evidence, verbs_order, STRINGS, .text = TEXT_LABEL),
         FIELD_LIST_OF(Evidence, modules, module_fields),
-        FIELD(Evidence, ofed, TEXT),
+        FIELD(Evidence, ofed, TEXT, .text = TEXT_VERSION),
         FIELD_ANSWER(Evidence, ofed_library),
         FIELD_ANSWER(Evidence, legacy_verbs),
-        FIELD_LIST_OF(Evidence, facts, fact_fields),
+        FIELD_LIST_OF(Evidence, facts, named_value_fields),
         FIELD(Evidence, default_hugepage_size, I64),
-        FIELD(Evidence, transparent_hugepages, TEXT),
-        FIELD(Evidence, dax_sizes, STRINGS),
+        FIELD(Evidence, transparent_hugepages, TEXT, .text = TEXT_KEYWORD),
+        FIELD(Evidence, dax_sizes, STRINGS, .text = TEXT_KEYWORD),
         FIELD_ANSWER(Evidence, peer_memory),
         FIELD_ANSWER(Evidence, open_gpu_driver),
-        FIELD_LIST_OF(Evidence, pci, pci_fields),
-        FIELD_LIST_OF(Evidence, flaps, flaps_fields),
-        FIELD(Evidence, slurm_file, TEXT),
-        FIELD(Evidence, slurm_propagate, TEXT),
-        FIELD(Evidence, slurm_except, TEXT),
+        FIELD_LIST_AS("pci", Evidence, topology.functions, topology.n_functions, pci_fields),
+        FIELD_LIST_AS("flaps", Evidence, counters.flaps, counters.n_flaps, flaps_fields),
+        FIELD(Evidence, slurm_file, TEXT, .text = TEXT_PROSE),
+        FIELD(Evidence, slurm_propagate, TEXT, .text = TEXT_KEYWORD),
+        FIELD(Evidence, slurm_except, TEXT, .text = TEXT_KEYWORD),
         FIELD_LIST_OF(Evidence, tuned, variable_fields),
         FIELD(Evidence, target_pid, I32),
-        FIELD(Evidence, target_unit, TEXT),
+        FIELD(Evidence, target_unit, TEXT, .text = TEXT_LABEL),
         FIELD_LIST_OF(Evidence, processes, process_fields),
         FIELD(Evidence, processes_omitted, BOOL),
-        FIELD_LIST_AS("trials", Evidence, self_tests, self_test_fields),
+        FIELD_LIST_AS("trials", Evidence, self_tests, n_self_tests, self_test_fields),
         FIELD_LIST_OF(Evidence, registrations, registration_fields),
         FIELD_LIST_OF(Evidence, peers, peer_fields),
         FIELD(Evidence, peers_omitted, BOOL),
-        FIELD_LIST_AS("setbacks", Evidence, problems, problem_fields),
-        FIELD(Evidence, configuration_error, TEXT),
+        FIELD_LIST_AS("setbacks", Evidence, problems, n_problems, problem_fields),
+        FIELD(Evidence, configuration_error, TEXT, .text = TEXT_QUOTING),
         {},
 };
 
@@ -188,8 +183,8 @@ int64_t evidence_number(const Evidence *evidence, const char *name) {
         return r < 0 ? -1 : (int64_t) number;
 }
 
-const PciDevice *evidence_pci(const Evidence *evidence, const char *pci) {
-        FOREACH(device, evidence->pci, evidence->n_pci)
+const PciFunction *evidence_pci(const Evidence *evidence, const char *pci) {
+        FOREACH(device, evidence->topology.functions, evidence->topology.n_functions)
                 if (streq(device->pci, pci))
                         return device;
         return NULL;

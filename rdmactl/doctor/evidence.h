@@ -4,19 +4,11 @@
 /* What the checks need to know beyond the Host. Plain data, which a snapshot carries. As in a Host, unknown
  * is NULL, -1 or the first value of an enum; an unlimited limit is INT64_MAX. */
 
+#include "model/counters.h"
+#include "model/record.h"
 #include "plan/daemon-state.h"
 
 #define UNLIMITED INT64_MAX
-
-typedef enum Answer {
-        ANSWER_UNKNOWN,
-        ANSWER_NO,
-        ANSWER_YES,
-} Answer;
-
-static inline Answer answer_of(bool yes) {
-        return yes ? ANSWER_YES : ANSWER_NO;
-}
 
 /* A setting of a framework, or of a program that tunes the node. */
 typedef struct Variable {
@@ -110,30 +102,6 @@ typedef struct Module {
         bool out_of_tree;
 } Module;
 
-typedef enum PciKind {
-        PCI_BRIDGE,
-        PCI_NIC,
-        PCI_GPU,
-} PciKind;
-
-typedef struct PciDevice {
-        const char *pci;
-        PciKind kind;
-        uint32_t vendor, model;
-        const char *driver;
-        const char *parent;       /* the bridge above it */
-        int32_t speed, max_speed; /* MT/s */
-        int32_t width, max_width;
-        Answer acs_redirects;
-        bool switchdev;
-} PciDevice;
-
-typedef struct Flaps {
-        const char *device;
-        uint32_t port;
-        uint32_t count; /* since the driver started */
-} Flaps;
-
 typedef struct Peer {
         uint32_t id;
         const char *network;
@@ -162,10 +130,8 @@ typedef struct Evidence {
         const char *transparent_hugepages;
         Strings dax_sizes;
         Answer peer_memory, open_gpu_driver;
-        PciDevice *pci;
-        size_t n_pci;
-        Flaps *flaps;
-        size_t n_flaps;
+        Topology topology;
+        Counters counters;
 
         const char *slurm_file, *slurm_propagate, *slurm_except;
         Variable *tuned;
@@ -194,8 +160,9 @@ int evidence_from_json(const json_t *json, Arena *arena, Evidence *ret, Error *e
 
 /* A fact that is a number, or -1. One beyond INT64_MAX reads as that. */
 int64_t evidence_number(const Evidence *evidence, const char *name);
-const PciDevice *evidence_pci(const Evidence *evidence, const char *pci);
+const PciFunction *evidence_pci(const Evidence *evidence, const char *pci);
 const Process *evidence_caller(const Evidence *evidence);
 const Variable *process_variable(const Process *process, const char *name);
 
+extern const Field evidence_fields[];
 extern const Words self_test_step_words;

@@ -1,5 +1,6 @@
 # The parts of rdmactl that have unit tests.
 
-$(BUILD)/tests/unit/test-redact: $(call objects,rdmactl/redact/redact.c rdmactl/redact/anonymizer.c)
+$(BUILD)/tests/unit/test-redact: $(call objects,rdmactl/redact/redact.c rdmactl/redact/anonymizer.c \
+	rdmactl/doctor/evidence.c)
 $(BUILD)/tests/unit/test-explain-catalogue: \
 	$(call objects,$(addprefix rdmactl/explain/,catalogue-*.c cqe.c pattern.c recognise.c))

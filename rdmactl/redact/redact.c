@@ -17,7 +17,7 @@
 #define FIXED_TERMS                                                                                       \
         "etc usr lib local dev sys proc run var opt home root system systemd user security limits conf "  \
         "network NetworkManager service manager match link device unmanaged managed yes infiniband rdma " \
-        "rdmad rdmactl memlock unlimited infinity slurm nccl ucx tuned cgroup slice scope auto none nodes roce iwarp"
+        "rdmad rdmactl memlock unlimited infinity slurm nccl ucx tuned cgroup slice scope auto none nodes roce iwarp net vm kernel"
 
 typedef struct Redactor {
         Arena *arena;
@@ -26,41 +26,36 @@ typedef struct Redactor {
         Strings versions, users;
         Map terms;    /* the words that mean something to the kernel or to us */
         Map hardware; /* each MAC and GUID that was seen, as bare digits */
+        const RedactPart *parts;
         bool rehearsal;
 } Redactor;
 
+/* Where a value is in the snapshot. */
+typedef struct Place {
+        const char *key;
+        const Field *fields; /* of its members */
+        TextClass class;
+} Place;
+
 /* One string on its way through. */
 typedef struct Cursor {
-        const char *key; /* of the member that holds it */
+        const Place *place;
         const char *start, *at;
         FILE *out;
 } Cursor;
 
-static bool key_is_among(const char *key, const char *const *keys) {
-        for (; *keys; keys++)
-                if (streq(key, *keys))
-                        return true;
-        return false;
-}
+static Place place_enter(const Redactor *r, const Place *outer, const char *key) {
+        Place place = { key, outer->fields, outer->class };
 
-#define KEY_IS(key, ...) key_is_among((key), (const char *const[]){ __VA_ARGS__, NULL })
-
-static bool key_holds_version(const char *key) {
-        return KEY_IS(key, "kernel", "firmware", "board", "ofed") || strstr(key, "version");
-}
-
-static bool key_holds_host(const char *key) {
-        return KEY_IS(key, "hostname", "node");
-}
-
-/* All that is below these is made of the kernel's words or ours. */
-static bool key_holds_terms(const char *key) {
-        return KEY_IS(key, "link_layer", "state", "physical_state", "type", "kind", "mode", "driver", "soft",
-                      "protocol", "scope", "flags", "roce", "cm_roce", "manage", "bond_mode",
-                      "bond_lacp_rate", "bond_xmit_hash_policy", "lacp_rate", "xmit_hash_policy", "modules",
-                      "providers", "interfaces", "profiles", "lockdown", "manager", "link_managers", "role",
-                      "barrier", "step", "works", "numa", "limit", "transparent_hugepages", "parameters",
-                      "knobs", "mstconfig", "devlink", "slurm_propagate", "slurm_except");
+        for (const Field *field = outer->fields; field && field->key; field++)
+                if (streq(field->key, key)) {
+                        place.class = field->type == FIELD_ENUM ? TEXT_KEYWORD : field->text;
+                        place.fields = field->element ?: outer->fields;
+                }
+        for (const RedactPart *part = r->parts; part->key; part++)
+                if (streq(part->key, key))
+                        place.fields = part->fields;
+        return place;
 }
 
 /* Reads `size` bytes of hexadecimal, with a colon or a dash after every `group` of them. */
@@ -183,7 +178,7 @@ static bool follows_release(const Cursor *c) {
 static bool is_version(const Redactor *r, const Cursor *c, const char *token) {
         const char *end = c->at + strlen(token);
 
-        if (key_holds_version(c->key) || follows_release(c))
+        if (follows_release(c))
                 return true;
         if (c->at - c->start >= 2 && c->at[-1] == '.' && ascii_is_alphanumeric(c->at[-2]))
                 return true;
@@ -201,7 +196,7 @@ static bool is_version(const Redactor *r, const Cursor *c, const char *token) {
 
 /* The length of the prefix, where the text names a subnet and not an address in it. */
 static int subnet_length(const Cursor *c, const Address *address, const char *end) {
-        if (end[0] != '/' || !ascii_is_digit(end[1]) || streq(c->key, "address"))
+        if (end[0] != '/' || !ascii_is_digit(end[1]) || streq(c->place->key, "address"))
                 return -ENOENT;
 
         unsigned long length = strtoul(end + 1, NULL, 10);
@@ -312,7 +307,7 @@ static size_t replace_user(Redactor *r, Cursor *c) {
 static size_t replace_quotation(Redactor *r, Cursor *c) {
         size_t n = strcspn(c->at + 1, "\"");
 
-        if (c->at[0] != '"' || c->at[n + 1] != '"' || !KEY_IS(c->key, "configuration_error"))
+        if (c->at[0] != '"' || c->at[n + 1] != '"' || c->place->class != TEXT_QUOTING)
                 return 0;
 
         const char *quoted = arena_strndup(r->arena, c->at + 1, n);
@@ -325,13 +320,16 @@ static size_t replace(Redactor *r, Cursor *c) {
         if (c->at[0] != '"' && c->at > c->start && ascii_is_alphanumeric(c->at[-1]))
                 return c->at[-1] == 'x' ? replace_bare_hardware(r, c) : 0;
 
+        if (c->place->class == TEXT_ADDRESS || c->place->class == TEXT_HARDWARE)
+                return replace_number(r, c);
+
         return replace_quotation(r, c) ?: replace_user(r, c) ?: replace_number(r, c) ?: replace_bare_hardware(r, c) ?: replace_name(r, c);
 }
 
-static const char *redact_text(Redactor *r, const char *key, const char *text) {
+static const char *redact_text(Redactor *r, const Place *place, const char *text) {
         _cleanup_free_ char *result = NULL;
         size_t size;
-        Cursor c = { key, text, text, must_have(open_memstream(&result, &size)) };
+        Cursor c = { place, text, text, must_have(open_memstream(&result, &size)) };
 
         while (*c.at) {
                 size_t n = replace(r, &c);
@@ -360,7 +358,24 @@ static json_t *host_alias(Redactor *r, const char *name) {
                             name_number(r, &r->domains, name + n + 1, strlen(name + n + 1)));
 }
 
-static json_t *redact_value(Redactor *r, const char *key, json_t *value) {
+/* A dotted name of three or more labels that ends in letters is a host's, unless it starts or ends with a
+ * term. */
+static void learn_foreign_hosts(Redactor *r, const char *text) {
+        Strings words = strings_split(r->arena, text, " \t\n\"'(),:;=@[]");
+
+        FOREACH(word, words.items, words.n) {
+                const char *name = startswith(*word, "//") ?: *word;
+                Strings labels = strings_split(
+                        r->arena, name = arena_strndup(r->arena, name, strcspn(name, "/")), ".");
+
+                if (labels.n >= 3 && consists_of(name, LABEL_CHARACTERS ".") &&
+                    !strpbrk(labels.items[labels.n - 1], DIGITS) && !map_get(&r->terms, labels.items[0]) &&
+                    !map_get(&r->terms, labels.items[labels.n - 1]))
+                        json_decref(host_alias(r, strings_join(r->arena, &labels, ".")));
+        }
+}
+
+static json_t *redact_value(Redactor *r, const Place *place, json_t *value) {
         json_t *copy, *member;
         const char *name;
         size_t i;
@@ -372,21 +387,27 @@ static json_t *redact_value(Redactor *r, const char *key, json_t *value) {
                         /* A plain word is one of the format's own keys. */
                         bool plain = consists_of(name, ALPHANUMERICS "_");
 
-                        json_put(copy, plain ? name : redact_text(r, "", name),
-                                 redact_value(r, name, member));
+                        Place inner = place_enter(r, place, name);
+
+                        json_put(copy, plain ? name : redact_text(r, &(Place){}, name),
+                                 redact_value(r, &inner, member));
                 }
                 return copy;
         case JSON_ARRAY:
                 copy = json_array();
                 json_array_foreach(value, i, member)
-                        json_push(copy, redact_value(r, key, member));
+                        json_push(copy, redact_value(r, place, member));
                 return copy;
         case JSON_STRING:
-                if (streq(key, "boot_id"))
+                if (place->class == TEXT_SERIAL)
                         return json_null();
-                if (key_holds_host(key) && is_host_name(json_string_value(value)))
+                if (place->class == TEXT_KEYWORD || place->class == TEXT_VERSION)
+                        return json_incref(value);
+                if (place->class == TEXT_HOST && is_host_name(json_string_value(value)))
                         return host_alias(r, json_string_value(value));
-                return json_text(redact_text(r, key, json_string_value(value)));
+                if (r->rehearsal && place->class != TEXT_LABEL)
+                        learn_foreign_hosts(r, json_string_value(value));
+                return json_text(redact_text(r, place, json_string_value(value)));
         default:
                 return json_incref(value);
         }
@@ -399,27 +420,19 @@ static void learn_terms(Redactor *r, const char *text, const char *separators) {
                 (void) map_add(&r->terms, *word, r);
 }
 
-/* `list` is the key of what holds the member. */
-static void learn_text(Redactor *r, const char *list, const char *key, const char *text) {
-        bool is_name = streq(key, "name");
-
-        if (key_holds_host(key) && is_host_name(text))
+static void learn_text(Redactor *r, TextClass class, const char *text) {
+        if (class == TEXT_HOST && is_host_name(text))
                 json_decref(host_alias(r, text));
-        if (key_holds_version(key))
+        else if (class == TEXT_VERSION)
                 strings_add(r->arena, &r->versions, text);
-
-        /* What people name, as links and units, counts only whole: a part of it may be the host's name. */
-        if (KEY_IS(key, "sysctl") || (is_name && KEY_IS(list, "sysctl", "facts", "tuned")))
-                learn_terms(r, text, ".=");
-        else if (key_holds_terms(key) || key_holds_terms(list) ||
-                 (is_name && KEY_IS(list, "devices", "variables")) || startswith(text, "/usr/lib"))
+        else if (class == TEXT_KEYWORD || startswith(text, "/usr/lib"))
                 learn_terms(r, text, TERM_SEPARATORS);
-        else if (KEY_IS(key, "unit", "units") || (is_name && KEY_IS(list, "links", "networks", "bonds")))
-                learn_terms(r, text, ".");
+        else if (class == TEXT_LABEL)
+                learn_terms(r, text, "."); /* no finer: a part of it may be the host's name */
 }
 
 /* Free text can be read only once the names, terms and versions of the whole are known. */
-static void learn(Redactor *r, const char *list, const char *key, json_t *value) {
+static void learn(Redactor *r, const Place *place, json_t *value) {
         const char *name;
         json_t *member;
         size_t i;
@@ -427,16 +440,17 @@ static void learn(Redactor *r, const char *list, const char *key, json_t *value)
         json_object_foreach(value, name, member) {
                 if (consists_of(name, ALPHANUMERICS "_"))
                         learn_terms(r, name, "");
-                learn(r, key, name, member);
+                Place inner = place_enter(r, place, name);
+                learn(r, &inner, member);
         }
         json_array_foreach(value, i, member)
-                learn(r, list, key, member);
+                learn(r, place, member);
 
         if (!isempty(json_string_value(value)))
-                learn_text(r, list, key, json_string_value(value));
+                learn_text(r, place->class, json_string_value(value));
 }
 
-json_t *snapshot_redact(json_t *snapshot) {
+json_t *snapshot_redact(json_t *snapshot, const RedactPart *parts) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
         _cleanup_json_ json_t *original = snapshot;
         Redactor r = {
@@ -444,14 +458,16 @@ json_t *snapshot_redact(json_t *snapshot) {
                 .anonymizer = { .arena = arena },
                 .hardware = { .arena = arena, .any_case = true },
                 .terms = { .arena = arena, .any_case = true },
+                .parts = parts,
         };
+        Place top = place_enter(&r, &(Place){}, "");
 
         learn_terms(&r, FIXED_TERMS, " ");
-        learn(&r, "", "", original);
+        learn(&r, &top, original);
 
-        /* A first pass, which is thrown away, meets every address. */
+        /* A first pass, which is thrown away, meets every address and every foreign host. */
         r.rehearsal = true;
-        json_decref(redact_value(&r, "", original));
+        json_decref(redact_value(&r, &top, original));
         r.rehearsal = false;
-        return redact_value(&r, "", original);
+        return redact_value(&r, &top, original);
 }

@@ -33,6 +33,33 @@ static void mark_networks(json_t *ports, const Table *table) {
         }
 }
 
+/* Takes the idle virtual functions out of the list, and counts them in the entry of their physical function.
+ */
+static json_t *fold_idle_vfs(const json_t *ports, const Host *host, Arena *arena) {
+        size_t *counts = arena_alloc(arena, host->n_functions * sizeof(size_t)), i = 0;
+        json_t *shown = json_array(), *entry;
+
+        FOREACH(device, host->devices, host->n_devices)
+                FOREACH(port, device->ports, device->n_ports) {
+                        const PciFunction *owner = idle_vf_find_owner(host, device, port);
+
+                        entry = json_array_get(ports, i++);
+                        if (owner && json_array_size(json_object_get(entry, "networks")) == 0)
+                                counts[owner - host->functions]++;
+                        else
+                                json_push(shown, json_incref(entry));
+                }
+
+        json_array_foreach(shown, i, entry) {
+                const PciFunction *function = host_function(host, json_get_text(entry, "pci"));
+
+                if (function)
+                        json_put(entry, "idle_vfs",
+                                 json_integer((json_int_t) TAKE(counts[function - host->functions], 0)));
+        }
+        return shown;
+}
+
 static void print_ports(const json_t *ports, Arena *arena) {
         Grid grid = grid_new(arena,
                              "PORT STATE LAYER RATE MTU LID NETDEV PCI NUMA DRIVER FIRMWARE GUID NETWORK");
@@ -50,6 +77,15 @@ static void print_ports(const json_t *ports, Arena *arena) {
                 grid_add(&grid, rate > 0 ? arena_printf(arena, "%gG", (double) rate / 1000) : NULL);
                 FOREACH(key, keys, ELEMENTSOF(keys))
                         grid_add_member(&grid, port, *key);
+
+                json_int_t idle = json_integer_value(json_object_get(port, "idle_vfs"));
+                if (idle == 0)
+                        continue;
+
+                grid_add(&grid, arena_printf(arena, "  %lld VF%s", idle, idle == 1 ? "" : "s"));
+                grid_add(&grid, "idle");
+                for (size_t column = 2; column < grid.headings.n; column++)
+                        grid_add(&grid, "");
         }
         grid_print(&grid);
 }
@@ -106,9 +142,10 @@ static int devices_run(const Args *args, Error *error) {
                 return EXIT_SUCCESS;
         }
 
-        print_ports(ports, args->arena);
+        _cleanup_json_ json_t *shown = fold_idle_vfs(ports, view.host, args->arena);
+        print_ports(shown, args->arena);
         if (with_gids)
-                print_gids(ports, args->arena);
+                print_gids(shown, args->arena);
         FOREACH(device, view.host->devices, view.host->n_devices)
                 if (device->no_verbs)
                         print_line("%s: %s", device->name, device->no_verbs);
@@ -119,7 +156,9 @@ DEFINE_VERB(devices) = {
         .name = "devices",
         .group = GROUP_LOOK,
         .summary = "Every RDMA port, under each of its names",
-        .description = "Lists every port of every RDMA device, also of those that libibverbs cannot open.",
+        .description =
+                "Lists every port of every RDMA device, also of those that libibverbs cannot open.\n"
+                "Idle virtual functions share one row under their physical function; --json lists each.",
         .options = (const Option[]){ { "gids", NULL, "Add the GID table, with each network's entry marked" },
                                      {} },
         .reads_node = true,

@@ -2,8 +2,14 @@
 
 #include "model/host-json.h"
 #include "rdmactl/cli/output.h"
+#include "rdmactl/cli/recorded.h"
 #include "rdmactl/doctor/doctor.h"
+#include "rdmactl/doctor/evidence.h"
 #include "rdmactl/redact/redact.h"
+
+static const RedactPart parts[] = {
+        { "", host_fields }, { "evidence", evidence_fields }, { "configuration", settings_fields }, {}
+};
 
 static int snapshot_run(const Args *args, Error *error) {
         _cleanup_(view_done) View view = {};
@@ -21,7 +27,7 @@ static int snapshot_run(const Args *args, Error *error) {
 
         json_t *json = host_to_json(view.host);
         json_put(json, "evidence", evidence);
-        print_json(args_flag(args, "redact") ? snapshot_redact(json) : json);
+        print_json(args_flag(args, "redact") ? snapshot_redact(json, parts) : json);
         return EXIT_SUCCESS;
 }
 

@@ -99,21 +99,22 @@ static void print_networks(const json_t *networks, Arena *arena) {
         grid_print(&grid);
 }
 
+static bool are_all_ready(const Report *report, const Kind *kind) {
+        FOREACH(item, report->items, report->n_items)
+                if (item->setting->kind == kind && item->verdict.state != STATE_READY)
+                        return false;
+        return true;
+}
+
 static void print_settings(const Report *report, Arena *arena) {
         Grid grid = grid_new(arena, "SETTING TARGET STATE CURRENT NEXT-BOOT REASON");
-        bool fold_memlock = true;
-
-        /* The limits share one row while all of them are in order. */
-        FOREACH(item, report->items, report->n_items)
-                if (item->setting->kind == &memlock_kind && item->verdict.state != STATE_READY)
-                        fold_memlock = false;
 
         FOREACH(item, report->items, report->n_items) {
                 const Setting *setting = item->setting;
                 bool flash = setting->kind->flags & KIND_FLASH;
-                bool folded = fold_memlock && setting->kind == &memlock_kind;
+                bool folded = (setting->kind->flags & KIND_ONE_ROW) && are_all_ready(report, setting->kind);
 
-                if (folded && item > report->items && item[-1].setting->kind == &memlock_kind)
+                if (folded && item > report->items && item[-1].setting->kind == setting->kind)
                         continue;
 
                 grid_add(&grid, setting->kind->name);

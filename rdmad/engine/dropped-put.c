@@ -40,7 +40,7 @@ static bool is_too_early(const Belonging *b, const Host *host, bool steps_remain
 static Fate judge_by_host(const Casualty *c, const Plan *plan, const Host *host, Arena *arena) {
         const Belonging *b = &c->what;
         const Link *link = b->links.n > 0 ? host_link(host, b->links.items[0]) : NULL;
-        const Link *parent = link ? host_link(host, link->parent) : NULL;
+        const Link *parent = link ? link->parent_link : NULL;
 
         if (b->valid_until >= 0 && b->valid_until <= (int64_t) (now() / USEC_PER_SEC))
                 return FATE_FORGET;
@@ -166,7 +166,7 @@ static int expect_side_effects(Dropped *d, const Fate *fates, const Plan *plan, 
                               (b->type == BELONGING_UP && streq(b->value, "down"));
 
                 FOREACH(link, host->links, shakes && fates[i] == FATE_TRY ? host->n_links : 0)
-                        if (link_rests_on(host, link, host_link(host, belonging_target(b)))) {
+                        if (link_rests_on(link, host_link(host, belonging_target(b)))) {
                                 losses[link - host->links] = LOSS_DETAILS;
                                 any = true;
                         }

@@ -53,24 +53,19 @@ static Owner find_owner(const Belonging *b, unsigned losses, const Plan *plan, c
         return others && !b->automatic && !in_ledger ? OWNER_OTHERS : OWNER_NO_MATTER;
 }
 
-static unsigned batch_loss(const Batch *batch, const Plan *plan, const Host *host, const Link *link) {
-        unsigned losses = 0;
+static void attempt_add_losses(const Attempt *attempt, const Plan *plan, const Host *host,
+                               unsigned *losses) {
+        const Link *target = target_link(host, attempt->target), *bond = host_link(host, attempt->to);
 
-        FOREACH(attempt, batch->attempts, batch->n_attempts) {
-                const Step *step = plan_find_step(plan, attempt->kind, attempt->target);
-
-                if (step->affects.n > 0 || step->disturbs.n > 0)
-                        losses |= step_loss(step, plan, host, link);
-                if (attempt->goes_first && target_link(host, attempt->target) == link)
-                        losses |= LOSS_DETAILS;
-                /* An empty bond takes the MAC of the member that joins it. */
-                if (attempt->kind == &member_kind && streq(attempt->to, link->name))
-                        losses |= LOSS_DETAILS;
-                if (attempt->kind == &link_kind &&
-                    link_rests_on(host, link, host_link(host, attempt->target)))
-                        losses |= LOSS_IPV6_MTU;
-        }
-        return losses;
+        step_add_losses(plan_find_step(plan, attempt->kind, attempt->target), plan, host, losses);
+        if (attempt->goes_first && target)
+                losses[target - host->links] |= LOSS_DETAILS;
+        /* An empty bond takes the MAC of the member that joins it. */
+        if (attempt->kind == &member_kind && bond)
+                losses[bond - host->links] |= LOSS_DETAILS;
+        if (attempt->kind == &link_kind && target)
+                FOREACH(link, target->stack->links, target->stack->n_links)
+                        losses[*link - host->links] |= link_rests_on(*link, target) ? LOSS_IPV6_MTU : 0;
 }
 
 static void expose_link(BelongingQuery *query, const Link *link, unsigned losses, const Kind *kind,
@@ -155,8 +150,8 @@ int dropped_expect(Dropped *d, const Batch *batch, const Plan *plan, const Host 
         _cleanup_free_ unsigned *losses = xcalloc(host->n_links + 1, sizeof(unsigned));
         int r;
 
-        for (size_t i = 0; i < host->n_links; i++)
-                losses[i] = batch_loss(batch, plan, host, &host->links[i]);
+        FOREACH(attempt, batch->attempts, batch->n_attempts)
+                attempt_add_losses(attempt, plan, host, losses);
         d->due = true;
         d->changed_at = now();
 

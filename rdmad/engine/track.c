@@ -111,7 +111,8 @@ bool track_begin(Track *track, const Step *step, uint64_t now, Error *error) {
                         step->to, step->from);
                 return false;
         }
-        if (track->tries++ < (is_tried_once(track->kind) ? 1 : TRIES_MAX))
+        track->did_not_stick = track->tries++ >= (is_tried_once(track->kind) ? 1 : TRIES_MAX);
+        if (!track->did_not_stick)
                 return true;
 
         if (track->kind->flags & KIND_MAY_FALL_SHORT)
@@ -159,5 +160,8 @@ void tracker_list_problems(const Tracker *tracker, Arena *arena, DaemonState *da
                         *ARENA_APPEND(arena, daemon_state->problems, daemon_state->n_problems) =
                                 (SettingProblem){ .kind = track->kind->name,
                                                   .target = arena_strdup(arena, track->target),
-                                                  .reason = arena_strdup(arena, track->failure.message) };
+                                                  .reason = arena_strdup(arena, track->failure.message),
+                                                  .cause = track->conflict        ? PROBLEM_CONFLICT
+                                                           : track->did_not_stick ? PROBLEM_DID_NOT_STICK
+                                                                                  : PROBLEM_OTHER };
 }

@@ -19,6 +19,7 @@ typedef struct Track {
 
         bool failed;
         Error failure;
+        bool did_not_stick; /* the step succeeded too often, to no effect */
         uint64_t retry_at, backoff;
 
         uint64_t reverts[CONFLICT_REVERTS]; /* newest first */

@@ -144,7 +144,8 @@ def test_a_transcript_still_holds(example: Example, node: Sandbox) -> None:
     if re.search("export (linefs|krcore)", command):
         assert out.startswith(shown)
     for finding in re.findall(r"(?m)^(?:error|warning|info) +(\S+)", shown):
-        assert f'"{finding}"' in (ROOT / "rdmactl/doctor/checks/table.c").read_text()
+        assert any(f'DEFINE_CHECK("{finding}"' in path.read_text()
+                   for path in ROOT.glob("rdmactl/doctor/checks/*.c"))
 
 
 def test_the_health_check_drains_a_node_without_carrier(node: Sandbox) -> None:

@@ -12,15 +12,10 @@ $(FUZZER)-config: $(call objects,rdmactl/doctor/profile.c)
 $(FUZZER)-etcd: $(call objects,$(patsubst %,rdmad/helpers/etcd/%.c,base64 forwarder feed gateway keys lease reply secret))
 $(FUZZER)-output: $(call objects,rdmactl/explain/*.c rdmactl/verbs/explain.c)
 $(FUZZER)-snapshot: $(call objects,rdmactl/verbs/snapshot.c)
-$(FUZZER)-snapshot $(FUZZER)-output: $(BUILD)/tests/fuzz/libdoctor.a
+$(FUZZER)-snapshot $(FUZZER)-output: $(call objects,rdmactl/cli/*.c rdmactl/doctor/*.c rdmactl/doctor/*/*.c \
+	rdmactl/redact/*.c)
 $(FUZZER)-snapshot $(FUZZER)-summary: $(call objects,tests/fuzz/mutate-json.c)
 $(FUZZER)-table: $(call objects,rdmad/client/lookup.c)
-
-# It links only with a verb.
-$(BUILD)/tests/fuzz/libdoctor.a: $(call objects,rdmactl/cli/*.c rdmactl/doctor/*.c rdmactl/doctor/c*/*.c \
-		rdmactl/redact/*.c)
-	@rm -f $@
-	@$(AR) rcs $@ $^
 
 FUZZ_WRAPPED := arena_alloc arena_grow arena_strdup arena_strndup file_read
 

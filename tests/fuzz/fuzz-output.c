@@ -20,7 +20,7 @@ Recogniser *wrap_recogniser_new(Arena *arena) {
 }
 
 static void read_knobs(const char *output, Arena *arena) {
-        Function function = {};
+        PciFunction function = {};
 
         mstconfig_parse(arena, output, &function);
         require(function.knobs_read && (function.n_knobs == 0) == !!function.knobs_error);

@@ -9,7 +9,7 @@ unit-tests: $(PLANNER_TEST)
 
 $(PLANNER_TEST): LDLIBS += -lcmocka $(PLANNER_WRAPPED:%=-Wl,--wrap=%)
 $(PLANNER_TEST): $(call objects,tests/unit/planner/*.c rdmad/engine/*.c rdmad/apply/job.c \
-		rdmad/apply/config-select.c rdmad/core/host/mstconfig-parse.c) \
+		rdmad/apply/config-select.c rdmad/core/host/mstconfig-parse.c rdmad/core/host/attributes.c) \
 		$(filter-out $(BUILD)/rdmad/core/host/% $(BUILD)/rdmad/core/ipc/%,$(CORE_OBJECTS))
 	$(link)
 

@@ -120,18 +120,16 @@ TEST(only_a_near_word_is_offered) {
         assert_string_equal(nearest_to(""), "");
 }
 
-TEST(utf8_goes_both_ways) {
+TEST(utf8_is_decoded_strictly) {
         static const char32_t edges[] = { 0x7f, 0x80, 0x7ff, 0x800, 0xffff, 0x10000, 0x10ffff };
+        static const char *const good[] = { "\x7f",   "\xc2\x80",   "\u07ff",    "\u0800",
+                                            "\uffff", "\U00010000", "\U0010ffff" };
         static const char *const bad[] = { "\x80",         "\xc0\x80",         "\xe2\x82",
                                            "\xed\xa0\x80", "\xf4\x90\x80\x80", "\xff" };
         char32_t c = 0;
 
-        FOREACH(edge, edges, ELEMENTSOF(edges)) {
-                char text[5] = "";
-                size_t length = (size_t) (utf8_encode(text, *edge) - text);
-
-                assert_true(utf8_decode(text, &c) == length && c == *edge);
-        }
+        for (size_t i = 0; i < ELEMENTSOF(edges); i++)
+                assert_true(utf8_decode(good[i], &c) == strlen(good[i]) && c == edges[i]);
         FOREACH(s, bad, ELEMENTSOF(bad))
                 assert_int_equal(utf8_decode(*s, &c), 0);
 
@@ -192,7 +190,7 @@ int main(void) {
                 cmocka_unit_test(an_error_can_quote_itself),
                 cmocka_unit_test(a_map_keeps_the_first_value),
                 cmocka_unit_test(only_a_near_word_is_offered),
-                cmocka_unit_test(utf8_goes_both_ways),
+                cmocka_unit_test(utf8_is_decoded_strictly),
                 TEST_IN_DIRECTORY(files_are_replaced_and_read),
                 TEST_IN_DIRECTORY(attributes_are_read_and_written),
         };

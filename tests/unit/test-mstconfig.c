@@ -11,7 +11,7 @@
 
 static void assert_parsed(const char *output, const char *expected) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
-        Function function = {};
+        PciFunction function = {};
         Strings rows = {};
 
         mstconfig_parse(arena, output, &function);

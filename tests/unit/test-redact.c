@@ -1,7 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 
+#include "model/host-json.h"
+#include "rdmactl/doctor/evidence.h"
 #include "rdmactl/redact/redact.h"
 #include "unit.h"
+
+static const Field fields[] = {
+        { "hostname", .text = TEXT_HOST },   { "kind", .text = TEXT_KEYWORD },
+        { "kernel", .text = TEXT_VERSION },  { "firmware", .text = TEXT_VERSION },
+        { "address", .text = TEXT_ADDRESS }, { "mac", .text = TEXT_HARDWARE },
+        { "guid", .text = TEXT_HARDWARE },   { "boot_id", .text = TEXT_SERIAL },
+        { "text", .text = TEXT_PROSE },      {},
+};
 
 /* Synthetic. */
 static json_t *redacted_on(const char *host, const char *text) {
@@ -10,7 +20,7 @@ static json_t *redacted_on(const char *host, const char *text) {
                                  "b8:ce:f6:12:34:56", "guid", "0002:c903:00a1:b2c3", "boot_id", "1234",
                                  "text", text);
 
-        return snapshot_redact(json);
+        return snapshot_redact(json, (const RedactPart[]){ { "", fields }, {} });
 }
 
 static json_t *redacted(const char *text) {
@@ -130,6 +140,29 @@ TEST(a_name_that_is_a_word_goes_only_where_it_is_a_host_s) {
         assert_string_equal(json_get_text(json, "text"), "the bond on host1.domain1.example");
 }
 
+TEST(a_host_in_a_foreign_domain_goes) {
+        _cleanup_json_ json_t *json = redacted(
+                "ID=head.other.test:1234 tcp://sw-3.fabric.other.test/ head net.core.somaxconn");
+
+        assert_string_equal(
+                json_get_text(json, "text"),
+                "ID=host2.domain2.example:1234 tcp://host3.domain3.example/ host2 net.core.somaxconn");
+}
+
+static void assert_classed(const Field *field) {
+        for (; field && field->key; field++) {
+                if (field->type == FIELD_NAME || field->type == FIELD_TEXT || field->type == FIELD_STRINGS)
+                        if (field->text == TEXT_UNSET)
+                                fail_msg("the text \"%s\" has no class", field->key);
+                assert_classed(field->element);
+        }
+}
+
+TEST(every_text_of_a_snapshot_has_a_class) {
+        assert_classed(host_fields);
+        assert_classed(evidence_fields);
+}
+
 TEST(each_run_draws_anew) {
         _cleanup_json_ json_t *first = redacted(""), *second = redacted("");
 
@@ -146,6 +179,8 @@ int main(void) {
                 cmocka_unit_test(what_identifies_nothing_stays),
                 cmocka_unit_test(names_go_in_any_case),
                 cmocka_unit_test(a_name_that_is_a_word_goes_only_where_it_is_a_host_s),
+                cmocka_unit_test(a_host_in_a_foreign_domain_goes),
+                cmocka_unit_test(every_text_of_a_snapshot_has_a_class),
                 cmocka_unit_test(each_run_draws_anew),
         };
 

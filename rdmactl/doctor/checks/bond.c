@@ -60,7 +60,7 @@ static void examine_members(CheckContext *c, const Attachment *at, bool configur
         }
 }
 
-void check_bond_degraded(CheckContext *c) {
+DEFINE_CHECK("bond.degraded", 140) {
         if (have_devices(c))
                 for_each_bond(c, examine_members);
 }
@@ -101,7 +101,7 @@ static bool members_share_driver(const CheckContext *c, const Attachment *at) {
 
         FOREACH(member, at->members.items, at->members.n) {
                 const Link *link = host_link(c->host, *member);
-                const Function *function = link ? host_function(c->host, link->pci) : NULL;
+                const PciFunction *function = link ? host_function(c->host, link->pci) : NULL;
 
                 if (function && function->driver)
                         strings_add(c->arena, &drivers, function->driver);
@@ -136,6 +136,6 @@ static void examine_lag(CheckContext *c, const Attachment *at, bool configured) 
         found(c, finding);
 }
 
-void check_bond_no_lag(CheckContext *c) {
+DEFINE_CHECK("bond.no-lag", 150) {
         for_each_bond(c, examine_lag);
 }

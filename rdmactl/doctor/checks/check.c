@@ -7,10 +7,11 @@
 void found(CheckContext *c, Finding finding) {
         Diagnosis *d = c->diagnosis;
 
-        FOREACH(known, d->findings, d->n_findings)
-                if (streq(known->id, c->id) && streq(known->summary, finding.summary) &&
-                    known->severity >= finding.severity)
+        /* The same is said again only if it is worse. */
+        for (Severity severity = finding.severity; severity <= SEVERITY_ERROR; severity++)
+                if (map_get(&c->said, TEXT(c, "%s %u %s", c->id, severity, finding.summary)))
                         return;
+        (void) map_add(&c->said, TEXT(c, "%s %u %s", c->id, finding.severity, finding.summary), c);
 
         finding.id = c->id;
         if (finding.remedy == REMEDY_NONE && (finding.command || finding.fix))
@@ -29,11 +30,9 @@ void skip(CheckContext *c, const char *format, ...) {
         const char *reason = arena_vprintf(c->arena, format, ap);
         va_end(ap);
 
-        FOREACH(known, d->skipped, d->n_skipped)
-                if (streq(known->id, c->id) && streq(known->reason, reason))
-                        return;
+        if (!map_add(&c->said, TEXT(c, "%s skips %s", c->id, reason), c))
 
-        *ARENA_APPEND(c->arena, d->skipped, d->n_skipped) = (Skipped){ c->id, reason };
+                *ARENA_APPEND(c->arena, d->skipped, d->n_skipped) = (Skipped){ c->id, reason };
 }
 
 bool have_evidence(CheckContext *c) {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* A check is a function of a Case that does no I/O. checks/table.c gives each its id. */
+/* A check looks at a CheckContext, does no I/O, and calls found() or skip(). */
 
 #include <inttypes.h>
 
@@ -22,7 +22,22 @@ typedef struct CheckContext {
         Arena *arena;
         Diagnosis *diagnosis;
         const char *id; /* of the check that runs */
+        Map said;       /* the findings and the reasons for skipping so far */
 } CheckContext;
+
+typedef struct Check {
+        const char *id; /* public, and listed in docs/troubleshooting.md */
+        unsigned rank;
+        void (*run)(CheckContext *c);
+} Check;
+
+/* Starts the body of a check, which has the parameter `c`. The linker gathers the checks, and refuses two of
+ * one rank. They run by rank, from the device upwards, so that a cause is reported before its effects. */
+#define DEFINE_CHECK(id, rank)                                                                        \
+        static void check_##rank(CheckContext *c);                                                    \
+        const Check *const check_of_rank_##rank __attribute__((used, section("rdmactl_checks"))) = &( \
+                const Check){ (id), (rank), check_##rank };                                           \
+        static void check_##rank(CheckContext *c)
 
 Diagnosis diagnose(const View *view, const Evidence *evidence, const Profiles *profiles, Arena *arena);
 
@@ -73,20 +88,3 @@ const Profile *find_profile_needing(const CheckContext *c, Need need);
 bool profile_fits_port(const Profile *profile, const CheckedPort *checked);
 /* Whether rdmad sets this lane's links and addresses, so that apply restores them. */
 bool checked_is_managed(const CheckedPort *checked);
-
-typedef void Check(CheckContext *c);
-
-Check check_device_none, check_device_access, check_device_netns, check_device_self_test;
-Check check_stack_module, check_stack_provider, check_stack_mixed;
-Check check_port_down, check_port_management, check_port_no_sm, check_port_link_layer, check_port_pkey;
-Check check_gid_missing, check_gid_index;
-Check check_route_same_subnet, check_route_missing;
-Check check_bond_degraded, check_bond_no_lag;
-Check check_mtu_mismatch, check_qos_mismatch;
-Check check_memlock_process, check_memlock_slurm, check_memory_register;
-Check check_limit_mappings, check_limit_files, check_limit_shm, check_limit_cgroup;
-Check check_hugepages_short, check_memory_dax;
-Check check_config_invalid, check_firmware_pending, check_manager_conflict;
-Check check_pcie_degraded, check_pcie_acs, check_gpu_peermem;
-Check check_process_no_rdma, check_process_variable, check_process_privilege;
-Check check_kernel_version, check_kernel_config, check_device_capability, check_device_position;

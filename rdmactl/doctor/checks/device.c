@@ -17,13 +17,13 @@ static bool hidden_by_namespace(const CheckContext *c) {
                c->evidence->first_netns == ANSWER_NO;
 }
 
-static bool roce_is_off_in_firmware(const Function *function) {
+static bool roce_is_off_in_firmware(const PciFunction *function) {
         const FirmwareKnob *knob = function_knob(function, "ROCE_CONTROL");
 
         return knob && startswith(knob->current ?: knob->next, "ROCE_DISABLE");
 }
 
-static bool explain_function(CheckContext *c, const Function *function, Finding *finding) {
+static bool explain_function(CheckContext *c, const PciFunction *function, Finding *finding) {
         const char *module = named_value_find(rdma_modules, ELEMENTSOF(rdma_modules), function->driver);
         const char *pci = quoted(c, function->pci);
 
@@ -64,7 +64,7 @@ static bool explain_function(CheckContext *c, const Function *function, Finding 
 }
 
 static bool explain_driverless(CheckContext *c, Finding *finding) {
-        FOREACH(nic, c->evidence->pci, c->evidence->n_pci)
+        FOREACH(nic, c->evidence->topology.functions, c->evidence->topology.n_functions)
                 if (nic->kind == PCI_NIC && nic->vendor == VENDOR_MELLANOX && !nic->driver) {
                         finding->evidence = TEXT(c, "the NIC at %s has no driver", nic->pci);
                         finding->command = nic->model <= 0x1010 ? "modprobe mlx4_ib" : "modprobe mlx5_ib";
@@ -119,7 +119,7 @@ static void report_no_device(CheckContext *c) {
 static void report_network_without_device(CheckContext *c, const CheckedPort *checked) {
         const Attachment *at = &checked->at;
         const Link *trunk = host_link(c->host, at->trunk);
-        const Function *function = trunk ? host_function(c->host, trunk->pci) : NULL;
+        const PciFunction *function = trunk ? host_function(c->host, trunk->pci) : NULL;
         Finding finding = {
                 .severity = checked->severity,
                 .summary = TEXT(c, "network %s has no RDMA device", checked->name),
@@ -135,7 +135,7 @@ static void report_network_without_device(CheckContext *c, const CheckedPort *ch
         found(c, finding);
 }
 
-void check_device_none(CheckContext *c) {
+DEFINE_CHECK("device.none", 20) {
         if (hidden_by_namespace(c)) {
                 skip(c, "this network namespace cannot see the node's devices");
                 return;
@@ -205,7 +205,7 @@ static void report_denials(CheckContext *c, const Process *process) {
         found(c, finding);
 }
 
-void check_device_access(CheckContext *c) {
+DEFINE_CHECK("device.access", 40) {
         if (!have_devices(c) || !have_evidence(c))
                 return;
 
@@ -310,7 +310,7 @@ static void examine_gid_owners(CheckContext *c, const CheckedPort *checked) {
                          });
 }
 
-void check_device_netns(CheckContext *c) {
+DEFINE_CHECK("device.netns", 30) {
         if (hidden_by_namespace(c))
                 report_hidden(c, "this shell");
 
@@ -373,7 +373,7 @@ static void judge_self_tests(CheckContext *c, const CheckedPort *checked) {
         }
 }
 
-void check_device_self_test(CheckContext *c) {
+DEFINE_CHECK("device.self-test", 310) {
         if (!have_devices(c) || !have_evidence(c))
                 return;
 

@@ -2,63 +2,62 @@
 
 #include "rdmactl/doctor/checks/check.h"
 
-/* From the device upwards, so that among findings of one severity a cause comes before its effects. The ids
- * are public, and docs/troubleshooting.md lists them. */
-static const struct {
-        const char *id;
-        Check *run;
-} checks[] = {
-        { "config.invalid", check_config_invalid },
-        { "device.none", check_device_none },
-        { "device.netns", check_device_netns },
-        { "device.access", check_device_access },
-        { "stack.module", check_stack_module },
-        { "stack.provider", check_stack_provider },
-        { "stack.mixed", check_stack_mixed },
-        { "manager.conflict", check_manager_conflict },
-        { "port.link-layer", check_port_link_layer },
-        { "port.down", check_port_down },
-        { "port.management", check_port_management },
-        { "port.no-sm", check_port_no_sm },
-        { "port.pkey", check_port_pkey },
-        { "bond.degraded", check_bond_degraded },
-        { "bond.no-lag", check_bond_no_lag },
-        { "gid.missing", check_gid_missing },
-        { "gid.index", check_gid_index },
-        { "mtu.mismatch", check_mtu_mismatch },
-        { "route.same-subnet", check_route_same_subnet },
-        { "route.missing", check_route_missing },
-        { "qos.mismatch", check_qos_mismatch },
-        { "memlock.process", check_memlock_process },
-        { "memlock.slurm", check_memlock_slurm },
-        { "limit.mappings", check_limit_mappings },
-        { "limit.files", check_limit_files },
-        { "limit.shm", check_limit_shm },
-        { "limit.cgroup", check_limit_cgroup },
-        { "memory.register", check_memory_register },
-        { "memory.dax", check_memory_dax },
-        { "hugepages.short", check_hugepages_short },
-        { "device.self-test", check_device_self_test },
-        { "firmware.pending", check_firmware_pending },
-        { "pcie.degraded", check_pcie_degraded },
-        { "pcie.acs", check_pcie_acs },
-        { "gpu.peermem", check_gpu_peermem },
-        { "process.variable", check_process_variable },
-        { "process.privilege", check_process_privilege },
-        { "process.no-rdma", check_process_no_rdma },
-        { "kernel.version", check_kernel_version },
-        { "kernel.config", check_kernel_config },
-        { "device.capability", check_device_capability },
-        { "device.position", check_device_position },
-};
+extern const Check *const __start_rdmactl_checks[], *const __stop_rdmactl_checks[];
 
-static void sort_findings(Diagnosis *diagnosis) {
-        Finding *findings = diagnosis->findings;
+static const Check *next_check(unsigned after) {
+        const Check *next = NULL;
 
-        /* By insertion, as equals have to keep their order. */
-        for (size_t i = 1; i < diagnosis->n_findings; i++)
-                for (size_t j = i; j > 0 && findings[j].severity > findings[j - 1].severity; j--)
-                        SWAP(findings[j], findings[j - 1]);
+        for (const Check *const *check = __start_rdmactl_checks; check < __stop_rdmactl_checks; check++)
+                if ((*check)->rank > after && (!next || (*check)->rank < next->rank))
+                        next = *check;
+        return next;
+}
+
+static void report_setting(CheckContext *c, const Setting *setting) {
+        const Step *step = plan_find_step(c->view->plan, setting->kind, setting->target);
+        bool forced = step && step->users.n > 0;
+
+        found(c,
+              (Finding){
+                      .severity = SEVERITY_WARNING,
+                      .summary = TEXT(c, "%s of %s is %s, not %s", setting->title, setting->target,
+                                      setting->reading.value, setting->value),
+                      .evidence =
+                              step && step->reason
+                                      ? step->reason
+                                      : "the configuration asks for that, and peers that follow it differ",
+                      .remedy = setting->only_checked ? REMEDY_MANUAL : REMEDY_APPLY,
+                      .fix = setting->only_checked
+                                     ? "rdmad does not manage it; change it in the tool that does"
+                             : forced ? TEXT(c, "this disturbs %s",
+                                             strings_join(c->arena, &step->users, ", "))
+                                      : NULL,
+                      .command = setting->only_checked ? NULL
+                                 : forced              ? APPLY_COMMAND " --force"
+                                                       : APPLY_COMMAND,
+              });
+}
+
+/* Reports the settings that differ from the file and name this check. Those that would interrupt traffic
+ * come first. */
+static void examine_settings(CheckContext *c) {
+        for (int harmless = false; harmless <= true; harmless++)
+                FOREACH(setting, c->view->plan->settings, c->view->plan->n_settings)
+                        if (streq(setting->finding, c->id) && setting_differs(setting) &&
+                            (setting->kind->disturbs == DISTURBS_NOTHING) == harmless)
+                                report_setting(c, setting);
+}
+
+/* The worst come first, and equals keep their order. */
+static void sort_findings(Diagnosis *diagnosis, Arena *arena) {
+        Finding *sorted = NULL;
+        size_t n = 0;
+
+        for (int severity = SEVERITY_ERROR; severity >= SEVERITY_INFO; severity--)
+                FOREACH(finding, diagnosis->findings, diagnosis->n_findings)
+                        if ((int) finding->severity == severity)
+                                *ARENA_APPEND(arena, sorted, n) = *finding;
+        diagnosis->findings = sorted;
 }
 
 Diagnosis diagnose(const View *view, const Evidence *evidence, const Profiles *profiles, Arena *arena) {
@@ -72,14 +71,17 @@ Diagnosis diagnose(const View *view, const Evidence *evidence, const Profiles *p
                 .ports = checked_ports_find(view, arena),
                 .arena = arena,
                 .diagnosis = &diagnosis,
+                .said.arena = arena,
         };
 
-        FOREACH(check, checks, ELEMENTSOF(checks)) {
+        for (const Check *check = next_check(0); check; check = next_check(check->rank)) {
                 c.id = check->id;
                 strings_add(arena, &diagnosis.ids, check->id);
+                if (c.host->n_devices > 0)
+                        examine_settings(&c);
                 check->run(&c);
         }
 
-        sort_findings(&diagnosis);
+        sort_findings(&diagnosis, arena);
         return diagnosis;
 }

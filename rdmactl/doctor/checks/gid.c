@@ -6,7 +6,7 @@
 #include "rdmactl/doctor/variables.h"
 
 static void describe_empty_table(CheckContext *c, const CheckedPort *checked, Finding *finding) {
-        const PciDevice *nic = evidence_pci(c->evidence, checked->at.device->pci);
+        const PciFunction *nic = evidence_pci(c->evidence, checked->at.device->pci);
         const char *pci = quoted(c, checked->at.device->pci);
 
         if (!checked->at.device->pci || checked->at.device->soft) {
@@ -101,7 +101,7 @@ static void examine_gid(CheckContext *c, const CheckedPort *checked) {
                       });
 }
 
-void check_gid_missing(CheckContext *c) {
+DEFINE_CHECK("gid.missing", 160) {
         if (!have_devices(c))
                 return;
 
@@ -225,7 +225,7 @@ static bool examine_process(CheckContext *c, const Process *process) {
         return fixed;
 }
 
-void check_gid_index(CheckContext *c) {
+DEFINE_CHECK("gid.index", 170) {
         bool fixed = false, any_used = false;
 
         if (!have_devices(c))

@@ -160,7 +160,7 @@ static void examine_transparent(CheckContext *c, const Profile *profile) {
                       });
 }
 
-void check_hugepages_short(CheckContext *c) {
+DEFINE_CHECK("hugepages.short", 300) {
         FOREACH(item, c->view->report->items, c->view->report->n_items)
                 if (item->setting->kind == &hugepages_kind)
                         examine_configured(c, item);
@@ -177,7 +177,7 @@ void check_hugepages_short(CheckContext *c) {
                         examine_placement(c, checked);
 }
 
-void check_memory_dax(CheckContext *c) {
+DEFINE_CHECK("memory.dax", 290) {
         const Strings *sizes = &c->evidence->dax_sizes;
 
         FOREACH(profile, c->profiles.items, c->profiles.n) {

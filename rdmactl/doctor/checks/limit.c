@@ -31,7 +31,7 @@ static void report_mappings(CheckContext *c, int64_t limit, Finding finding) {
         found(c, finding);
 }
 
-void check_limit_mappings(CheckContext *c) {
+DEFINE_CHECK("limit.mappings", 240) {
         int64_t limit = evidence_number(c->evidence, "vm.max_map_count");
 
         if (limit < 0) {
@@ -92,7 +92,7 @@ static void examine_files(CheckContext *c, const Process *process) {
         found(c, finding);
 }
 
-void check_limit_files(CheckContext *c) {
+DEFINE_CHECK("limit.files", 250) {
         if (!have_evidence(c))
                 return;
 
@@ -152,7 +152,7 @@ static void examine_shm_group(CheckContext *c, const Process *process, const Pro
         found(c, finding);
 }
 
-void check_limit_shm(CheckContext *c) {
+DEFINE_CHECK("limit.shm", 260) {
         const Profile *profile = find_profile_needing(c, NEED_SHM_HUGEPAGES);
 
         if (!have_evidence(c))
@@ -183,7 +183,7 @@ void check_limit_shm(CheckContext *c) {
         }
 }
 
-void check_limit_cgroup(CheckContext *c) {
+DEFINE_CHECK("limit.cgroup", 270) {
         if (!have_evidence(c))
                 return;
 

@@ -135,7 +135,7 @@ static void examine_unit(CheckContext *c, const UnitLimit *limit) {
         found(c, finding);
 }
 
-void check_memlock_process(CheckContext *c) {
+DEFINE_CHECK("memlock.process", 220) {
         (void) have_evidence(c);
         if (c->evidence->processes_omitted)
                 skip(c, "only the first %zu processes were examined", c->evidence->n_processes);
@@ -157,7 +157,7 @@ static bool list_has(CheckContext *c, const char *list, const char *word) {
 }
 
 /* Slurm prefers the list of exceptions, and with neither list passes every limit on. */
-void check_memlock_slurm(CheckContext *c) {
+DEFINE_CHECK("memlock.slurm", 230) {
         const Evidence *e = c->evidence;
         const char *list = e->slurm_except ?: e->slurm_propagate;
 
@@ -186,7 +186,7 @@ void check_memlock_slurm(CheckContext *c) {
 static void describe_other_cause(CheckContext *c, const Registration *self_test, const Process *caller,
                                  Finding *finding) {
         const Device *device = find_device(c, self_test->device);
-        const Function *function = device && !device->soft ? host_function(c->host, device->pci) : NULL;
+        const PciFunction *function = device && !device->soft ? host_function(c->host, device->pci) : NULL;
         const char *limit = caller && caller->ipc_lock == ANSWER_YES ? "does not bind this user"
                             : caller && caller->memlock >= 0 ? TEXT(c, "is %s", amount(c, caller->memlock))
                                                              : "is unknown";
@@ -239,7 +239,7 @@ static void examine_registration(CheckContext *c, const Registration *self_test,
         found(c, finding);
 }
 
-void check_memory_register(CheckContext *c) {
+DEFINE_CHECK("memory.register", 280) {
         if (c->evidence->n_registrations == 0)
                 skip(c, "it takes --register SIZE, and a device that opens");
 

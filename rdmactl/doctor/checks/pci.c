@@ -7,15 +7,16 @@
 #define VENDOR_NVIDIA 0x10de
 #define DEPTH_MAX 32 /* it ends a loop in a damaged snapshot */
 
-static bool is_rdma_nic(const CheckContext *c, const PciDevice *nic) {
-        FOREACH(device, c->host->devices, c->host->n_devices)
-                if (!device->soft && streq(device->pci, nic->pci))
-                        return true;
-        return false;
+/* A virtual function has no PCIe link of its own, so its physical function stands for it. */
+static bool is_rdma_nic(const CheckContext *c, const PciFunction *nic) {
+        const PciFunction *function = host_function(c->host, nic->pci);
+
+        return host_device_at(c->host, nic->pci) &&
+               !(function && host_device_at(c->host, function->physical));
 }
 
 /* The device's bridges, from the nearest to the root port. */
-static Strings bridges_above(const CheckContext *c, const PciDevice *device) {
+static Strings bridges_above(const CheckContext *c, const PciFunction *device) {
         Strings bridges = {};
 
         for (int i = 0;
@@ -29,7 +30,7 @@ static double pcie_rate(int32_t speed, int32_t width) {
                (speed <= 5000 ? 8.0 / 10 : 128.0 / 130); /* Mb/s, less the line code */
 }
 
-static double ports_rate(const CheckContext *c, const PciDevice *nic) {
+static double ports_rate(const CheckContext *c, const PciFunction *nic) {
         double rate = 0;
 
         FOREACH(device, c->host->devices, c->host->n_devices)
@@ -38,8 +39,8 @@ static double ports_rate(const CheckContext *c, const PciDevice *nic) {
         return rate;
 }
 
-static void examine_link(CheckContext *c, const PciDevice *nic) {
-        const PciDevice *slot = evidence_pci(c->evidence, nic->parent);
+static void examine_link(CheckContext *c, const PciFunction *nic) {
+        const PciFunction *slot = evidence_pci(c->evidence, nic->parent);
         bool slot_limits = slot && slot->max_speed > 0 && slot->max_width > 0 &&
                            nic->speed >= MIN(slot->max_speed, nic->max_speed) &&
                            nic->width >= MIN(slot->max_width, nic->max_width);
@@ -62,11 +63,11 @@ static void examine_link(CheckContext *c, const PciDevice *nic) {
         found(c, finding);
 }
 
-void check_pcie_degraded(CheckContext *c) {
+DEFINE_CHECK("pcie.degraded", 330) {
         if (!have_devices(c) || !have_evidence(c))
                 return;
 
-        FOREACH(nic, c->evidence->pci, c->evidence->n_pci) {
+        FOREACH(nic, c->evidence->topology.functions, c->evidence->topology.n_functions) {
                 if (!is_rdma_nic(c, nic))
                         continue;
                 if (nic->speed > 0 && nic->width > 0 && nic->max_speed > 0 && nic->max_width > 0)
@@ -78,7 +79,7 @@ void check_pcie_degraded(CheckContext *c) {
 
 static void note_redirects(CheckContext *c, const Strings *own, const Strings *other, Strings *redirecting) {
         FOREACH(pci, own->items, own->n) {
-                const PciDevice *bridge = evidence_pci(c->evidence, *pci);
+                const PciFunction *bridge = evidence_pci(c->evidence, *pci);
 
                 if (strings_contain(other, *pci))
                         return;
@@ -90,7 +91,8 @@ static void note_redirects(CheckContext *c, const Strings *own, const Strings *o
 }
 
 /* Only below a common switch could their traffic have stayed clear of the root complex. */
-static void examine_pair(CheckContext *c, const PciDevice *gpu, const PciDevice *nic, Strings *redirecting) {
+static void examine_pair(CheckContext *c, const PciFunction *gpu, const PciFunction *nic,
+                         Strings *redirecting) {
         Strings above_gpu = bridges_above(c, gpu), above_nic = bridges_above(c, nic);
 
         if (above_gpu.n == 0 || !strings_contain(&above_nic, above_gpu.items[above_gpu.n - 1]))
@@ -100,14 +102,15 @@ static void examine_pair(CheckContext *c, const PciDevice *gpu, const PciDevice 
         note_redirects(c, &above_nic, &above_gpu, redirecting);
 }
 
-void check_pcie_acs(CheckContext *c) {
+DEFINE_CHECK("pcie.acs", 340) {
         Strings redirecting = {}, commands = {};
 
         if (!have_devices(c) || !have_evidence(c))
                 return;
 
-        FOREACH(gpu, c->evidence->pci, c->evidence->n_pci)
-                FOREACH(nic, c->evidence->pci, gpu->kind == PCI_GPU ? c->evidence->n_pci : 0)
+        FOREACH(gpu, c->evidence->topology.functions, c->evidence->topology.n_functions)
+                FOREACH(nic, c->evidence->topology.functions,
+                        gpu->kind == PCI_GPU ? c->evidence->topology.n_functions : 0)
                         if (is_rdma_nic(c, nic))
                                 examine_pair(c, gpu, nic, &redirecting);
 
@@ -132,7 +135,7 @@ static bool has_peer_memory(const CheckContext *c) {
                strings_contain(&c->host->modules, "nv_peer_mem");
 }
 
-static void examine_gpu(CheckContext *c, const PciDevice *gpu) {
+static void examine_gpu(CheckContext *c, const PciFunction *gpu) {
         bool nvidia = gpu->vendor == VENDOR_NVIDIA;
         bool kernel_can = version_in_range(c->host->kernel ?: "", &(VersionRange){ .min = "5.12" });
         bool driver_can = !nvidia || c->evidence->open_gpu_driver == ANSWER_YES;
@@ -153,7 +156,7 @@ static void examine_gpu(CheckContext *c, const PciDevice *gpu) {
         found(c, finding);
 }
 
-void check_gpu_peermem(CheckContext *c) {
+DEFINE_CHECK("gpu.peermem", 350) {
         bool has_hardware = false;
 
         if (!have_devices(c) || !have_evidence(c))
@@ -163,7 +166,7 @@ void check_gpu_peermem(CheckContext *c) {
                 has_hardware = has_hardware || !device->soft;
 
         /* With another driver, or none, it runs no jobs here. */
-        FOREACH(gpu, c->evidence->pci, has_hardware ? c->evidence->n_pci : 0)
+        FOREACH(gpu, c->evidence->topology.functions, has_hardware ? c->evidence->topology.n_functions : 0)
                 if (gpu->kind == PCI_GPU && (streq(gpu->driver, "nvidia") || streq(gpu->driver, "amdgpu")))
                         examine_gpu(c, gpu);
 }

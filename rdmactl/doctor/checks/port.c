@@ -79,13 +79,24 @@ static void examine_flaps(CheckContext *c, const Flaps *flaps) {
                       });
 }
 
-void check_port_down(CheckContext *c) {
+DEFINE_CHECK("port.down", 100) {
         if (c->ports.n == 0 && !have_devices(c))
                 return;
 
         FOREACH(checked, c->ports.items, c->ports.n)
                 examine_state(c, checked);
-        FOREACH(flaps, c->evidence->flaps, c->evidence->n_flaps)
+        FOREACH(idle, c->ports.idle, c->ports.n_idle)
+                found(c,
+                      (Finding){
+                              .severity = SEVERITY_INFO,
+                              .summary = TEXT(c, "%s has %zu idle virtual function%s",
+                                              host_device_at(c->host, idle->owner->pci)->name, idle->n,
+                                              idle->n == 1 ? "" : "s"),
+                              .evidence = TEXT(
+                                      c,
+                                      "a port with no address and no user, such as that of %s, is not checked",
+                                      idle->first->name) });
+        FOREACH(flaps, c->evidence->counters.flaps, c->evidence->counters.n_flaps)
                 examine_flaps(c, flaps);
 }
 
@@ -99,7 +110,7 @@ static const char *command_to_remake(CheckContext *c, const Attachment *at) {
                     quoted(c, at->device->soft), quoted(c, at->port->netdev));
 }
 
-void check_port_management(CheckContext *c) {
+DEFINE_CHECK("port.management", 110) {
         if (!have_devices(c))
                 return;
 
@@ -123,7 +134,7 @@ void check_port_management(CheckContext *c) {
         }
 }
 
-void check_port_no_sm(CheckContext *c) {
+DEFINE_CHECK("port.no-sm", 120) {
         if (!have_devices(c))
                 return;
 
@@ -148,7 +159,7 @@ void check_port_no_sm(CheckContext *c) {
 static void describe_layer_change(CheckContext *c, const CheckedPort *checked, LinkType wanted,
                                   Finding *finding) {
         const Device *device = checked->at.device;
-        const Function *function = device->soft ? NULL : host_function(c->host, device->pci);
+        const PciFunction *function = device->soft ? NULL : host_function(c->host, device->pci);
         const char *dot = function ? strrchr(function->pci, '.') : NULL;
         /* An mlx5 card has a function for each port, and an mlx4 card one for both. */
         unsigned long number = dot && device->n_ports == 1 ? strtoul(dot + 1, NULL, 10) + 1
@@ -207,7 +218,7 @@ static void examine_profile_layer(CheckContext *c, const Profile *profile) {
                 report_layer(c, best, profile->link, profile->title, profile->name);
 }
 
-void check_port_link_layer(CheckContext *c) {
+DEFINE_CHECK("port.link-layer", 90) {
         if (!have_devices(c))
                 return;
 
@@ -280,7 +291,7 @@ static void examine_partition(CheckContext *c, const CheckedPort *checked) {
         found(c, finding);
 }
 
-void check_port_pkey(CheckContext *c) {
+DEFINE_CHECK("port.pkey", 130) {
         if (!have_devices(c))
                 return;
 

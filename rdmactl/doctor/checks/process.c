@@ -62,7 +62,7 @@ static bool is_job(const Process *process) {
         return !is_our_own(process) && !(process->leads_unit && starts_jobs(process->unit));
 }
 
-void check_process_no_rdma(CheckContext *c) {
+DEFINE_CHECK("process.no-rdma", 380) {
         const Process *first = NULL;
         Holdings holdings = {};
         bool out_of_sight = false;
@@ -134,7 +134,7 @@ static void examine_variables(CheckContext *c, const Process *process) {
                          });
 }
 
-void check_process_variable(CheckContext *c) {
+DEFINE_CHECK("process.variable", 360) {
         if (!have_evidence(c))
                 return;
 
@@ -143,7 +143,7 @@ void check_process_variable(CheckContext *c) {
                         examine_variables(c, process);
 }
 
-void check_process_privilege(CheckContext *c) {
+DEFINE_CHECK("process.privilege", 370) {
         const Profile *profile = find_profile_needing(c, NEED_ROOT);
 
         if (!profile || !have_evidence(c))

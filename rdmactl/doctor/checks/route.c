@@ -112,7 +112,7 @@ static void examine_shared_subnet(CheckContext *c, const CheckedPort *checked, c
                       });
 }
 
-void check_route_same_subnet(CheckContext *c) {
+DEFINE_CHECK("route.same-subnet", 190) {
         uint32_t table = SPARE_TABLE_FIRST;
 
         if (!have_devices(c))
@@ -218,7 +218,7 @@ static void examine_crossing(CheckContext *c, const CheckedPort *from, const Che
                       });
 }
 
-void check_route_missing(CheckContext *c) {
+DEFINE_CHECK("route.missing", 200) {
         if (!have_devices(c))
                 return;
 

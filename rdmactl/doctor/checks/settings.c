@@ -4,7 +4,7 @@
 
 #include "rdmactl/doctor/checks/check.h"
 
-void check_config_invalid(CheckContext *c) {
+DEFINE_CHECK("config.invalid", 10) {
         if (c->evidence->configuration_error)
                 found(c, (Finding){
                                  .severity = SEVERITY_ERROR,
@@ -30,9 +30,9 @@ static void report_firmware(CheckContext *c, const SettingProblem *problem) {
                 .remedy = REMEDY_REBOOT,
         };
 
-        if (startswith(problem->reason, "reboot needed"))
+        if (problem_cause(problem) == PROBLEM_REBOOT_NEEDED)
                 finding.fix = "reboot";
-        else if (startswith(problem->reason, "did not stick"))
+        else if (problem_cause(problem) == PROBLEM_DID_NOT_STICK)
                 finding.fix =
                         "run " APPLY_COMMAND
                         ", then turn the machine's power off and on; the BIOS or the BMC may be setting it back";
@@ -44,7 +44,7 @@ static void report_firmware(CheckContext *c, const SettingProblem *problem) {
 }
 
 /* Someone else may have set it. */
-static void examine_knob(CheckContext *c, const Function *function, const FirmwareKnob *knob) {
+static void examine_knob(CheckContext *c, const PciFunction *function, const FirmwareKnob *knob) {
         const char *target = TEXT(c, "%s/%s", function->pci, knob->name);
 
         if (!has_problem(c, &mstconfig_kind, target) &&
@@ -53,10 +53,11 @@ static void examine_knob(CheckContext *c, const Function *function, const Firmwa
                         c, &(SettingProblem){ .target = target,
                                               .reason = TEXT(c, "reboot needed: it is %s, and will be %s",
                                                              knob->current, knob->next),
-                                              .state = STATE_WAITING });
+                                              .state = STATE_WAITING,
+                                              .cause = PROBLEM_REBOOT_NEEDED });
 }
 
-void check_firmware_pending(CheckContext *c) {
+DEFINE_CHECK("firmware.pending", 320) {
         FOREACH(problem, c->evidence->problems, c->evidence->n_problems) {
                 const Kind *kind = kind_find(problem->kind);
 
@@ -125,7 +126,7 @@ static void examine_tuned(CheckContext *c, const Variable *rival) {
                          });
 }
 
-void check_manager_conflict(CheckContext *c) {
+DEFINE_CHECK("manager.conflict", 80) {
         FOREACH(at, c->view->plan->attachments, c->view->plan->n_attachments) {
                 if (at->network->manage != MANAGE_ALL)
                         continue;
@@ -140,7 +141,7 @@ void check_manager_conflict(CheckContext *c) {
                 examine_tuned(c, rival);
 
         FOREACH(problem, c->evidence->problems, c->evidence->n_problems)
-                if (startswith(problem->reason, "conflict: "))
+                if (problem_cause(problem) == PROBLEM_CONFLICT)
                         found(c, (Finding){
                                          .severity = SEVERITY_ERROR,
                                          .summary = TEXT(c, "another program keeps changing %s %s",

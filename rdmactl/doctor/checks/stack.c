@@ -42,7 +42,7 @@ static void require_modules(CheckContext *c, const Strings *modules, const Profi
                                 profile);
 }
 
-void check_stack_module(CheckContext *c) {
+DEFINE_CHECK("stack.module", 50) {
         if (!have_devices(c) || (c->host->modules.n == 0 && !have_evidence(c)))
                 return;
 
@@ -68,7 +68,7 @@ static const char *provider_of(const CheckContext *c, const Device *device) {
                 { "mlx5_core", "mlx5" },  { "mlx4_core", "mlx4" }, { "ice", "irdma" }, { "i40e", "irdma" },
                 { "bnxt_en", "bnxt_re" }, { "cxgb4", "cxgb4" },    { "qede", "qedr" }, { "efa", "efa" },
         };
-        const Function *function = host_function(c->host, device->pci);
+        const PciFunction *function = host_function(c->host, device->pci);
 
         if (device->soft || !function)
                 return device->soft;
@@ -108,7 +108,7 @@ static void report_provider(CheckContext *c, const Device *device) {
         found(c, finding);
 }
 
-void check_stack_provider(CheckContext *c) {
+DEFINE_CHECK("stack.provider", 60) {
         if (!have_devices(c))
                 return;
 
@@ -226,7 +226,7 @@ static void examine_wanted_stack(CheckContext *c, const Profile *profile, const 
         found(c, finding);
 }
 
-void check_stack_mixed(CheckContext *c) {
+DEFINE_CHECK("stack.mixed", 70) {
         if (!have_evidence(c))
                 return;
 

@@ -9,37 +9,6 @@
 #define SOFT_ROCE_HEADERS 80
 #define MTU_MAX 4096
 
-/* Reports where the node differs from the configuration in settings of one kind. */
-static void examine_settings(CheckContext *c, const Kind *kind, const char *what) {
-        FOREACH(setting, c->view->plan->settings, c->view->plan->n_settings) {
-                if (setting->kind != kind || !setting_differs(setting))
-                        continue;
-
-                const Step *step = plan_find_step(c->view->plan, kind, setting->target);
-                bool forced = step && step->users.n > 0;
-
-                found(c,
-                      (Finding){
-                              .severity = SEVERITY_WARNING,
-                              .summary = TEXT(c, "%s of %s is %s, not %s", what, setting->target,
-                                              setting->reading.value, setting->value),
-                              .evidence =
-                                      step && step->reason
-                                              ? step->reason
-                                              : "the configuration asks for that, and peers that follow it differ",
-                              .remedy = setting->only_checked ? REMEDY_MANUAL : REMEDY_APPLY,
-                              .fix = setting->only_checked
-                                             ? "rdmad does not manage it; change it in the tool that does"
-                                     : forced ? TEXT(c, "this disturbs %s",
-                                                     strings_join(c->arena, &step->users, ", "))
-                                              : NULL,
-                              .command = setting->only_checked ? NULL
-                                         : forced              ? APPLY_COMMAND " --force"
-                                                               : APPLY_COMMAND,
-                      });
-        }
-}
-
 static void describe_mtu_fix(CheckContext *c, const CheckedPort *checked, int64_t wanted, Finding *finding) {
         const Port *port = checked->at.port;
         int64_t netdev_mtu = wanted + ROCE_HEADERS;
@@ -131,11 +100,10 @@ static void examine_upper_link(CheckContext *c, const CheckedPort *checked) {
                       });
 }
 
-void check_mtu_mismatch(CheckContext *c) {
+DEFINE_CHECK("mtu.mismatch", 180) {
         if (!have_devices(c))
                 return;
 
-        examine_settings(c, &mtu_kind, "the MTU");
         FOREACH(checked, c->ports.items, c->ports.n) {
                 if (!checked_is_used(checked))
                         continue;
@@ -295,13 +263,9 @@ static void examine_link_qos(CheckContext *c, const CheckedPort *checked, const 
                                 examine_framework_class(c, checked, link, process, framework);
 }
 
-void check_qos_mismatch(CheckContext *c) {
+DEFINE_CHECK("qos.mismatch", 210) {
         if (!have_devices(c))
                 return;
-
-        examine_settings(c, &pfc_kind, "PFC");
-        examine_settings(c, &dscp_kind, "the priority");
-        examine_settings(c, &tos_kind, "the default traffic class");
 
         FOREACH(checked, c->ports.items, c->ports.n) {
                 Strings names = attachment_cabled_links(&checked->at, c->arena);

@@ -6,7 +6,7 @@
 
 #define VENDOR_MELLANOX 0x15b3
 
-void check_kernel_version(CheckContext *c) {
+DEFINE_CHECK("kernel.version", 390) {
         FOREACH(profile, c->profiles.items, c->profiles.n) {
                 if (!profile->kernel.min && !profile->kernel.max)
                         continue;
@@ -45,7 +45,7 @@ static void examine_option(CheckContext *c, const Profile *profile, const NamedV
                          });
 }
 
-void check_kernel_config(CheckContext *c) {
+DEFINE_CHECK("kernel.config", 400) {
         FOREACH(profile, c->profiles.items, c->profiles.n)
                 FOREACH(option, profile->kernel_options, profile->n_kernel_options)
                         if (have_evidence(c))
@@ -64,7 +64,7 @@ static const char *model_name(const CheckContext *c, const Device *device) {
                 { 0x101f, "ConnectX-6 Lx" }, { 0x1021, "ConnectX-7" },     { 0x1023, "ConnectX-8" },
                 { 0xa2d2, "BlueField" },     { 0xa2d6, "BlueField-2" },    { 0xa2dc, "BlueField-3" },
         };
-        const PciDevice *nic = evidence_pci(c->evidence, device->pci);
+        const PciFunction *nic = evidence_pci(c->evidence, device->pci);
 
         if (device->soft)
                 return "software device";
@@ -112,7 +112,7 @@ static void examine_models(CheckContext *c, const Profile *profile) {
 }
 
 static bool is_mlx5(const CheckContext *c, const Device *device) {
-        const Function *function = host_function(c->host, device->pci);
+        const PciFunction *function = host_function(c->host, device->pci);
 
         return !device->soft && function && streq(function->driver, "mlx5_core");
 }
@@ -194,7 +194,7 @@ static void examine_software(CheckContext *c, const Profile *profile) {
         }
 }
 
-void check_device_capability(CheckContext *c) {
+DEFINE_CHECK("device.capability", 410) {
         if (c->profiles.n == 0)
                 skip(c, "it takes --profile");
 
@@ -233,7 +233,7 @@ static const char *position_text(CheckContext *c, const CheckedPort *checked) {
                     checked->name, active, listed, registered);
 }
 
-void check_device_position(CheckContext *c) {
+DEFINE_CHECK("device.position", 420) {
         FOREACH(profile, c->profiles.items, c->profiles.n) {
                 if (!profile->device_source || !have_devices(c) || !have_evidence(c))
                         continue;

@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "host/counters.h"
+#include "host/topology.h"
 #include "rdmactl/doctor/collect/collect.h"
 
 #define TEXT_FILE_MAX ((size_t) 64 << 20)
@@ -100,10 +102,11 @@ void collect_from_view(Collector *c) {
         FOREACH(item, view->report->items, view->report->n_items)
                 if ((item->setting->kind->flags & KIND_FLASH) && item->verdict.state != STATE_READY)
                         add_problem(c, (SettingProblem){ item->setting->kind->name, item->setting->target,
-                                                         item->verdict.reason, item->verdict.state });
+                                                         item->verdict.reason, item->verdict.state,
+                                                         item->cause });
         FOREACH(problem, view->daemon_state.problems, view->daemon_state.n_problems)
                 add_problem(c, (SettingProblem){ problem->kind, problem->target, problem->reason,
-                                                 STATE_FAILED });
+                                                 STATE_FAILED, problem_cause(problem) });
 }
 
 /* The View goes on without a file that is invalid, and doctor has to say so. */
@@ -147,7 +150,8 @@ int evidence_collect(Collector *c, const DoctorOptions *options, Error *error) {
         collect_from_view(c);
         collect_system(c);
         collect_services(c);
-        collect_pci(c);
+        c->evidence->topology = topology_observe(c->arena);
+        c->evidence->counters = counters_observe(c->view->host, c->arena);
         collect_self_tests(c);
         if (options->register_size > 0)
                 collect_registration(c, options->register_size);

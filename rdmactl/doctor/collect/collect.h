@@ -5,6 +5,7 @@
 
 #include "rdmactl/doctor/checked-port.h"
 #include "rdmactl/doctor/evidence.h"
+#include "rdmactl/doctor/options.h"
 #include "rdmactl/doctor/profile.h"
 
 #define RDMA_CM_NODE "/dev/infiniband/rdma_cm"
@@ -25,7 +26,6 @@ void collect_from_view(Collector *c);
 void collect_stack(Collector *c);
 void collect_system(Collector *c);
 void collect_services(Collector *c);
-void collect_pci(Collector *c);
 
 /* These need the device nodes, from collect_stack(). */
 Process *collect_process(Collector *c, int32_t pid, Role role); /* NULL if it has gone */

@@ -288,7 +288,7 @@ static void run_self_test(Collector *c, const Attachment *at, const Gid *gid, un
 
 /* iWARP connects only through rdma_cm, and the verbs have 8 bits for a GID's index. */
 static unsigned choose_steps(const Host *host, const CheckedPort *checked) {
-        const Function *function = host_function(host, checked->at.device->pci);
+        const PciFunction *function = host_function(host, checked->at.device->pci);
         unsigned steps = 1U << SELF_TEST_OPEN | 1U << SELF_TEST_RESOURCES;
 
         if (!checked_is_active(checked) || !checked->at.gid || checked->at.gid->index > UINT8_MAX ||

@@ -219,19 +219,8 @@ static void collect_memory(Collector *c) {
                                 ?: "0";
 }
 
-static int64_t count_flaps(Arena *arena, const Device *device, const Port *port) {
-        if (port->layer == LAYER_INFINIBAND)
-                return attribute_read_number(
-                        arena_printf(arena, "/sys/class/infiniband/%s/ports/%u", device->name, port->number),
-                        "counters/link_downed", 0);
-        if (!port->netdev)
-                return 0;
-        return attribute_read_number(arena_printf(arena, "/sys/class/net/%s", port->netdev),
-                                     "carrier_down_count", 0);
-}
-
 void collect_system(Collector *c) {
-        const Host *host = c->view->host;
+        const char *gpu_driver = attribute_read(c->arena, "/proc/driver/nvidia", "version");
         Evidence *e = c->evidence;
 
         e->uptime = attribute_read_number("/proc", "uptime", -1);
@@ -240,9 +229,6 @@ void collect_system(Collector *c) {
         FOREACH(profile, c->profiles->items, c->profiles->n)
                 answer_profile(c, profile);
 
-        FOREACH(device, host->devices, host->n_devices)
-                FOREACH(port, device->ports, device->n_ports)
-                        *ARENA_APPEND(c->arena, e->flaps, e->n_flaps) = (Flaps){
-                                device->name, port->number, (uint32_t) count_flaps(c->arena, device, port)
-                        };
+        e->peer_memory = answer_of(directory_list(c->arena, "/sys/kernel/mm/memory_peers").n > 0);
+        e->open_gpu_driver = gpu_driver ? answer_of(strstr(gpu_driver, "Open Kernel")) : ANSWER_UNKNOWN;
 }

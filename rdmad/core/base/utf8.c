@@ -30,18 +30,6 @@ size_t utf8_decode(const char *s, char32_t *ret) {
         return length;
 }
 
-char *utf8_encode(char *out, char32_t c) {
-        size_t length = ELEMENTSOF(first_of_length);
-
-        while (c < first_of_length[length - 1])
-                length--;
-
-        for (size_t i = length - 1; i > 0; i--, c >>= 6)
-                out[i] = (char) (0x80 | (c & 0x3f));
-        out[0] = (char) (length > 1 ? (0xff00U >> length) | c : c);
-        return out + length;
-}
-
 size_t utf8_printable_length(const char *s) {
         char32_t c = 0;
         size_t length = utf8_decode(s, &c);

@@ -8,9 +8,6 @@
 /* The length of the character at `s`, or 0 if the bytes are not UTF-8. */
 size_t utf8_decode(const char *s, char32_t *ret);
 
-/* Writes up to four bytes, and returns their end. */
-char *utf8_encode(char *out, char32_t c);
-
 /* The length of the character at `s`, or 0 if it is a control character or not UTF-8. */
 size_t utf8_printable_length(const char *s);
 bool utf8_is_printable(const char *s);

@@ -39,14 +39,23 @@ static void loan_end(Loan *loan) {
         loan->reader->node = NULL;
 }
 
+/* All but the networks, bonds and virtual functions, which links_resolve() reads together. */
 static void read_node_settings(Reader *reader, const Value *group, const Networks *networks, Spec *spec) {
-        read_memlock(reader, value_member(group, "memlock"), spec);
-        read_hugepages(reader, value_member(group, "hugepages"), spec);
-        read_firmware(reader, value_member(group, "firmware"), networks, spec);
-        read_sysctl(reader, value_member(group, "sysctl"), spec);
-        read_modules(reader, value_member(group, "modules"), spec);
-        read_profiles(reader, value_member(group, "profiles"), spec);
-        read_etcd_watch(reader, value_member(group, "etcd"), spec);
+        static void (*const parsers[])(Reader *, const Value *, Spec *) = {
+                [KEY_MEMLOCK] = read_memlock, [KEY_HUGEPAGES] = read_hugepages, [KEY_SYSCTL] = read_sysctl,
+                [KEY_MODULES] = read_modules, [KEY_PROFILES] = read_profiles,   [KEY_ETCD] = read_etcd_watch,
+        };
+
+        for (const Key *key = node_keys; key->name; key++) {
+                const Value *value = value_member(group, key->name);
+
+                if (key->type == KEY_FIRMWARE)
+                        read_firmware(reader, value, networks, spec);
+                else if (parsers[key->type])
+                        parsers[key->type](reader, value, spec);
+                else if (key->type < KEY_OTHER && value)
+                        read_named_value(reader, key, value, &spec->values, &spec->n_values);
+        }
 }
 
 /* `items` is a copy of the cluster's networks. */
@@ -87,8 +96,8 @@ static bool check_layer(Reader *reader, const Value *group, const Networks *netw
 }
 
 bool cluster_check_settings(Reader *reader, const Value *document, const Networks *networks) {
-        const Words *keys = WORDS("match", "networks", "bonds", "memlock", "hugepages", "firmware", "sriov",
-                                  "sysctl", "modules", "profiles", "etcd");
+        const char *room[1 + KEYS_MAX] = { "match" };
+        Words keys = { room, 1 + keys_list(node_keys, true, room + 1).n };
         const Value *overrides = value_member(document, "overrides");
         _cleanup_free_ Network *scratch = networks_copy(networks);
 
@@ -97,7 +106,8 @@ bool cluster_check_settings(Reader *reader, const Value *document, const Network
                 return false;
 
         VALUE_FOREACH(override, overrides)
-                if (!read_group(reader, override, keys) || !check_layer(reader, override, networks, scratch))
+                if (!read_group(reader, override, &keys) ||
+                    !check_layer(reader, override, networks, scratch))
                         return false;
         return true;
 }
@@ -261,6 +271,16 @@ static bool fill_own_settings(Reader *reader, const Cluster *cluster, Network *n
                 network->spec.addressing = (Addressing) endpoint->addressing;
                 network->spec.address = endpoint->address;
                 network->spec.gateway = gateway;
+                for (const Key *key = network_keys; key->name; key++)
+                        if (network->given[key - network_keys])
+                                strings_add(reader->arena, &spec->keys, key->name);
+        }
+
+        for (const Key *key = node_keys; key->name; key++) {
+                const Value *value = layers_find_last(&layers, key->name);
+
+                if (value && (value->type != VALUE_LIST || value->n > 0))
+                        strings_add(reader->arena, &spec->keys, key->name);
         }
 
         for (size_t i = 0; i < layers.n; i++)

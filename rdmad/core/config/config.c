@@ -39,9 +39,9 @@ static const Value *collect_rows(Reader *reader, Sources *sources, const Value *
                               ?: value_add(reader->arena, NULL, "nodes", VALUE_LIST, document->at);
 
         FOREACH(network, networks->items, networks->n)
-                if (network->given[NETWORK_ADDRESS])
+                if (network_given(network, "address"))
                         reader_fail(
-                                reader, network->given[NETWORK_ADDRESS],
+                                reader, network_given(network, "address"),
                                 "\"address\" is only for a file with no \"nodes\"; put it in the node's \"addresses\"");
 
         /* read_rows() has the limit on nodes, as it counts ranges too. */
@@ -75,13 +75,13 @@ static const Value *make_own_row(Reader *reader, const Value *document, const Ne
         (void) value_add_string(arena, row, "name", own_name(arena, identity), document->at);
 
         FOREACH(network, networks->items, networks->n) {
-                const Value *given = network->given[NETWORK_ADDRESS];
+                const Value *given = network_given(network, "address");
                 const char *address = read_string(reader, given)
                                               ?: network->spec.has_subnet ? "auto"
                                                                           : "none";
 
                 (void) value_add_string(arena, addresses, network->spec.name, address,
-                                        (given ?: network->given[NETWORK_NAME])->at);
+                                        (given ?: network_given(network, "name"))->at);
         }
         return reader->failed ? NULL : rows;
 }
@@ -135,10 +135,10 @@ static Spec *spec_new(void) {
         return spec;
 }
 
-int config_load(Sources *sources, const Identity *identity, Spec **ret, Error *error) {
+static int load(Sources *sources, const Identity *identity, bool lenient, Spec **ret, Error *error) {
         _cleanup_(arena_freep) Arena *scratch = arena_new();
         _cleanup_(spec_freep) Spec *spec = spec_new();
-        Reader reader = { .arena = scratch, .error = error };
+        Reader reader = { .arena = scratch, .error = error, .lenient = lenient ? spec : NULL };
 
         /* No file asks for as little as an empty one. */
         const Value *document = sources_are_empty(sources)
@@ -151,4 +151,12 @@ int config_load(Sources *sources, const Identity *identity, Spec **ret, Error *e
         spec->configured = value_length(document) > 1;
         *ret = TAKE_PTR(spec);
         return 0;
+}
+
+int config_load(Sources *sources, const Identity *identity, Spec **ret, Error *error) {
+        return load(sources, identity, false, ret, error);
+}
+
+int config_load_leniently(Sources *sources, const Identity *identity, Spec **ret, Error *error) {
+        return load(sources, identity, true, ret, error);
 }

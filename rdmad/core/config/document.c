@@ -5,6 +5,7 @@
 #include "config/document.h"
 #include "config/encoding.h"
 #include "config/scan.h"
+#include "model/keys.h"
 
 #define FORMAT_VERSION 1
 
@@ -60,6 +61,8 @@ Value *source_parse(Reader *reader, const Source *source) {
 /* This comes before all else, as a later format may have keys that this one lacks. */
 static bool check_version(Reader *reader, const Value *root, bool required) {
         const Value *version = value_member(root, "version");
+        const char *room[KEYS_MAX];
+        Words names = keys_list(node_keys, false, room);
 
         if (version && version->type == VALUE_INTEGER && version->integer > FORMAT_VERSION)
                 return reader_fail(reader, version,
@@ -68,10 +71,7 @@ static bool check_version(Reader *reader, const Value *root, bool required) {
         if (version && (version->type != VALUE_INTEGER || version->integer != FORMAT_VERSION))
                 return reader_fail_expected(reader, version, "the number %d", FORMAT_VERSION);
 
-        if (!read_group(reader, root,
-                        WORDS("version", "cluster", "bonds", "networks", "nodes", "nodes_file", "memlock",
-                              "hugepages", "firmware", "sriov", "sysctl", "modules", "profiles", "overrides",
-                              "etcd")))
+        if (!read_group(reader, root, &names))
                 return false;
 
         if (!version && required)

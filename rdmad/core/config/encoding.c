@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "config/encoding.h"
-#include "base/utf8.h"
+#include <iconv.h>
 
-#define REPLACEMENT_CHARACTER 0xfffdU
+#include "config/encoding.h"
+
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 /* Room for the newline and the NUL that end a text. */
 #define TAIL_SIZE 2U
@@ -13,28 +14,18 @@ typedef struct Text {
         size_t size;
 } Text;
 
-static char32_t utf16_unit(const char *p, bool big_endian) {
-        return (char32_t) (uint8_t) p[!big_endian] << 8 | (uint8_t) p[big_endian];
-}
+/* iconv() stops at half a surrogate pair or an odd byte, which then becomes U+FFFD. */
+static Text text_from_utf16(const char *data, size_t size) {
+        size_t room = (size / 2 + 1) * strlen(REPLACEMENT_CHARACTER);
+        char *text = xcalloc(room + TAIL_SIZE, 1), *in = (char *) data, *out = text;
+        iconv_t converter = iconv_open("UTF-8", "UTF-16");
 
-static Text text_from_utf16(const char *data, size_t size, bool big_endian) {
-        char *text = xcalloc(size / 2 * 3 + 3 + TAIL_SIZE, 1), *out = text;
-
-        for (size_t i = 0; i + 1 < size; i += 2) {
-                char32_t c = utf16_unit(data + i, big_endian);
-                char32_t next = i + 3 < size ? utf16_unit(data + i + 2, big_endian) : 0;
-
-                if ((c & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
-                        c = 0x10000 + ((c & 0x3ff) << 10 | (next & 0x3ff));
-                        i += 2;
-                } else if ((c & 0xf800) == 0xd800)
-                        c = REPLACEMENT_CHARACTER;
-
-                out = utf8_encode(out, c);
+        while (iconv(converter, &in, &size, &out, &room) == (size_t) -1 && errno != EBADF) {
+                out = stpcpy(out, REPLACEMENT_CHARACTER);
+                in += MIN(size, 2);
+                size -= MIN(size, 2);
         }
-        if (size % 2 != 0)
-                out = utf8_encode(out, REPLACEMENT_CHARACTER);
-
+        (void) iconv_close(converter);
         return (Text){ text, (size_t) (out - text) };
 }
 
@@ -42,7 +33,7 @@ static Text text_from_source(const Source *source) {
         const char *data = source->data;
 
         if (startswith(data, "\xff\xfe") || startswith(data, "\xfe\xff"))
-                return text_from_utf16(data + 2, source->size - 2, data[0] == '\xfe');
+                return text_from_utf16(data, source->size);
 
         const char *start = startswith(data, "\xef\xbb\xbf") ?: data;
         size_t size = source->size - (size_t) (start - data);

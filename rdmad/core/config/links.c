@@ -138,7 +138,7 @@ static const BondSpec *links_resolve_bond(const Links *links, PortMatch *port) {
 
 static bool fail_unknown_bond(const Links *links, const Network *network) {
         Nearest nearest = { .typed = network->spec.port.value };
-        const Value *port = network->given[NETWORK_PORT];
+        const Value *port = network_given(network, "port");
 
         FOREACH(bond, links->spec->bonds, links->spec->n_bonds)
                 nearest_offer(&nearest, bond->name);
@@ -164,7 +164,7 @@ static bool links_attach_networks(const Links *links, bool *ret_foreign) {
                 if (!bond)
                         continue;
                 if (n->joined && n->link == LINK_INFINIBAND && bond->options.mode != BOND_ACTIVE_BACKUP)
-                        return reader_fail(links->reader, network->given[NETWORK_PORT],
+                        return reader_fail(links->reader, network_given(network, "port"),
                                            "InfiniBand links can be bonded only in mode \"active-backup\"");
 
                 size_t i = (size_t) (bond - links->spec->bonds);
@@ -213,22 +213,20 @@ static bool links_check_sriov(const Links *links, const Value *list) {
         return true;
 }
 
-/* The key on which two networks that share a port disagree, or -1. The MTU and PFC are not among them: the
- * port takes the largest MTU and all the priorities. */
-static int networks_clash(const NetworkSpec *a, const NetworkSpec *b) {
+/* The key on which two networks that share a port disagree, or NULL. */
+static const char *networks_clash(const NetworkSpec *a, const NetworkSpec *b) {
         if (a->link != b->link && a->link != LINK_IP && b->link != LINK_IP)
-                return NETWORK_LINK; /* which covers "soft", as each link type has one driver */
-        if (a->roce != b->roce && a->roce != ROCE_UNSET && b->roce != ROCE_UNSET)
-                return NETWORK_ROCE;
-        if (a->dscp != b->dscp && a->dscp >= 0 && b->dscp >= 0)
-                return NETWORK_DSCP; /* the ToS belongs to the RDMA port, not to a VLAN */
-        if (a->priority != b->priority && a->priority >= 0 && b->priority >= 0)
-                return NETWORK_PRIORITY;
-        if (a->manage != b->manage)
-                return NETWORK_MANAGE;
-        if (a->takeover != b->takeover)
-                return NETWORK_TAKEOVER;
-        return -1;
+                return "link"; /* which covers "soft", as each link type has one driver */
+
+        for (const Key *key = network_keys; key->name; key++) {
+                if (key->shared == SHARED_FREELY)
+                        continue;
+
+                int32_t x = key_get(key, a), y = key_get(key, b);
+                if (x != y && (key->shared == SHARED_ALWAYS || (x != key->initial && y != key->initial)))
+                        return key->name;
+        }
+        return NULL;
 }
 
 static bool links_check_port(const Links *links, const Network *network) {
@@ -237,7 +235,7 @@ static bool links_check_port(const Links *links, const Network *network) {
 
         if (master)
                 return reader_fail(
-                        links->reader, network->given[NETWORK_PORT],
+                        links->reader, network_given(network, "port"),
                         "%s is a member of bond \"%s\", so network \"%s\" cannot use it; use port = { bond = \"%s\"; }",
                         n->port.value, master->name, n->name, master->name);
 
@@ -245,12 +243,12 @@ static bool links_check_port(const Links *links, const Network *network) {
                 if (!other->spec.joined || !port_match_equal(&other->spec.port, &n->port))
                         continue;
 
-                int key = networks_clash(&other->spec, n);
-                if (key >= 0)
+                const char *key = networks_clash(&other->spec, n);
+                if (key)
                         return reader_fail(
-                                links->reader, network->given[key] ?: other->given[key],
+                                links->reader, network_given(network, key) ?: network_given(other, key),
                                 "networks \"%s\" and \"%s\" share the port %s, which can have only one \"%s\"",
-                                other->spec.name, n->name, n->port.value, word_of(&network_key_words, key));
+                                other->spec.name, n->name, n->port.value, key);
         }
         return true;
 }

@@ -8,36 +8,10 @@
 #define MTU_MIN_IPV6 1280
 #define MTU_MAX_ETHERNET 65535
 #define MTU_MAX_IPOIB 65520
-#define VLAN_MAX 4094
-#define DSCP_MAX 63
-#define PRIORITY_MAX 7
 #define PKEY_PARTITION_MASK 0x7fffU
 
-DEFINE_WORDS(network_key_words, "name", "link", "subnet", "address", "port", "soft", "mtu", "vlan", "pkey",
-             "roce", "dscp", "priority", "pfc", "prefix", "gateway", "routes", "required", "takeover",
-             "manage");
-static_assert(ELEMENTSOF(network_key_words_array) == _NETWORK_KEY_MAX, "each key needs a word");
-
-static bool key_suits_link(NetworkKey key, LinkType link) {
-        switch (key) {
-        case NETWORK_PKEY:
-                return link == LINK_INFINIBAND;
-        case NETWORK_ROCE:
-                return link == LINK_ROCE;
-        case NETWORK_VLAN:
-        case NETWORK_PFC:
-                return link != LINK_INFINIBAND;
-        case NETWORK_SOFT:
-        case NETWORK_DSCP:
-        case NETWORK_PRIORITY:
-                return link == LINK_ROCE || link == LINK_IWARP;
-        default:
-                return true;
-        }
-}
-
-static bool key_needs_subnet(NetworkKey key) {
-        return key == NETWORK_PREFIX || key == NETWORK_GATEWAY || key == NETWORK_ROUTES;
+const Value *network_given(const Network *network, const char *key) {
+        return network->given[key_find(network_keys, key) - network_keys];
 }
 
 static bool read_subnet(Reader *reader, const Value *value, Prefix *ret) {
@@ -134,12 +108,12 @@ static uint16_t read_pkey(Reader *reader, const Value *value) {
         return (uint16_t) pkey;
 }
 
-static int32_t read_pfc(Reader *reader, const Value *list) {
+static int32_t read_priorities(Reader *reader, const Value *list) {
         int32_t mask = 0;
 
         if (read_list(reader, list, LIST_ENTRIES_MAX))
                 VALUE_FOREACH(entry, list)
-                        mask |= 1 << read_integer(reader, entry, 0, PRIORITY_MAX, 0);
+                        mask |= 1 << read_integer(reader, entry, 0, PRIORITIES - 1, 0);
         return mask;
 }
 
@@ -152,79 +126,76 @@ static Manage read_manage(Reader *reader, const Value *value) {
         return MANAGE_RDMA;
 }
 
-static void network_set(Reader *reader, Network *network, NetworkKey key, const Value *value) {
+static int32_t read_number(Reader *reader, const Key *key, const Value *value) {
+        switch (key->type) {
+        case KEY_BOOLEAN:
+                return read_boolean(reader, value, false);
+        case KEY_WORD:
+                return read_word(reader, value, key->words, 0);
+        case KEY_PRIORITIES:
+                return read_priorities(reader, value);
+        case KEY_PKEY:
+                return read_pkey(reader, value);
+        case KEY_MANAGE:
+                return read_manage(reader, value);
+        default:
+                return read_integer(reader, value, key->min, key->max, 0);
+        }
+}
+
+void read_named_value(Reader *reader, const Key *key, const Value *value, NamedValue **values, size_t *n) {
+        int32_t number = read_number(reader, key, value);
+        NamedValue *slot = NULL;
+
+        FOREACH(earlier, *values, *n)
+                if (streq(earlier->name, key->name))
+                        slot = earlier;
+        *(slot ?: ARENA_APPEND(reader->arena, *values, *n)) =
+                (NamedValue){ key->name, key->type == KEY_WORD ? word_of(key->words, number)
+                                                               : arena_printf(reader->arena, "%d", number) };
+}
+
+static void network_set(Reader *reader, Network *network, const Key *key, const Value *value) {
         NetworkSpec *n = &network->spec;
 
-        switch (key) {
-        case NETWORK_PORT:
+        if (key->type == KEY_PORT)
                 n->port = read_port(reader, value);
-                break;
-        case NETWORK_SOFT:
+        else if (key->type == KEY_SOFT)
                 n->soft = read_soft(reader, value, n->link);
-                break;
-        case NETWORK_MTU:
+        else if (key->type == KEY_MTU)
                 n->mtu = read_mtu(reader, value, n);
-                break;
-        case NETWORK_VLAN:
-                n->vlan = (uint16_t) read_integer(reader, value, 1, VLAN_MAX, 0);
-                break;
-        case NETWORK_PKEY:
-                n->pkey = read_pkey(reader, value);
-                break;
-        case NETWORK_ROCE:
-                n->roce = (RoceVersion) read_word(reader, value, &roce_version_words, ROCE_UNSET);
-                break;
-        case NETWORK_DSCP:
-                n->dscp = read_integer(reader, value, 0, DSCP_MAX, -1);
-                break;
-        case NETWORK_PRIORITY:
-                n->priority = read_integer(reader, value, 0, PRIORITY_MAX, -1);
-                break;
-        case NETWORK_PFC:
-                n->pfc = read_pfc(reader, value);
-                break;
-        case NETWORK_PREFIX:
+        else if (key->type == KEY_PREFIX)
                 n->prefix = (uint8_t) read_integer(reader, value, 1, address_bits(&n->subnet.address), 0);
-                break;
-        case NETWORK_GATEWAY:
+        else if (key->type == KEY_GATEWAY)
                 network->gateway_rule = read_gateway(reader, value, n);
-                break;
-        case NETWORK_ROUTES:
+        else if (key->type == KEY_ROUTES)
                 read_routes(reader, value, n);
-                break;
-        case NETWORK_REQUIRED:
-                n->required = read_boolean(reader, value, true);
-                break;
-        case NETWORK_TAKEOVER:
-                n->takeover = read_boolean(reader, value, false);
-                break;
-        case NETWORK_MANAGE:
-                n->manage = read_manage(reader, value);
-                break;
-        default:
-                /* read_network() has read the cluster-wide keys, which the others depend on. */
-                break;
-        }
+        else if (key->size > 0)
+                key_set(key, n, read_number(reader, key, value));
+        else if (key->type < KEY_OTHER)
+                (void) read_number(reader, key, value); /* network_complete() keeps the last one */
 }
 
 static void network_apply(Reader *reader, Network *network, const Value *group, bool is_override) {
         const NetworkSpec *n = &network->spec;
 
         VALUE_FOREACH(value, group) {
-                NetworkKey key = (NetworkKey) word_find(&network_key_words, value->key);
+                const Key *key = key_find(network_keys, value->key);
 
-                network->given[key] = value;
+                if (!key)
+                        continue;
 
-                if (is_override && key < NETWORK_PORT)
+                network->given[key - network_keys] = value;
+                if (is_override && key->cluster_wide)
                         reader_fail(
                                 reader, value,
                                 "an override cannot change a network's \"%s\", which the whole cluster relies on",
                                 value->key);
-                else if (!key_suits_link(key, n->link))
+                else if (key->links != 0 && !(key->links & 1U << n->link))
                         reader_fail(reader, value,
                                     "\"%s\" does not apply to network \"%s\", whose link is \"%s\"",
                                     value->key, n->name, word_of(&link_type_words, (int) n->link));
-                else if (key_needs_subnet(key) && !n->has_subnet)
+                else if (key->needs_subnet && !n->has_subnet)
                         reader_fail(reader, value, "\"%s\" needs a \"subnet\" in network \"%s\"", value->key,
                                     n->name);
                 else
@@ -232,19 +203,25 @@ static void network_apply(Reader *reader, Network *network, const Value *group, 
         }
 }
 
+static bool read_network_group(Reader *reader, const Value *group) {
+        const char *room[KEYS_MAX];
+        Words names = keys_list(network_keys, false, room);
+
+        return read_group(reader, group, &names);
+}
+
 void network_override(Reader *reader, Network *network, const Value *group) {
-        if (read_group(reader, group, &network_key_words))
+        if (read_network_group(reader, group))
                 network_apply(reader, network, group, true);
 }
 
 static bool read_network(Reader *reader, const Value *group, Network *network) {
         NetworkSpec *n = &network->spec;
 
-        if (!read_group(reader, group, &network_key_words))
+        if (!read_network_group(reader, group))
                 return false;
 
-        *n = (NetworkSpec){ .dscp = -1, .priority = -1, .pfc = -1, .required = true };
-        n->name = read_name(reader, read_required(reader, group, "name"));
+        *n = network_new(read_name(reader, read_required(reader, group, "name")), LINK_ROCE);
         n->link = (LinkType) read_word(reader, value_member(group, "link"), &link_type_words, LINK_ROCE);
 
         /* Only InfiniBand can do without IP. */
@@ -274,8 +251,8 @@ bool read_networks(Reader *reader, const Value *list, Networks *ret) {
                 const Network *first = map_add(&ret->by_name, network->spec.name, network);
                 if (first)
                         return reader_fail_duplicate(reader, "network", network->spec.name,
-                                                     network->given[NETWORK_NAME],
-                                                     first->given[NETWORK_NAME]);
+                                                     network_given(network, "name"),
+                                                     network_given(first, "name"));
         }
         return true;
 }
@@ -296,15 +273,16 @@ int networks_resolve(Reader *reader, const Networks *networks, const char *name,
 }
 
 static bool network_check_routing(Reader *reader, const Network *network) {
-        const Value *gateway = network->given[NETWORK_GATEWAY];
+        const Value *gateway = network_given(network, "gateway");
         const NetworkSpec *n = &network->spec;
         int host_bits = address_bits(&n->subnet.address) - n->prefix;
 
         if (!gateway && n->n_routes > 0)
-                return reader_fail(reader, network->given[NETWORK_ROUTES], "\"routes\" needs a \"gateway\"");
+                return reader_fail(reader, network_given(network, "routes"),
+                                   "\"routes\" needs a \"gateway\"");
         if (!gateway && n->prefix > n->subnet.length && n->manage == MANAGE_ALL)
                 return reader_fail(
-                        reader, network->given[NETWORK_PREFIX],
+                        reader, network_given(network, "prefix"),
                         "with prefix = %u, the rest of %s cannot be reached without a \"gateway\"",
                         n->prefix, PREFIX_TEXT(&n->subnet));
         if (gateway && n->roce == ROCE_V1)
@@ -319,16 +297,20 @@ bool network_complete(Reader *reader, Network *network) {
         NetworkSpec *n = &network->spec;
 
         if (n->soft && n->roce == ROCE_V1)
-                return reader_fail(reader, network->given[NETWORK_ROCE], "rxe speaks only RoCE v2");
+                return reader_fail(reader, network_given(network, "roce"), "rxe speaks only RoCE v2");
         if (n->priority >= 0 && n->dscp < 0)
-                return reader_fail(reader, network->given[NETWORK_PRIORITY],
+                return reader_fail(reader, network_given(network, "priority"),
                                    "\"priority\" needs the \"dscp\" that maps to it");
         if (n->takeover && n->manage != MANAGE_ALL)
-                return reader_fail(reader, network->given[NETWORK_TAKEOVER],
+                return reader_fail(reader, network_given(network, "takeover"),
                                    "\"takeover\" needs manage = true, or no tool would set the link up");
 
         if (n->priority < 0 && n->dscp >= 0 && n->pfc >= 0)
                 n->priority = n->dscp / 8;
 
+        for (const Key *key = network_keys; key->name; key++)
+                if (key->type < KEY_OTHER && key->size == 0 && network->given[key - network_keys])
+                        read_named_value(reader, key, network->given[key - network_keys], &n->values,
+                                         &n->n_values);
         return network_check_routing(reader, network);
 }

@@ -5,30 +5,7 @@
 
 #include "base/map.h"
 #include "config/reader.h"
-#include "model/spec.h"
-
-typedef enum NetworkKey {
-        NETWORK_NAME,
-        NETWORK_LINK,
-        NETWORK_SUBNET,
-        NETWORK_ADDRESS,
-        NETWORK_PORT, /* from here on, an override may change them */
-        NETWORK_SOFT,
-        NETWORK_MTU,
-        NETWORK_VLAN,
-        NETWORK_PKEY,
-        NETWORK_ROCE,
-        NETWORK_DSCP,
-        NETWORK_PRIORITY,
-        NETWORK_PFC,
-        NETWORK_PREFIX,
-        NETWORK_GATEWAY,
-        NETWORK_ROUTES,
-        NETWORK_REQUIRED,
-        NETWORK_TAKEOVER,
-        NETWORK_MANAGE,
-        _NETWORK_KEY_MAX,
-} NetworkKey;
+#include "model/keys.h"
 
 typedef enum GatewayRule {
         GATEWAY_NONE,
@@ -42,7 +19,7 @@ typedef enum GatewayRule {
 typedef struct Network {
         NetworkSpec spec;
         GatewayRule gateway_rule;
-        const Value *given[_NETWORK_KEY_MAX]; /* the values in force, for errors to point at */
+        const Value *given[KEYS_MAX]; /* the values in force, in the order of network_keys */
 } Network;
 
 typedef struct Networks {
@@ -51,7 +28,11 @@ typedef struct Networks {
         Map by_name;
 } Networks;
 
-extern const Words network_key_words;
+/* The value in force for one of network_keys, or NULL. */
+const Value *network_given(const Network *network, const char *key);
+
+/* Checks the value of a plain key that has no member, and sets it in `values` as text. */
+void read_named_value(Reader *reader, const Key *key, const Value *value, NamedValue **values, size_t *n);
 
 /* Checks each key by itself and against the link type and subnet, which no override can change. */
 bool read_networks(Reader *reader, const Value *list, Networks *ret);

@@ -68,7 +68,7 @@ static int place_automatic(const Network *network, Address *ret_gateway, Error *
             (network->gateway_rule != GATEWAY_GIVEN && n->prefix > n->subnet.length))
                 return error_set(error, -EINVAL,
                                  "gateway = \"%s\" cannot be worked out from \"auto\"; give the address",
-                                 network->given[NETWORK_GATEWAY]->string);
+                                 network_given(network, "gateway")->string);
 
         *ret_gateway = span_gateway(&span, network, (Address){});
         return check_gateway(&span, ret_gateway, &(Address){}, error);

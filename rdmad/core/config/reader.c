@@ -156,10 +156,15 @@ bool read_group(Reader *reader, const Value *value, const Words *keys) {
         if (value->type != VALUE_GROUP)
                 return reader_fail_expected(reader, value, "a group in { }");
 
-        VALUE_FOREACH(member, value)
-                if (keys && !is_key(keys, member->key))
+        VALUE_FOREACH(member, value) {
+                if (!keys || is_key(keys, member->key))
+                        continue;
+                if (!reader->lenient)
                         return reader_fail_unknown(reader, member->at, "key",
                                                    (Nearest){ .typed = member->key }, keys);
+                strings_add(reader->lenient->arena, &reader->lenient->skipped_keys,
+                            arena_strdup(reader->lenient->arena, member->key));
+        }
         return true;
 }
 

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/nearest.h"
 #include "config/value.h"
+#include "model/spec.h"
 
 #define NAME_LENGTH_MAX 63U
 #define LIST_ENTRIES_MAX 256U /* for lists with no limit of their own */
@@ -21,6 +22,7 @@ typedef struct Reader {
         bool failed;
         const char *node; /* named in errors, while it is one node's settings that are checked */
         size_t n_values;
+        Spec *lenient; /* if not NULL, unknown keys go into its skipped_keys, and are no error */
 } Reader;
 
 #define WORDS(...)                                             \

@@ -51,7 +51,7 @@ static void on_parameter(struct nlmsghdr *reply, void *userdata) {
         NETLINK_PARSE(table, reply, GENL_HDRLEN);
         NETLINK_PARSE_NEST(about, table[DEVLINK_ATTR_PARAM]);
 
-        Function *function = host_function(host, netlink_string(table[DEVLINK_ATTR_DEV_NAME]));
+        PciFunction *function = host_function(host, netlink_string(table[DEVLINK_ATTR_DEV_NAME]));
         if (!function || !about[DEVLINK_ATTR_PARAM_VALUES_LIST])
                 return;
 

@@ -50,7 +50,7 @@ static size_t fused_name_length(const Token *tokens, size_t n) {
                                                                                       : 0;
 }
 
-static void parse_row(Arena *arena, const char *line, Columns columns, Function *function) {
+static void parse_row(Arena *arena, const char *line, Columns columns, PciFunction *function) {
         size_t n_values = 1U + columns.factory + columns.current;
         Token tokens[1 + COLUMNS_MAX + 1];
 
@@ -86,7 +86,7 @@ const char *mstconfig_find_error(Arena *arena, const char *output) {
         return error ? strstrip(arena_strndup(arena, error + 4, strcspn(error + 4, "\n"))) : NULL;
 }
 
-void mstconfig_parse(Arena *arena, const char *output, Function *function) {
+void mstconfig_parse(Arena *arena, const char *output, PciFunction *function) {
         Strings lines = strings_split(arena, output, "\r\n");
         bool in_table = false;
         Columns columns = {};

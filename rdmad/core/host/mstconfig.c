@@ -53,7 +53,7 @@ static const char *query(const Host *host, Arena *arena, const char *pci, const 
 int mstconfig_query(const Host *host, const char *pci, const Strings *names, Error *error) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
         const char *output = query(host, arena, pci, "");
-        Function table = {};
+        PciFunction table = {};
         int r;
 
         mstconfig_parse(arena, output, &table);

@@ -26,7 +26,7 @@ int mstconfig_set(const Host *host, const char *pci, const Strings *assignments,
 
 /* Adds the knobs in the output of `mstconfig -e query`, in any layout from 4.21 on, or else the error in it.
  */
-void mstconfig_parse(Arena *arena, const char *output, Function *function);
+void mstconfig_parse(Arena *arena, const char *output, PciFunction *function);
 const char *mstconfig_find_error(Arena *arena, const char *output);
 
 /* "ETH", "eth", "2" and "ETH(2)" all equal what mstconfig prints as "ETH(2)". */

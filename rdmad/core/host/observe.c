@@ -2,6 +2,7 @@
 
 #include "host/observe.h"
 #include "base/file.h"
+#include "host/attributes.h"
 #include "host/cm.h"
 #include "host/dcb.h"
 #include "host/devlink.h"
@@ -79,12 +80,37 @@ static int observe_network(Host *host, const ObserveOptions *options, Error *err
                 return r;
 
         sysfs_observe(host, SYSFS);
+        host_index(host);
         scope_mark_links(&options->scope, host, true);
         r = routes_observe(host, unchanged, error);
         if (r >= 0 && options->scope.spec)
                 reach_observe(host, options->scope.spec);
         return r;
 }
+
+static void observe_memory(Host *host) {
+        sysfs_observe_memory(host, SYSFS);
+}
+
+static void observe_users(Host *host) {
+        Error ignored;
+
+        (void) host_observe_users(host, &ignored);
+}
+
+/* The parts that are read only for those who ask. */
+static const struct {
+        ObserveFlags flag;
+        void (*observe)(Host *host);
+} optional_parts[] = {
+        { OBSERVE_DCB, dcb_observe },
+        { OBSERVE_FIRMWARE, devlink_observe },
+        { OBSERVE_FIRMWARE, mstconfig_observe },
+        { OBSERVE_ATTRIBUTES, attributes_observe },
+        { OBSERVE_MEMORY, observe_memory },
+        { OBSERVE_LIMITS, system_observe_limits },
+        { OBSERVE_USERS, observe_users },
+};
 
 int host_observe_rest(const ObserveOptions *options, Host *host, Error *error) {
         int r;
@@ -101,18 +127,9 @@ int host_observe_rest(const ObserveOptions *options, Host *host, Error *error) {
         sysfs_observe_hugepages(host, SYSFS);
         complete_devices(host, options);
 
-        if (options->flags & OBSERVE_DCB)
-                dcb_observe(host);
-        if (options->flags & OBSERVE_FIRMWARE) {
-                devlink_observe(host);
-                mstconfig_observe(host);
-        }
-        if (options->flags & OBSERVE_MEMORY)
-                sysfs_observe_memory(host, SYSFS);
-        if (options->flags & OBSERVE_LIMITS)
-                system_observe_limits(host);
-        if (options->flags & OBSERVE_USERS)
-                (void) host_observe_users(host, error);
+        FOREACH(part, optional_parts, ELEMENTSOF(optional_parts))
+                if (options->flags & part->flag)
+                        part->observe(host);
         return 0;
 }
 

@@ -17,14 +17,14 @@ typedef enum ObserveFlags {
         OBSERVE_USERS = 1 << 5,
         OBSERVE_MEMORY = 1 << 6, /* cheap, but never twice the same */
         OBSERVE_ALL_LINKS = 1 << 7,
+        OBSERVE_ATTRIBUTES = 1 << 8,
 } ObserveFlags;
 
 typedef struct ObserveOptions {
         unsigned flags;
         Scope scope;
         Strings sysctls;
-        const NamedValue *assignments; /* those of them that are wanted, with their values */
-        size_t n_assignments;
+
         const Host *earlier; /* to borrow from; may be NULL */
         /* Borrow from it what libibverbs would say too, even if that would refuse this caller, and take it
          * as `unchanged`. */

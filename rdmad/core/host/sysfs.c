@@ -32,7 +32,7 @@ static bool is_pci_address(const char *name) {
 }
 
 /* The PCI function behind a class device. virtio puts a device of its own in between. */
-static const Function *find_function(Host *host, const char *directory) {
+static const PciFunction *find_function(Host *host, const char *directory) {
         _cleanup_free_ char *real = realpath(arena_printf(host->arena, "%s/device", directory), NULL);
 
         if (!real)
@@ -46,7 +46,7 @@ static const Function *find_function(Host *host, const char *directory) {
         if (host_function(host, pci))
                 return host_function(host, pci);
 
-        Function *function = host_add_function(host, pci);
+        PciFunction *function = host_add_function(host, pci);
         function->driver = driver;
         function->numa_node = (int32_t) attribute_read_number(path, "numa_node", -1);
         function->physical = attribute_read_link(host->arena, path, "physfn");
@@ -60,7 +60,7 @@ static void complete_link(Host *host, const char *sys, Link *link) {
                 return;
 
         const char *path = arena_printf(host->arena, "%s/class/net/%s", sys, link->name);
-        const Function *function = find_function(host, path);
+        const PciFunction *function = find_function(host, path);
         if (!function)
                 return;
 
@@ -109,7 +109,7 @@ static const char *soft_type(Host *host, const char *path) {
         return streq(read_text(host, path, "node_desc"), "Software iWARP stack") ? "siw" : NULL;
 }
 
-static const Function *find_soft_function(const Host *host, const Device *device) {
+static const PciFunction *find_soft_function(const Host *host, const Device *device) {
         const Link *link = device->n_ports > 0 ? host_link(host, device->ports[0].netdev) : NULL;
 
         return link ? host_function(host, link->pci) : NULL;
@@ -126,8 +126,8 @@ static void complete_device(Host *host, const char *sys, Device *device) {
         device->firmware = device->firmware ?: read_text(host, path, "fw_ver");
         device->soft = soft_type(host, path);
 
-        const Function *function = device->soft ? find_soft_function(host, device)
-                                                : find_function(host, path);
+        const PciFunction *function = device->soft ? find_soft_function(host, device)
+                                                   : find_function(host, path);
         if (function) {
                 device->pci = function->pci;
                 device->numa_node = function->numa_node;
@@ -298,7 +298,7 @@ int sysfs_set_hugepages(const HugepagePool *pool, const char *count) {
         return attribute_write(attribute_exists(node, ".") ? node : SYSFS "/kernel/mm", name, count);
 }
 
-int sysfs_set_vfs(const Function *function, const char *count) {
+int sysfs_set_vfs(const PciFunction *function, const char *count) {
         _cleanup_free_ char *path = xasprintf(SYSFS "/bus/pci/devices/%s", function->pci);
         int r;
 

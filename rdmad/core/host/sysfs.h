@@ -26,4 +26,4 @@ void sysfs_observe_memory(Host *host, const char *sys);
 const char *sysfs_explain_no_devices(Host *host, const char *sys);
 
 int sysfs_set_hugepages(const HugepagePool *pool, const char *count);
-int sysfs_set_vfs(const Function *function, const char *count);
+int sysfs_set_vfs(const PciFunction *function, const char *count);

@@ -107,13 +107,14 @@ static void observe_spelling(Host *host, const char *name) {
 
 void system_observe_sysctls(Host *host, const ObserveOptions *options) {
         _cleanup_(arena_freep) Arena *scratch = arena_new();
+        const Spec *spec = options->scope.spec ?: &(Spec){};
         Map seen = { .arena = scratch };
 
         FOREACH(name, options->sysctls.items, options->sysctls.n)
                 observe_sysctl(host, &seen, *name);
 
         /* What a write changes in passing matters only before that write, and there may be many links. */
-        FOREACH(assignment, options->assignments, options->n_assignments) {
+        FOREACH(assignment, spec->sysctl, spec->n_sysctl) {
                 observe_spelling(host, assignment->name);
                 if (sysctl_holds(host, assignment))
                         continue;

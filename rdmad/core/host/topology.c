@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 
-/* NICs, GPUs and the bridges above them. */
-
 #include <endian.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <linux/pci_regs.h>
 
 #include "base/file.h"
-#include "rdmactl/doctor/collect/collect.h"
+#include "base/map.h"
+#include "host/topology.h"
 
 #define PCI_DEVICES "/sys/bus/pci/devices"
 
@@ -74,52 +73,51 @@ static bool has_representors(Arena *arena, const char *path) {
         return false;
 }
 
-static void add_device(Collector *c, const char *pci, PciKind kind) {
-        const char *path = arena_printf(c->arena, PCI_DEVICES "/%s", pci);
+static void add_device(Topology *topology, Map *seen, const char *pci, PciKind kind) {
+        Arena *arena = seen->arena;
+        const char *path = arena_printf(arena, PCI_DEVICES "/%s", pci);
         _cleanup_free_ char *real = realpath(path, NULL);
-        Evidence *e = c->evidence;
 
-        if (!real || evidence_pci(e, pci))
+        if (!real || map_add(seen, pci, pci))
                 return;
 
-        const char *above = arena_strdup(c->arena, basename(dirname(real)));
+        const char *above = arena_strdup(arena, basename(dirname(real)));
         const char *parent = attribute_exists(PCI_DEVICES, above) ? above : NULL;
 
-        *ARENA_APPEND(c->arena, e->pci, e->n_pci) = (PciDevice){
+        *ARENA_APPEND(arena, topology->functions, topology->n_functions) = (PciFunction){
                 .pci = pci,
                 .kind = kind,
                 .vendor = (uint32_t) attribute_read_number(path, "vendor", 0),
                 .model = (uint32_t) attribute_read_number(path, "device", 0),
-                .driver = attribute_read_link(c->arena, path, "driver"),
+                .driver = attribute_read_link(arena, path, "driver"),
                 .parent = parent,
-                .speed = read_speed(c->arena, path, "current_link_speed"),
-                .max_speed = read_speed(c->arena, path, "max_link_speed"),
+                .speed = read_speed(arena, path, "current_link_speed"),
+                .max_speed = read_speed(arena, path, "max_link_speed"),
                 .width = read_width(path, "current_link_width"),
                 .max_width = read_width(path, "max_link_width"),
-                .acs_redirects = kind == PCI_BRIDGE ? read_acs_redirects(c->arena, path) : ANSWER_UNKNOWN,
-                .switchdev = kind == PCI_NIC && has_representors(c->arena, path),
+                .acs_redirects = kind == PCI_BRIDGE ? read_acs_redirects(arena, path) : ANSWER_UNKNOWN,
+                .switchdev = kind == PCI_NIC && has_representors(arena, path),
         };
         if (parent)
-                add_device(c, parent, PCI_BRIDGE);
+                add_device(topology, seen, parent, PCI_BRIDGE);
 }
 
-void collect_pci(Collector *c) {
-        Strings addresses = directory_list(c->arena, PCI_DEVICES);
-        const char *gpu_driver = attribute_read(c->arena, "/proc/driver/nvidia", "version");
+Topology topology_observe(Arena *arena) {
+        Strings addresses = directory_list(arena, PCI_DEVICES);
+        Map seen = { .arena = arena };
+        Topology topology = {};
 
         FOREACH(pci, addresses.items, addresses.n) {
-                const char *path = arena_printf(c->arena, PCI_DEVICES "/%s", *pci);
+                const char *path = arena_printf(arena, PCI_DEVICES "/%s", *pci);
                 int64_t class = attribute_read_number(path, "class", 0) >> 8, base = class >> 8;
                 int64_t vendor = attribute_read_number(path, "vendor", 0);
 
                 if (base == BASE_CLASS_NETWORK || class == CLASS_INFINIBAND)
-                        add_device(c, *pci, PCI_NIC);
+                        add_device(&topology, &seen, *pci, PCI_NIC);
                 else if ((base == BASE_CLASS_DISPLAY || base == BASE_CLASS_ACCELERATOR) &&
                          (vendor == VENDOR_NVIDIA || vendor == VENDOR_AMD))
-                        add_device(c, *pci, PCI_GPU);
+                        add_device(&topology, &seen, *pci, PCI_GPU);
         }
 
-        c->evidence->peer_memory = answer_of(directory_list(c->arena, "/sys/kernel/mm/memory_peers").n > 0);
-        c->evidence->open_gpu_driver = gpu_driver ? answer_of(strstr(gpu_driver, "Open Kernel"))
-                                                  : ANSWER_UNKNOWN;
+        return topology;
 }

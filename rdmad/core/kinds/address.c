@@ -127,6 +127,7 @@ static void address_finish(const Host *host, Attempt *attempts, size_t n) {
 const Kind address_kind = {
         .name = "address",
         .flags = KIND_ON_LINK,
+        .disturbs = DISTURBS_ASSESSED,
         .want_for = address_want,
         .get = address_get,
         .assess = address_assess,
@@ -179,6 +180,7 @@ static int fault_set(const Host *host, const char *target, const char *value, Er
 const Kind address_fault_kind = {
         .name = "address-fault",
         .flags = KIND_ON_LINK | KIND_ONE_WAY,
+        .disturbs = DISTURBS_NOTHING,
         .want_for = fault_want,
         .get = fault_get,
         .assess = fault_assess,

@@ -4,7 +4,7 @@
  * (member, eth1) → bond0 */
 
 #include "host/link.h"
-#include "plan/plan.h"
+#include "plan/step.h"
 
 static const char *options_to_text(Arena *arena, const BondOptions *options) {
         const char *text = arena_printf(arena, "%s miimon=%u",
@@ -153,7 +153,8 @@ static void bond_finish(const Host *host, Attempt *attempts, size_t n) {
 
 const Kind bond_kind = {
         .name = "bond",
-        .flags = KIND_ON_LINK | KIND_RESHAPES | KIND_SLOW | KIND_LINGERS,
+        .flags = KIND_ON_LINK | KIND_RESHAPES | KIND_SLOW | KIND_LINGERS | KIND_MAKES_LINK,
+        .disturbs = DISTURBS_ASSESSED,
         .want_for = bond_want,
         .get = bond_get,
         .assess = bond_assess,
@@ -181,10 +182,8 @@ static void member_assess(Step *step, const Plan *plan, const Host *host) {
         step_affect_target(step, plan, step->setting ? EFFECT_JOIN : EFFECT_DOWN);
 
         /* Hardware makes the RDMA devices of the whole bond anew when one member comes or goes. */
-        if (link && link->pci && host_link(host, step->to))
-                FOREACH(device, host->devices, host->n_devices)
-                        if (!device->soft && streq(device->pci, link->pci))
-                                step_disturb(step, plan, step->to);
+        if (link && host_device_at(host, link->pci) && host_link(host, step->to))
+                step_disturb(step, plan, step->to);
 }
 
 static int member_set(const Host *host, const char *target, const char *value, Error *error) {
@@ -207,7 +206,7 @@ static bool has_left(const Link *link, const Attempt *attempts, size_t n) {
 /* A member that leaves takes its MAC with it, and no two links on a switch may have the same. */
 static void member_finish(const Host *host, Attempt *attempts, size_t n) {
         FOREACH(attempt, attempts, n) {
-                const Link *link = host_link(host, attempt->target), *bond = host_link(host, link->master);
+                const Link *link = host_link(host, attempt->target), *bond = link->master_link;
 
                 if (attempt->result < 0 || !bond || !streq(bond->kind, "bond") ||
                     !streq(bond->mac, link->permanent_mac))
@@ -223,9 +222,18 @@ static void member_finish(const Host *host, Attempt *attempts, size_t n) {
         }
 }
 
+/* The master that the link has left, and goes back to. */
+static void member_observe(ObserveOptions *options, const Spec *spec, const LedgerEntry *entry,
+                           Arena *arena) {
+        if (entry && !streq(entry->found, NONE))
+                scope_add_link(&options->scope, entry->found, arena);
+}
+
 const Kind member_kind = {
         .name = "member",
         .flags = KIND_ON_LINK | KIND_RESHAPES | KIND_SLOW,
+        .disturbs = DISTURBS_ASSESSED,
+        .observe = member_observe,
         .want_for = member_want,
         .get = member_get,
         .assess = member_assess,

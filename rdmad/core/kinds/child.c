@@ -6,7 +6,7 @@
  * (partition, ib0.8001) → ib0/0x8001 */
 
 #include "host/link.h"
-#include "plan/plan.h"
+#include "plan/step.h"
 
 static const char *vlan_text(Arena *arena, const char *parent, int32_t id) {
         return arena_printf(arena, "%s/%d", parent, id);
@@ -61,7 +61,8 @@ static int child_set(const Host *host, const char *target, const char *value, Er
 
 const Kind vlan_kind = {
         .name = "vlan",
-        .flags = KIND_ON_LINK | KIND_RESHAPES | KIND_SLOW | KIND_LINGERS,
+        .flags = KIND_ON_LINK | KIND_RESHAPES | KIND_SLOW | KIND_LINGERS | KIND_MAKES_LINK,
+        .disturbs = DISTURBS_ASSESSED,
         .want_for = vlan_want,
         .get = child_get,
         .assess = child_assess,
@@ -70,7 +71,8 @@ const Kind vlan_kind = {
 
 const Kind partition_kind = {
         .name = "partition",
-        .flags = KIND_ON_LINK | KIND_RESHAPES | KIND_SLOW | KIND_LINGERS,
+        .flags = KIND_ON_LINK | KIND_RESHAPES | KIND_SLOW | KIND_LINGERS | KIND_MAKES_LINK,
+        .disturbs = DISTURBS_ASSESSED,
         .want_for = partition_want,
         .get = child_get,
         .assess = child_assess,

@@ -6,12 +6,7 @@
  * (tos, eth0) → 106 */
 
 #include "host/cm.h"
-#include "plan/plan.h"
-
-typedef struct PortRef {
-        const Device *device;
-        const Port *port;
-} PortRef;
+#include "plan/step.h"
 
 static const char *port_target(const Device *device, const Port *port, Arena *arena) {
         return device->soft || !device->pci ? port->netdev
@@ -120,7 +115,9 @@ const Kind roce_kind = {
         .name = "roce",
         .flags = KIND_ON_LINK | KIND_CHECKED,
         .needs = OBSERVE_CM,
+        .keys = { "roce" },
         .manage = MANAGE_RDMA,
+        .disturbs = DISTURBS_NOTHING,
         .want_for = roce_want,
         .get = roce_get,
         .assess = cm_assess,
@@ -131,7 +128,11 @@ const Kind tos_kind = {
         .name = "tos",
         .flags = KIND_ON_LINK | KIND_CHECKED,
         .needs = OBSERVE_CM,
+        .keys = { "dscp" },
         .manage = MANAGE_RDMA,
+        .disturbs = DISTURBS_NOTHING,
+        .finding = "qos.mismatch",
+        .title = "the default traffic class",
         .want_for = tos_want,
         .get = tos_get,
         .assess = cm_assess,

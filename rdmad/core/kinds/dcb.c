@@ -6,9 +6,7 @@
  * (dscp, eth1/26) → 3 */
 
 #include "host/dcb.h"
-#include "plan/plan.h"
-
-#define PRIORITIES 8U
+#include "plan/step.h"
 
 static const char *priorities_to_text(Arena *arena, unsigned mask) {
         Strings numbers = {};
@@ -61,11 +59,14 @@ const Kind pfc_kind = {
         .name = "pfc",
         .flags = KIND_ON_LINK | KIND_CHECKED,
         .needs = OBSERVE_DCB,
+        .keys = { "pfc" },
         .manage = MANAGE_RDMA,
+        .disturbs = DISTURBS_TARGET,
+        .finding = "qos.mismatch",
+        .title = "PFC",
         .want_for = pfc_want,
         .merge = pfc_merge,
         .get = pfc_get,
-        .assess = step_disturb_target,
         .set = pfc_set,
 };
 
@@ -116,9 +117,12 @@ const Kind dscp_kind = {
         .name = "dscp",
         .flags = KIND_ON_LINK | KIND_CHECKED,
         .needs = OBSERVE_DCB,
+        .keys = { "priority", "pfc" },
         .manage = MANAGE_RDMA,
+        .disturbs = DISTURBS_TARGET,
+        .finding = "qos.mismatch",
+        .title = "the priority",
         .want_for = dscp_want,
         .get = dscp_get,
-        .assess = step_disturb_target,
         .set = dscp_set,
 };

@@ -18,7 +18,7 @@
 /* Of a parameter's modes, the one that takes effect soonest. */
 static const DevlinkParameter *find_parameter(const Host *host, const char *target) {
         TargetParts parts = target_split(target);
-        const Function *function = host_function(host, parts.head);
+        const PciFunction *function = host_function(host, parts.head);
         const DevlinkParameter *found = NULL;
 
         FOREACH(parameter, function ? function->parameters : NULL, function->n_parameters)
@@ -97,8 +97,6 @@ static void devlink_assess(Step *step, const Plan *plan, const Host *host) {
         if (parameter && !normalize(parameter, step->to, plan->arena))
                 step_refuse(step, plan, "it is a %s, which \"%s\" is not",
                             word_of(&devlink_type_words, (int) parameter->type), step->to);
-        if (step->kind == &devlink_init_kind)
-                step_disturb_target(step, plan, host);
 }
 
 static int parameter_set(const Host *host, const char *target, const char *value, Error *error) {
@@ -119,7 +117,7 @@ static bool leave_bonds(const Host *host, const char *pci) {
 static void rejoin_bonds(const Host *host, const char *pci) {
         FOREACH(link, host->links, host->n_links)
                 if (streq(link->pci, pci) && link->master)
-                        (void) link_set_master(link->ifindex, host_link(host, link->master)->ifindex, NULL);
+                        (void) link_set_master(link->ifindex, link->master_link->ifindex, NULL);
 }
 
 static bool is_on_function(const Attempt *attempt, const char *pci) {
@@ -170,6 +168,8 @@ const Kind devlink_kind = {
         .name = "devlink",
         .flags = KIND_RESHAPES | KIND_SLOW, /* ice makes its RDMA device anew for one */
         .needs = OBSERVE_FIRMWARE,
+        .keys = { "firmware" },
+        .disturbs = DISTURBS_NOTHING,
         .want = devlink_want,
         .get = devlink_get,
         .assess = devlink_assess,
@@ -178,8 +178,10 @@ const Kind devlink_kind = {
 
 const Kind devlink_init_kind = {
         .name = "devlink-init",
-        .flags = KIND_RESHAPES | KIND_SLOW | KIND_STAGED,
+        .flags = KIND_RESHAPES | KIND_SLOW | KIND_STAGED | KIND_ON_FUNCTION,
         .needs = OBSERVE_FIRMWARE,
+        .keys = { "firmware" },
+        .disturbs = DISTURBS_TARGET,
         .want = devlink_want,
         .get = devlink_get,
         .assess = devlink_assess,
@@ -189,6 +191,7 @@ const Kind devlink_init_kind = {
 const Kind devlink_permanent_kind = {
         .name = "devlink-permanent",
         .flags = KIND_SLOW | KIND_PERSISTENT | KIND_ONE_WAY | KIND_FLASH,
+        .disturbs = DISTURBS_NOTHING,
         .want = devlink_want,
         .get = devlink_get,
         .assess = devlink_assess,

@@ -2,7 +2,7 @@
 
 #include "kinds/firmware.h"
 
-static bool carries_network(const Wants *w, const Function *function, const char *network) {
+static bool carries_network(const Wants *w, const PciFunction *function, const char *network) {
         FOREACH(at, w->plan->attachments, w->plan->n_attachments) {
                 if (!strcaseeq(at->network->name, network))
                         continue;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/step.h"
 
 /* The addresses of the physical functions that an entry of `firmware` matches. One that it names is there
  * even if the Host lacks it, so that its knobs show as waiting. */

@@ -4,7 +4,7 @@
 
 #include "host/sysfs.h"
 #include "model/memory.h"
-#include "plan/plan.h"
+#include "plan/step.h"
 
 typedef struct NumaNodes {
         uint32_t *nodes;
@@ -42,7 +42,7 @@ static void numa_add_nics(const Wants *w, NumaNodes *set, const Attachment *at) 
 
         FOREACH(name, names.items, names.n) {
                 const Link *link = host_link(w->host, *name);
-                const Function *function = link ? host_function(w->host, link->pci) : NULL;
+                const PciFunction *function = link ? host_function(w->host, link->pci) : NULL;
 
                 if (link)
                         numa_add_nic(w, set, function ? function->numa_node : -1);
@@ -166,6 +166,8 @@ const Kind hugepages_kind = {
         .name = "hugepages",
         .flags = KIND_SLOW | KIND_MAY_FALL_SHORT | KIND_ESSENTIAL,
         .needs = OBSERVE_MEMORY,
+        .keys = { "hugepages" },
+        .disturbs = DISTURBS_NOTHING,
         .want = hugepages_want,
         .get = hugepages_get,
         .finish = hugepages_finish,

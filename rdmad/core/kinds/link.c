@@ -3,7 +3,7 @@
 /* (link, eth0) → up */
 
 #include "host/link.h"
-#include "plan/plan.h"
+#include "plan/step.h"
 
 static void link_want(Wants *w, const Attachment *at) {
         /* InfiniBand without IP has no use for its netdev. */
@@ -25,7 +25,7 @@ static Reading link_get(const Host *host, const char *target, Arena *arena) {
 
 static void link_assess(Step *step, const Plan *plan, const Host *host) {
         const Link *link = host_link(host, step->target);
-        const Link *parent = link && link->vlan >= 0 ? host_link(host, link->parent) : NULL;
+        const Link *parent = link && link->vlan >= 0 ? link->parent_link : NULL;
 
         if (streq(step->to, "down"))
                 step_affect_target(step, plan, EFFECT_DOWN);
@@ -39,7 +39,8 @@ static int link_set(const Host *host, const char *target, const char *value, Err
 
 const Kind link_kind = {
         .name = "link",
-        .flags = KIND_ON_LINK,
+        .flags = KIND_ON_LINK | KIND_OWNS_LINK,
+        .disturbs = DISTURBS_ASSESSED,
         .want_for = link_want,
         .get = link_get,
         .assess = link_assess,

@@ -95,8 +95,9 @@ static void memlock_finish(const Host *host, Attempt *attempts, size_t n) {
 
 const Kind memlock_kind = {
         .name = "memlock",
-        .flags = KIND_SLOW | KIND_PERSISTENT | KIND_STAGED | KIND_ESSENTIAL,
+        .flags = KIND_SLOW | KIND_PERSISTENT | KIND_STAGED | KIND_ESSENTIAL | KIND_ONE_ROW,
         .restore_to = UNSET,
+        .disturbs = DISTURBS_NOTHING,
         .want = memlock_want,
         .get = memlock_get,
         .set = memlock_set,

@@ -5,7 +5,7 @@
  * It is never unloaded: nothing tells who has come to rely on it. */
 
 #include "host/services.h"
-#include "plan/plan.h"
+#include "plan/step.h"
 
 static void module_want(Wants *w) {
         FOREACH(name, w->spec->modules.items, w->spec->modules.n)
@@ -27,6 +27,7 @@ static int module_set(const Host *host, const char *target, const char *value, E
 const Kind module_kind = {
         .name = "module",
         .flags = KIND_RESHAPES | KIND_SLOW | KIND_ONE_WAY,
+        .disturbs = DISTURBS_NOTHING,
         .want = module_want,
         .get = module_get,
         .assess = module_assess,

@@ -36,7 +36,7 @@ static bool awaits_reboot(const FirmwareKnob *knob) {
 
 static Reading read_knob(const Host *host, const char *target, Arena *arena) {
         TargetParts parts = target_split(target);
-        const Function *function = host_function(host, parts.head);
+        const PciFunction *function = host_function(host, parts.head);
 
         if (!function)
                 return reading_unavailable(arena, "there is no PCI port %s", parts.head);
@@ -99,6 +99,7 @@ static void mstconfig_write(const Host *host, Attempt *attempts, size_t n) {
 const Kind mstconfig_kind = {
         .name = "mstconfig",
         .flags = KIND_SLOW | KIND_PERSISTENT | KIND_ONE_WAY | KIND_FLASH,
+        .disturbs = DISTURBS_NOTHING,
         .want = mstconfig_want,
         .get = mstconfig_get,
         .equal = mstconfig_value_equal,

@@ -3,7 +3,7 @@
 /* (mtu, eth0) → 4200 */
 
 #include "host/link.h"
-#include "plan/plan.h"
+#include "plan/step.h"
 
 static void mtu_want(Wants *w, const Attachment *at) {
         if (at->network->mtu == 0)
@@ -28,7 +28,7 @@ static Reading mtu_get(const Host *host, const char *target, Arena *arena) {
                 return reading_without_link(target, arena);
 
         /* A member gets its own back when it leaves the bond. */
-        const Link *master = host_link(host, link->master);
+        const Link *master = link->master_link;
         Reading reading = reading_on_link(link, number_text(arena, link->mtu));
         reading.imposed = master && streq(master->kind, "bond");
         return reading;
@@ -41,7 +41,7 @@ static void mtu_assess(Step *step, const Plan *plan, const Host *host) {
         if (!link)
                 return;
 
-        const Link *parent = host_link(host, link->parent);
+        const Link *parent = link->parent_link;
         if (link->max_mtu > 0 && mtu > (uint32_t) link->max_mtu)
                 step_refuse(step, plan, "%s takes an MTU of at most %d", link->name, link->max_mtu);
         else if (link->master && !step->setting)
@@ -60,6 +60,9 @@ static int mtu_set(const Host *host, const char *target, const char *value, Erro
 const Kind mtu_kind = {
         .name = "mtu",
         .flags = KIND_ON_LINK | KIND_CHECKED,
+        .disturbs = DISTURBS_ASSESSED,
+        .finding = "mtu.mismatch",
+        .title = "the MTU",
         .want_for = mtu_want,
         .merge = mtu_merge,
         .get = mtu_get,

@@ -12,7 +12,7 @@
 
 #include "host/link.h"
 #include "host/route.h"
-#include "plan/plan.h"
+#include "plan/step.h"
 
 #define TABLE_FIRST 10000U
 #define TABLE_COUNT 20000U
@@ -153,6 +153,7 @@ static int route_set(const Host *host, const char *target, const char *value, Er
 const Kind route_kind = {
         .name = "route",
         .flags = KIND_ON_LINK,
+        .disturbs = DISTURBS_ASSESSED,
         .want_for = route_want,
         .get = route_get,
         .assess = route_assess,
@@ -220,6 +221,7 @@ static int rule_set(const Host *host, const char *target, const char *value, Err
 
 const Kind rule_kind = {
         .name = "rule",
+        .disturbs = DISTURBS_ASSESSED,
         .want_for = rule_want,
         .get = rule_get,
         .assess = rule_assess,
@@ -256,6 +258,7 @@ static int arp_set(const Host *host, const char *target, const char *value, Erro
 const Kind arp_kind = {
         .name = "arp",
         .flags = KIND_ON_LINK,
+        .disturbs = DISTURBS_NOTHING,
         .want_for = arp_want,
         .get = arp_get,
         .set = arp_set,

@@ -6,9 +6,9 @@
 #include "plan/disruption.h"
 
 static bool has_hardware(const Host *host, const Link *link) {
-        FOREACH(device, host->devices, host->n_devices)
-                FOREACH(port, device->ports, device->n_ports)
-                        if (!device->soft && port_serves(host, device, port, link))
+        if (link)
+                FOREACH(ref, link->stack->ports, link->stack->n_ports)
+                        if (!ref->device->soft && port_serves(host, ref->device, ref->port, link))
                                 return true;
         return false;
 }
@@ -66,6 +66,7 @@ const Kind soft_kind = {
         .name = "soft",
         .flags = KIND_ON_LINK | KIND_RESHAPES | KIND_SLOW | KIND_LINGERS,
         .manage = MANAGE_RDMA,
+        .disturbs = DISTURBS_ASSESSED,
         .want_for = soft_want,
         .get = soft_get,
         .assess = soft_assess,
@@ -110,6 +111,7 @@ const Kind soft_fault_kind = {
         .name = "soft-fault",
         .flags = KIND_ON_LINK | KIND_RESHAPES | KIND_SLOW | KIND_LINGERS | KIND_ONE_WAY,
         .manage = MANAGE_RDMA,
+        .disturbs = DISTURBS_ASSESSED,
         .want_for = fault_want,
         .get = fault_get,
         .assess = fault_assess,

@@ -3,7 +3,7 @@
 /* (sriov, 0000:18:00.0) → 4 */
 
 #include "host/sysfs.h"
-#include "plan/plan.h"
+#include "plan/step.h"
 
 static void sriov_want(Wants *w) {
         FOREACH(sriov, w->spec->sriov, w->spec->n_sriov) {
@@ -15,7 +15,7 @@ static void sriov_want(Wants *w) {
 }
 
 static Reading sriov_get(const Host *host, const char *target, Arena *arena) {
-        const Function *function = host_function(host, target);
+        const PciFunction *function = host_function(host, target);
 
         if (!function || function->vfs < 0)
                 return reading_unavailable(arena, "there is no PCI port %s", target);
@@ -26,7 +26,7 @@ static Reading sriov_get(const Host *host, const char *target, Arena *arena) {
 /* Whether it is in a bond now, or will be once this plan has run. */
 static const char *find_bond(const Link *link, const Plan *plan, const Host *host) {
         const Setting *joining = plan_find_setting(plan, &member_kind, link->name);
-        const Link *master = host_link(host, link->master);
+        const Link *master = link->master_link;
 
         if (joining)
                 return joining->value;
@@ -37,7 +37,7 @@ static const char *find_bond(const Link *link, const Plan *plan, const Host *hos
 }
 
 static void sriov_assess(Step *step, const Plan *plan, const Host *host) {
-        const Function *function = host_function(host, step->target);
+        const PciFunction *function = host_function(host, step->target);
         uint32_t vfs = text_number(step->to);
 
         if (!function)
@@ -69,7 +69,8 @@ static int sriov_set(const Host *host, const char *target, const char *value, Er
 
 const Kind sriov_kind = {
         .name = "sriov",
-        .flags = KIND_RESHAPES | KIND_SLOW,
+        .flags = KIND_RESHAPES | KIND_SLOW | KIND_ON_FUNCTION,
+        .disturbs = DISTURBS_ASSESSED,
         .want = sriov_want,
         .get = sriov_get,
         .assess = sriov_assess,

@@ -7,7 +7,7 @@
 #include "host/system.h"
 #include "model/memory.h"
 #include "model/sysctl.h"
-#include "plan/plan.h"
+#include "plan/step.h"
 
 /* Where a file that is in force has both, the later one wins, as in sysctl.conf. */
 static bool is_overruled(Wants *w, const NamedValue *knob) {
@@ -59,7 +59,36 @@ static Reading sysctl_get(const Host *host, const char *target, Arena *arena) {
                      : reading_unavailable(arena, "there is no such sysctl, or it cannot be read");
 }
 
+/* If the sysctl turns IPv6 off, the link that it does so for, which may be "all". */
+static const char *find_ipv6_switch(const char *name, Arena *arena) {
+        const char *link = startswith(name, "net.ipv6.conf.");
+
+        return link && endswith(link, ".disable_ipv6")
+                       ? arena_strndup(arena, link, (size_t) (strrchr(link, '.') - link))
+                       : NULL;
+}
+
+static void add_sysctl(ObserveOptions *options, const char *name, Arena *arena) {
+        strings_add(arena, &options->sysctls, name);
+        scope_add_link(&options->scope, find_ipv6_switch(name, arena), arena);
+}
+
+static void sysctl_observe(ObserveOptions *options, const Spec *spec, const LedgerEntry *entry,
+                           Arena *arena) {
+        if (entry)
+                add_sysctl(options, entry->target, arena);
+        else
+                FOREACH(knob, spec->sysctl, spec->n_sysctl)
+                        add_sysctl(options, knob->name, arena);
+}
+
 static void sysctl_assess(Step *step, const Plan *plan, const Host *host) {
+        const char *name = streq(step->to, "0") ? NULL : find_ipv6_switch(step->target, plan->arena);
+
+        FOREACH(link, host->links, host->n_links)
+                if (streq(name, link->name) || streq(name, "all"))
+                        step_affect(step, plan, EFFECT_NO_IPV6, link->name);
+
         if (step->setting &&
             !memory_can_spare(host, sysctl_memory_taken(host, &(NamedValue){ step->target, step->to })))
                 step_refuse(step, plan, "%s cannot fit, as it would leave no memory for processes",
@@ -75,6 +104,8 @@ static int sysctl_set(const Host *host, const char *target, const char *value, E
 
 const Kind sysctl_kind = {
         .name = "sysctl",
+        .disturbs = DISTURBS_ASSESSED,
+        .observe = sysctl_observe,
         .want = sysctl_want,
         .get = sysctl_get,
         .assess = sysctl_assess,

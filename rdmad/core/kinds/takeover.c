@@ -120,7 +120,7 @@ static void takeover_assess(Step *step, const Plan *plan, const Host *host) {
                         step, plan,
                         "a link can be taken over only if its name has just letters, digits, '.', '_' and '-'");
         if (link && link->manager)
-                step_disturb_target(step, plan, host);
+                step_disturb(step, plan, step->target);
 }
 
 static int takeover_set(const Host *host, const char *target, const char *value, Error *error) {
@@ -149,8 +149,9 @@ static void takeover_finish(const Host *host, Attempt *attempts, size_t n) {
 
 const Kind takeover_kind = {
         .name = "takeover",
-        .flags = KIND_RESHAPES | KIND_SLOW | KIND_PERSISTENT | KIND_STAGED,
+        .flags = KIND_RESHAPES | KIND_SLOW | KIND_PERSISTENT | KIND_STAGED | KIND_FREES_LINK,
         .restore_to = "no",
+        .disturbs = DISTURBS_ASSESSED,
         .want_for = takeover_want,
         .get = takeover_get,
         .assess = takeover_assess,

@@ -24,13 +24,18 @@ const Link *link_find(const Host *host, const PortMatch *match) {
 }
 
 bool port_serves(const Host *host, const Device *device, const Port *port, const Link *link) {
-        if (port->netdev)
-                return link_rests_on(host, link, host_link(host, port->netdev));
+        return link_rests_on(link, port_link(host, device, port));
+}
 
-        /* A device over a hardware LAG names no netdev while no member is active. */
-        PortMatch match = { .by = PORT_BY_PCI, .value = device->pci };
-        return device->pci && port->layer == LAYER_ETHERNET &&
-               link_rests_on(host, link, link_find(host, &match));
+const PciFunction *idle_vf_find_owner(const Host *host, const Device *device, const Port *port) {
+        const PciFunction *function = device->soft ? NULL : host_function(host, device->pci);
+        const Link *own = port_link(host, device, port);
+
+        if (!function || !host_device_at(host, function->physical) || device->n_users > 0)
+                return NULL;
+        if (own && (own->stack->n_links > 1 || link_routable_address(own)))
+                return NULL;
+        return host_function(host, function->physical);
 }
 
 const Gid *port_find_gid(const Port *port, const Address *address, RoceVersion version, const char *netdev) {
@@ -174,9 +179,10 @@ static void find_members(Attachment *at, const Host *host, Arena *arena) {
         }
 
         const Link *trunk = host_link(host, at->trunk);
-        FOREACH(link, host->links, trunk && streq(trunk->kind, "bond") ? host->n_links : 0)
-                if (streq(link->master, trunk->name))
-                        strings_add(arena, &at->members, link->name);
+        if (trunk && streq(trunk->kind, "bond"))
+                FOREACH(link, trunk->stack->links, trunk->stack->n_links)
+                        if ((*link)->master_link == trunk)
+                                strings_add(arena, &at->members, (*link)->name);
 }
 
 static void find_links(Attachment *at, const Spec *spec, const Host *host, Arena *arena) {
@@ -214,17 +220,19 @@ static void find_serving_port(Attachment *at, const Host *host) {
         const Link *base = host_link(host, at->base);
         int best = 0;
 
-        FOREACH(device, host->devices, host->n_devices)
-                FOREACH(port, device->ports, device->n_ports) {
-                        int score = 1 + !device->soft + 2 * (port->state == PORT_ACTIVE) +
-                                    4 * !!find_gid(at, port);
+        if (!base)
+                return;
 
-                        if (score > best && port_serves(host, device, port, base)) {
-                                at->device = device;
-                                at->port = port;
-                                best = score;
-                        }
+        FOREACH(ref, base->stack->ports, base->stack->n_ports) {
+                int score = 1 + !ref->device->soft + 2 * (ref->port->state == PORT_ACTIVE) +
+                            4 * !!find_gid(at, ref->port);
+
+                if (score > best && port_serves(host, ref->device, ref->port, base)) {
+                        at->device = ref->device;
+                        at->port = ref->port;
+                        best = score;
                 }
+        }
 }
 
 /* A table can hold a partition twice. Full membership is the one that reaches every peer. */

@@ -5,6 +5,7 @@
  * from each observation, so no index is ever remembered. */
 
 #include "model/host.h"
+#include "model/keys.h"
 
 typedef struct Attachment {
         const NetworkSpec *network;
@@ -38,6 +39,10 @@ const Link *link_find(const Host *host, const PortMatch *match);
 
 /* Whether the port carries that link's traffic. */
 bool port_serves(const Host *host, const Device *device, const Port *port, const Link *link);
+
+/* If the port is that of a virtual function with no address, no user and nothing stacked on it, the physical
+ * function under which it is folded. Otherwise NULL. */
+const PciFunction *idle_vf_find_owner(const Host *host, const Device *device, const Port *port);
 
 /* The entry for an address on a netdev. With ROCE_UNSET it is v2, unless the port has only v1. */
 const Gid *port_find_gid(const Port *port, const Address *address, RoceVersion version, const char *netdev);

@@ -1,13 +1,24 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "model/host-json.h"
-#include "model/record.h"
+
+const Field named_value_fields[] = {
+        FIELD(NamedValue, name, NAME, .text = TEXT_KEYWORD),
+        FIELD(NamedValue, value, NAME, .text = TEXT_PROSE),
+        {},
+};
+
+static const Field prose_pair_fields[] = {
+        FIELD(NamedValue, name, NAME, .text = TEXT_PROSE),
+        FIELD(NamedValue, value, NAME, .text = TEXT_PROSE),
+        {},
+};
 
 static const Field gid_fields[] = {
         FIELD(Gid, index, U32),
         FIELD(Gid, gid, GID),
         FIELD_WORD_AS("type", Gid, version, roce_version_words),
-        FIELD(Gid, netdev, TEXT),
+        FIELD(Gid, netdev, TEXT, .text = TEXT_LABEL),
         {},
 };
 
@@ -21,11 +32,11 @@ static const Field port_fields[] = {
         FIELD_AS("port", Port, number, U32),
         FIELD_WORD_AS("link_layer", Port, layer, link_layer_words),
         FIELD_WORD(Port, state, port_state_words),
-        FIELD(Port, physical_state, TEXT),
+        FIELD(Port, physical_state, TEXT, .text = TEXT_KEYWORD),
         FIELD_AS("rate_mbps", Port, rate, I32),
         FIELD(Port, mtu, I32),
         FIELD(Port, max_mtu, I32),
-        FIELD(Port, netdev, TEXT),
+        FIELD(Port, netdev, TEXT, .text = TEXT_LABEL),
         FIELD(Port, lid, I32),
         FIELD(Port, sm_lid, I32),
         FIELD(Port, management_failed, BOOL),
@@ -37,7 +48,7 @@ static const Field port_fields[] = {
 };
 
 static const Field user_fields[] = {
-        FIELD(User, name, NAME),
+        FIELD(User, name, NAME, .text = TEXT_PROSE),
         FIELD(User, pid, I32),
         FIELD(User, port, I32),
         FIELD(User, queue_pairs, U32),
@@ -45,7 +56,7 @@ static const Field user_fields[] = {
 };
 
 static const Field listener_fields[] = {
-        FIELD(Listener, name, NAME),
+        FIELD(Listener, name, NAME, .text = TEXT_PROSE),
         FIELD(Listener, pid, I32),
         FIELD(Listener, address, ADDRESS),
         FIELD(Listener, service, U32),
@@ -53,17 +64,17 @@ static const Field listener_fields[] = {
 };
 
 static const Field device_fields[] = {
-        FIELD(Device, name, NAME),
+        FIELD(Device, name, NAME, .text = TEXT_LABEL),
         FIELD(Device, index, I32),
-        FIELD(Device, protocol, TEXT),
-        FIELD(Device, soft, TEXT),
-        FIELD(Device, guid, TEXT),
-        FIELD(Device, system_guid, TEXT),
-        FIELD(Device, firmware, TEXT),
-        FIELD(Device, board, TEXT),
-        FIELD(Device, pci, TEXT),
+        FIELD(Device, protocol, TEXT, .text = TEXT_KEYWORD),
+        FIELD(Device, soft, TEXT, .text = TEXT_KEYWORD),
+        FIELD(Device, guid, TEXT, .text = TEXT_HARDWARE),
+        FIELD(Device, system_guid, TEXT, .text = TEXT_HARDWARE),
+        FIELD(Device, firmware, TEXT, .text = TEXT_VERSION),
+        FIELD(Device, board, TEXT, .text = TEXT_VERSION),
+        FIELD(Device, pci, TEXT, .text = TEXT_KEYWORD),
         FIELD(Device, numa_node, I32),
-        FIELD(Device, no_verbs, TEXT),
+        FIELD(Device, no_verbs, TEXT, .text = TEXT_PROSE),
         FIELD_LIST_OF(Device, ports, port_fields),
         FIELD_LIST_OF(Device, users, user_fields),
         FIELD_LIST_OF(Device, listeners, listener_fields),
@@ -76,7 +87,7 @@ static const Field address_fields[] = {
         FIELD(LinkAddress, automatic, BOOL),
         FIELD(LinkAddress, routeless, BOOL),
         FIELD(LinkAddress, lacks_route, BOOL),
-        FIELD(LinkAddress, detour, TEXT),
+        FIELD(LinkAddress, detour, TEXT, .text = TEXT_PROSE),
         FIELD(LinkAddress, cut_off, BOOL),
         {},
 };
@@ -99,33 +110,34 @@ static const Field dscp_fields[] = {
 };
 
 static const Field link_fields[] = {
-        FIELD(Link, name, NAME),
+        FIELD(Link, name, NAME, .text = TEXT_LABEL),
         FIELD(Link, ifindex, U32),
-        FIELD(Link, kind, TEXT),
+        FIELD(Link, kind, TEXT, .text = TEXT_KEYWORD),
         FIELD_WORD_AS("link_layer", Link, layer, link_layer_words),
-        FIELD(Link, mac, TEXT),
-        FIELD(Link, permanent_mac, TEXT),
-        FIELD(Link, pci, TEXT),
+        FIELD(Link, mac, TEXT, .text = TEXT_HARDWARE),
+        FIELD(Link, permanent_mac, TEXT, .text = TEXT_HARDWARE),
+        FIELD(Link, pci, TEXT, .text = TEXT_KEYWORD),
         FIELD(Link, pci_port, I32),
         FIELD(Link, up, BOOL),
         FIELD(Link, carrier, BOOL),
         FIELD(Link, mtu, U32),
         FIELD(Link, max_mtu, I32),
-        FIELD(Link, manager, TEXT),
+        FIELD(Link, manager, TEXT, .text = TEXT_KEYWORD),
         FIELD(Link, required_for_online, BOOL),
         FIELD(Link, arp_ignore, I32),
         FIELD(Link, arp_announce, I32),
-        FIELD(Link, parent, TEXT),
+        FIELD(Link, parent, TEXT, .text = TEXT_LABEL),
         FIELD(Link, vlan, I32),
         FIELD(Link, pkey, I32),
         FIELD_WORD_AS("bond_mode", Link, bond.mode, bond_mode_words),
         FIELD_AS("bond_miimon", Link, bond.miimon, U32),
         FIELD_WORD_AS("bond_lacp_rate", Link, bond.lacp_rate, lacp_rate_words),
         FIELD_WORD_AS("bond_xmit_hash_policy", Link, bond.xmit_hash_policy, hash_policy_words),
-        FIELD(Link, master, TEXT),
-        FIELD(Link, member_fault, TEXT),
+        FIELD(Link, master, TEXT, .text = TEXT_LABEL),
+        FIELD(Link, member_fault, TEXT, .text = TEXT_PROSE),
         FIELD(Link, pfc, I32),
         FIELD_LIST_OF(Link, dscp, dscp_fields),
+        FIELD_LIST_OF(Link, values, named_value_fields),
         FIELD_LIST_OF(Link, addresses, address_fields),
         FIELD_LIST_OF(Link, neighbours, neighbour_fields),
         FIELD_LIST_OF(Link, next_hops, next_hop_fields),
@@ -133,38 +145,39 @@ static const Field link_fields[] = {
 };
 
 static const Field parameter_fields[] = {
-        FIELD(DevlinkParameter, name, NAME),
+        FIELD(DevlinkParameter, name, NAME, .text = TEXT_KEYWORD),
         FIELD_WORD(DevlinkParameter, mode, devlink_mode_words),
         FIELD_WORD(DevlinkParameter, type, devlink_type_words),
-        FIELD(DevlinkParameter, value, NAME),
+        FIELD(DevlinkParameter, value, NAME, .text = TEXT_KEYWORD),
         {},
 };
 
 static const Field firmware_knob_fields[] = {
-        FIELD(FirmwareKnob, name, NAME),
-        FIELD_AS("default", FirmwareKnob, factory, TEXT),
-        FIELD(FirmwareKnob, current, TEXT),
-        FIELD(FirmwareKnob, next, NAME),
+        FIELD(FirmwareKnob, name, NAME, .text = TEXT_KEYWORD),
+        FIELD_AS("default", FirmwareKnob, factory, TEXT, .text = TEXT_KEYWORD),
+        FIELD(FirmwareKnob, current, TEXT, .text = TEXT_KEYWORD),
+        FIELD(FirmwareKnob, next, NAME, .text = TEXT_KEYWORD),
         {},
 };
 
 static const Field function_fields[] = {
-        FIELD(Function, pci, NAME),
-        FIELD(Function, driver, TEXT),
-        FIELD(Function, numa_node, I32),
-        FIELD(Function, physical, TEXT),
-        FIELD(Function, vfs, I32),
-        FIELD(Function, max_vfs, I32),
-        FIELD_LIST_OF(Function, parameters, parameter_fields),
-        FIELD(Function, knobs_read, BOOL),
-        FIELD(Function, knobs_error, TEXT),
-        FIELD_LIST_OF(Function, knobs, firmware_knob_fields),
+        FIELD(PciFunction, pci, NAME, .text = TEXT_KEYWORD),
+        FIELD(PciFunction, driver, TEXT, .text = TEXT_KEYWORD),
+        FIELD(PciFunction, numa_node, I32),
+        FIELD(PciFunction, physical, TEXT, .text = TEXT_KEYWORD),
+        FIELD(PciFunction, vfs, I32),
+        FIELD(PciFunction, max_vfs, I32),
+        FIELD_LIST_OF(PciFunction, values, named_value_fields),
+        FIELD_LIST_OF(PciFunction, parameters, parameter_fields),
+        FIELD(PciFunction, knobs_read, BOOL),
+        FIELD(PciFunction, knobs_error, TEXT, .text = TEXT_PROSE),
+        FIELD_LIST_OF(PciFunction, knobs, firmware_knob_fields),
         {},
 };
 
 static const Field route_fields[] = {
         FIELD(Route, destination, PREFIX), FIELD(Route, gateway, ADDRESS),
-        FIELD(Route, source, ADDRESS),     FIELD(Route, netdev, NAME),
+        FIELD(Route, source, ADDRESS),     FIELD(Route, netdev, NAME, .text = TEXT_LABEL),
         FIELD(Route, table, U32),          FIELD(Route, metric, U32),
         FIELD(Route, protocol, I32),       {},
 };
@@ -190,29 +203,23 @@ static const Field memory_fields[] = {
 };
 
 static const Field limit_fields[] = {
-        FIELD(UnitLimit, unit, NAME),
+        FIELD(UnitLimit, unit, NAME, .text = TEXT_LABEL),
         FIELD(UnitLimit, memlock, I64),
         {},
 };
 
-static const Field named_value_fields[] = {
-        FIELD(NamedValue, name, NAME),
-        FIELD(NamedValue, value, NAME),
-        {},
-};
-
-static const Field host_fields[] = {
-        FIELD(Host, hostname, NAME),
-        FIELD(Host, node, TEXT),
-        FIELD(Host, kernel, TEXT),
-        FIELD(Host, boot_id, TEXT),
-        FIELD(Host, lockdown, TEXT),
-        FIELD(Host, why_no_devices, TEXT),
+const Field host_fields[] = {
+        FIELD(Host, hostname, NAME, .text = TEXT_HOST),
+        FIELD(Host, node, TEXT, .text = TEXT_HOST),
+        FIELD(Host, kernel, TEXT, .text = TEXT_VERSION),
+        FIELD(Host, boot_id, TEXT, .text = TEXT_SERIAL),
+        FIELD(Host, lockdown, TEXT, .text = TEXT_KEYWORD),
+        FIELD(Host, why_no_devices, TEXT, .text = TEXT_PROSE),
         FIELD(Host, users_known, BOOL),
         FIELD_LIST_OF(Host, devices, device_fields),
         FIELD_LIST_OF(Host, links, link_fields),
         FIELD(Host, links_omitted, BOOL),
-        FIELD(Host, scope, TEXT),
+        FIELD(Host, scope, TEXT, .text = TEXT_KEYWORD),
         FIELD_LIST_OF(Host, functions, function_fields),
         FIELD_LIST_OF(Host, routes, route_fields),
         FIELD(Host, routes_omitted, BOOL),
@@ -220,12 +227,13 @@ static const Field host_fields[] = {
         FIELD_LIST_OF(Host, hugepages, pool_fields),
         FIELD_LIST_OF(Host, memory, memory_fields),
         FIELD_LIST_OF(Host, limits, limit_fields),
+        FIELD_LIST_OF(Host, values, named_value_fields),
         FIELD_LIST_OF(Host, sysctl, named_value_fields),
-        FIELD_LIST_OF(Host, spellings, named_value_fields),
-        FIELD_LIST_OF(Host, drop_ins, named_value_fields),
-        FIELD(Host, modules, STRINGS),
-        FIELD(Host, link_managers, STRINGS),
-        FIELD_LIST_OF(Host, ifupdown, named_value_fields),
+        FIELD_LIST_OF(Host, spellings, prose_pair_fields),
+        FIELD_LIST_OF(Host, drop_ins, prose_pair_fields),
+        FIELD(Host, modules, STRINGS, .text = TEXT_KEYWORD),
+        FIELD(Host, link_managers, STRINGS, .text = TEXT_KEYWORD),
+        FIELD_LIST_OF(Host, ifupdown, prose_pair_fields),
         FIELD(Host, boot_awaits_networkd, BOOL),
         {},
 };
@@ -248,6 +256,7 @@ int host_load(const char *path, Host **ret, Error *error) {
                 return error_set(error, r, "%s: %s", path, error->message);
 
         host_sort_routes(host);
+        host_index(host);
 
         const json_t *evidence = json_object_get(json, "evidence");
         if (evidence && !json_is_null(evidence)) {
@@ -261,7 +270,7 @@ int host_load(const char *path, Host **ret, Error *error) {
 }
 
 static json_t *port_to_json(const Host *host, const Device *device, const Port *port, bool with_gids) {
-        const Function *function = host_function(host, device->pci);
+        const PciFunction *function = host_function(host, device->pci);
         json_t *json = json_object();
 
         json_put(json, "device", json_text(device->name));

@@ -4,8 +4,6 @@
 
 #include "model/host.h"
 
-/* The kernel's own limit on stacked netdevs. It also ends a loop in a damaged snapshot. */
-#define LINK_DEPTH_MAX 8
 /* The last of the numbers that FRR uses, which follow those of RTPROT_BGP and its kin. */
 #define RTPROT_FRR_LAST 198
 
@@ -69,23 +67,16 @@ Link *host_add_link(Host *host, const char *name, uint32_t ifindex) {
         return link;
 }
 
-Function *host_add_function(Host *host, const char *pci) {
-        Function *function = ARENA_APPEND(host->arena, host->functions, host->n_functions);
+PciFunction *host_add_function(Host *host, const char *pci) {
+        PciFunction *function = ARENA_APPEND(host->arena, host->functions, host->n_functions);
 
-        *function = (Function){
+        *function = (PciFunction){
                 .pci = arena_strdup(host->arena, pci),
                 .numa_node = -1,
                 .vfs = -1,
                 .max_vfs = -1,
         };
         return function;
-}
-
-Link *host_link(const Host *host, const char *name) {
-        FOREACH(link, host->links, name ? host->n_links : 0)
-                if (streq(link->name, name))
-                        return link;
-        return NULL;
 }
 
 static int compare_links(const void *a, const void *b) {
@@ -108,13 +99,6 @@ Link *host_link_by_index(const Host *host, uint32_t ifindex) {
         FOREACH(link, host->links, host->n_links)
                 if (link->ifindex == ifindex)
                         return link;
-        return NULL;
-}
-
-Function *host_function(const Host *host, const char *pci) {
-        FOREACH(function, host->functions, host->n_functions)
-                if (streq(function->pci, pci))
-                        return function;
         return NULL;
 }
 
@@ -152,6 +136,20 @@ const LinkAddress *link_address(const Link *link, const Address *address) {
         return NULL;
 }
 
+/* IPv4 first, as the frameworks have it. */
+const Prefix *link_routable_address(const Link *link) {
+        const Prefix *best = NULL;
+
+        FOREACH(entry, link->addresses, link->n_addresses) {
+                const Address *address = &entry->prefix.address;
+
+                if (!address_is_link_local(address) &&
+                    (!best || (address_is_ipv4(address) && !address_is_ipv4(&best->address))))
+                        best = &entry->prefix;
+        }
+        return best;
+}
+
 bool prefixes_share_subnet(const Prefix *a, const Prefix *b) {
         return address_is_ipv4(&a->address) && a->length == b->length && prefix_contains(a, &b->address);
 }
@@ -163,43 +161,11 @@ bool link_shares_subnet(const Link *link, const Prefix *address) {
         return false;
 }
 
-const FirmwareKnob *function_knob(const Function *function, const char *name) {
+const FirmwareKnob *function_knob(const PciFunction *function, const char *name) {
         FOREACH(knob, function->knobs, function->n_knobs)
                 if (strcaseeq(knob->name, name))
                         return knob;
         return NULL;
-}
-
-const char *named_value_find(const NamedValue *knobs, size_t n, const char *name) {
-        FOREACH(knob, knobs, n)
-                if (streq(knob->name, name))
-                        return knob->value;
-        return NULL;
-}
-
-bool link_descends_from(const Host *host, const Link *link, const Link *ancestor) {
-        for (int depth = 0; link && depth < LINK_DEPTH_MAX; depth++, link = host_link(host, link->parent))
-                if (link == ancestor)
-                        return true;
-        return false;
-}
-
-static bool link_rests_within(const Host *host, const Link *upper, const Link *lower, int depth) {
-        if (!lower || depth == 0)
-                return false;
-        if (link_descends_from(host, upper, lower))
-                return true;
-
-        /* `lower`, or a child of it, may be a member of something further up. */
-        FOREACH(link, host->links, host->n_links)
-                if (link->master && link_descends_from(host, link, lower) &&
-                    link_rests_within(host, upper, host_link(host, link->master), depth - 1))
-                        return true;
-        return false;
-}
-
-bool link_rests_on(const Host *host, const Link *upper, const Link *lower) {
-        return upper && link_rests_within(host, upper, lower, LINK_DEPTH_MAX / 2);
 }
 
 /* Before Linux 5.18 the kernel does not mark its link-local address. It fills the whole lower half, where a

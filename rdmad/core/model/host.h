@@ -4,8 +4,9 @@
 /* What a node has, as observed at one moment. Plain data. What could not be read is unknown: NULL for a
  * text, -1 for a signed number, the first value of an enum. */
 
+#include "base/map.h"
 #include "model/identity.h"
-#include "model/spec.h"
+#include "model/topology.h"
 
 typedef enum LinkLayer {
         LAYER_UNKNOWN,
@@ -29,21 +30,14 @@ typedef enum AddressState {
         ADDRESS_DUPLICATE,
 } AddressState;
 
-typedef enum DevlinkMode {
-        DEVLINK_RUNTIME,
-        DEVLINK_DRIVERINIT,
-        DEVLINK_PERMANENT,
-} DevlinkMode;
-
-typedef enum DevlinkType {
-        DEVLINK_TYPE_UNKNOWN,
-        DEVLINK_U8,
-        DEVLINK_U16,
-        DEVLINK_U32,
-        DEVLINK_U64,
-        DEVLINK_STRING,
-        DEVLINK_BOOL,
-} DevlinkType;
+/* Whose traffic a change of a setting interrupts, so that it needs --force while a job runs. It has no
+ * default. */
+typedef enum Disturbs {
+        DISTURBS_UNSET,
+        DISTURBS_NOTHING,
+        DISTURBS_TARGET,   /* the link or PCI function at the start of the target */
+        DISTURBS_ASSESSED, /* it depends on the step, and Kind.assess says */
+} Disturbs;
 
 typedef struct Gid {
         uint32_t index;
@@ -183,10 +177,32 @@ typedef struct Link {
         NextHop *next_hops; /* without those of routing daemons */
         size_t n_next_hops;
 
-        /* A snapshot has neither of these. */
+        NamedValue *values; /* of host/attributes.c */
+        size_t n_values;
+
+        /* A snapshot has none of the rest. */
         Relation relation;
         bool in_scope;
+
+        /* These are set by host_index(). */
+        struct Link *parent_link, *master_link;
+        struct Link *next_at_pci; /* another link of the same PCI function */
+        struct LinkStack *stack;
 } Link;
+
+typedef struct PortRef {
+        const Device *device;
+        const Port *port;
+} PortRef;
+
+/* Links that are joined as parent and child or as master and member, and the RDMA ports under them. A change
+ * to one link can affect only its stack, so searches go no further, however many links the host has. */
+typedef struct LinkStack {
+        Link **links; /* in the Host's order, as are the ports */
+        size_t n_links;
+        PortRef *ports;
+        size_t n_ports;
+} LinkStack;
 
 /* One next hop of a unicast route. */
 typedef struct Route {
@@ -202,36 +218,6 @@ typedef struct Rule {
         Prefix source;
         uint32_t table, priority;
 } Rule;
-
-typedef struct DevlinkParameter {
-        const char *name;
-        DevlinkMode mode;
-        DevlinkType type;
-        const char *value;
-} DevlinkParameter;
-
-/* The values are as mstconfig prints them: "8", "ETH(2)". */
-typedef struct FirmwareKnob {
-        const char *name;
-        const char *factory, *current, *next;
-} FirmwareKnob;
-
-/* A PCI function that has a netdev or an RDMA device. */
-typedef struct Function {
-        const char *pci;
-        const char *driver;
-        int32_t numa_node;
-        const char *physical; /* for a virtual function, the one that it belongs to */
-        int32_t vfs, max_vfs;
-
-        DevlinkParameter *parameters;
-        size_t n_parameters;
-
-        bool knobs_read;
-        const char *knobs_error;
-        FirmwareKnob *knobs;
-        size_t n_knobs;
-} Function;
 
 typedef struct HugepagePool {
         uint32_t numa_node;
@@ -267,10 +253,10 @@ typedef struct Host {
         size_t n_devices;
         Link *links;
         size_t n_links;
-        bool links_omitted; /* there are so many that the virtual ones out of scope are not listed */
-        bool links_sorted;  /* by ifindex */
-        const char *scope;  /* the digest of the Scope that it was observed for */
-        Function *functions;
+        bool links_omitted;     /* there are so many that the virtual ones out of scope are not listed */
+        bool links_sorted;      /* by ifindex */
+        const char *scope;      /* the digest of the Scope that it was observed for */
+        PciFunction *functions; /* those that have a netdev or an RDMA device */
         size_t n_functions;
         Route *routes; /* as host_sort_routes() leaves them */
         size_t n_routes;
@@ -283,6 +269,8 @@ typedef struct Host {
         size_t n_memory;
         UnitLimit *limits;
         size_t n_limits;
+        NamedValue *values; /* of host/attributes.c */
+        size_t n_values;
         NamedValue *sysctl;
         size_t n_sysctl;
         NamedValue
@@ -302,6 +290,10 @@ typedef struct Host {
 
         /* What a snapshot holds for doctor alone, as JSON text. An observation has none. */
         const char *evidence;
+
+        /* These are set by host_index(). */
+        bool indexed;
+        Map links_by_name, links_by_pci, functions_by_pci, devices_by_pci;
 } Host;
 
 Host *host_new(void);
@@ -312,26 +304,32 @@ DEFINE_CLEANUP(Host *, host_free)
 Device *host_add_device(Host *host, const char *name);
 Port *device_add_port(Host *host, Device *device, uint32_t number);
 Link *host_add_link(Host *host, const char *name, uint32_t ifindex);
-Function *host_add_function(Host *host, const char *pci);
+PciFunction *host_add_function(Host *host, const char *pci);
 
 /* No link may be added after this. */
 void host_sort_links(Host *host);
 /* Default routes come first. */
 void host_sort_routes(Host *host);
 
+/* Call it once all links, functions, devices and ports are there. */
+void host_index(Host *host);
+
 /* Like strchr(), the look-ups leave constness to the caller. They take NULL for a name. */
 Link *host_link(const Host *host, const char *name);
 Link *host_link_by_index(const Host *host, uint32_t ifindex);
-Function *host_function(const Host *host, const char *pci);
+PciFunction *host_function(const Host *host, const char *pci);
+/* The first of a PCI function's links, and its hardware RDMA device. These need the index. */
+Link *host_link_at(const Host *host, const char *pci);
+Device *host_device_at(const Host *host, const char *pci);
 /* By destination, table, metric and netdev. */
 const Route *host_route(const Host *host, const Route *key);
 Port *device_port(const Device *device, uint32_t number);
 const LinkAddress *link_address(const Link *link, const Address *address);
+const Prefix *link_routable_address(const Link *link);
 /* Whether it has another IPv4 address of that subnet and length. Of those, the kernel ranks one first. */
 bool link_shares_subnet(const Link *link, const Prefix *address);
 bool prefixes_share_subnet(const Prefix *a, const Prefix *b);
-const FirmwareKnob *function_knob(const Function *function, const char *name);
-const char *named_value_find(const NamedValue *knobs, size_t n, const char *name);
+const FirmwareKnob *function_knob(const PciFunction *function, const char *name);
 
 /* Whether the kernel or a routing daemon has made it, and so would make it again. */
 bool link_address_is_automatic(const LinkAddress *entry);
@@ -341,11 +339,12 @@ bool route_protocol_is_automatic(int32_t protocol);
  * once its link has been set down. */
 bool port_management_has_failed(const Port *port);
 
-/* Whether `upper` is `lower`, or is built on it through bonds, VLANs and the like. */
-bool link_rests_on(const Host *host, const Link *upper, const Link *lower);
-
+/* The link that a port sits on, or NULL. */
+const Link *port_link(const Host *host, const Device *device, const Port *port);
+/* Whether `upper` is `lower`, or is built on it through bonds, VLANs and the like. Either may be NULL. */
+bool link_rests_on(const Link *upper, const Link *lower);
 /* The same through VLANs and other children alone. */
-bool link_descends_from(const Host *host, const Link *link, const Link *ancestor);
+bool link_descends_from(const Link *link, const Link *ancestor);
 
 Identity host_identity(const Host *host, Arena *arena);
 

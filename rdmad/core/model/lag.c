@@ -6,17 +6,14 @@ bool same_card(const char *pci_a, const char *pci_b) {
         return strncmp(pci_a, pci_b, strcspn(pci_a, ".") + 1) == 0;
 }
 
-static const Function *member_function(const Host *host, const char *member) {
+static const PciFunction *member_function(const Host *host, const char *member) {
         const Link *link = host_link(host, member);
 
         return link ? host_function(host, link->pci) : NULL;
 }
 
-static const Device *function_device(const Host *host, const Function *function) {
-        FOREACH(device, host->devices, function ? host->n_devices : 0)
-                if (!device->soft && streq(device->pci, function->pci))
-                        return device;
-        return NULL;
+static const Device *function_device(const Host *host, const PciFunction *function) {
+        return function ? host_device_at(host, function->pci) : NULL;
 }
 
 size_t lag_count_devices(const Attachment *at, const Host *host) {
@@ -33,7 +30,7 @@ size_t lag_count_devices(const Attachment *at, const Host *host) {
 }
 
 /* The GUID decides where both have one: a card with two PCI connectors has two bus addresses. */
-static bool functions_share_card(const Host *host, const Function *a, const Function *b) {
+static bool functions_share_card(const Host *host, const PciFunction *a, const PciFunction *b) {
         const Device *device_a = function_device(host, a), *device_b = function_device(host, b);
 
         if (device_a && device_b && device_a->system_guid && device_b->system_guid)
@@ -41,7 +38,7 @@ static bool functions_share_card(const Host *host, const Function *a, const Func
         return same_card(a->pci, b->pci);
 }
 
-static const char *driver_obstacle(const Function *function) {
+static const char *driver_obstacle(const PciFunction *function) {
         if (streq(function->driver, "ice"))
                 return "an Intel E810 turns RDMA off on a port that is in a bond";
         if (streq(function->driver, "bnxt_en"))
@@ -51,7 +48,7 @@ static const char *driver_obstacle(const Function *function) {
 
 static const char *member_obstacle(const Attachment *at, const char *member, const Host *host,
                                    Arena *arena) {
-        const Function *function = member_function(host, member);
+        const PciFunction *function = member_function(host, member);
 
         if (!function)
                 return NULL;
@@ -61,7 +58,7 @@ static const char *member_obstacle(const Attachment *at, const char *member, con
                 return arena_printf(arena, "%s has VFs on", member);
 
         FOREACH(link, host->links, host->n_links) {
-                const Function *other = host_function(host, link->pci);
+                const PciFunction *other = host_function(host, link->pci);
                 bool in_bond = strings_contain(&at->members, link->name);
 
                 if (!other || other == function)

@@ -111,11 +111,9 @@ static LinkType port_link_type(const Device *device, const Port *port) {
 /* An address that no network names is treated as a network of its own. */
 static void add_address(Builder *b, const Device *device, const Port *port, const Gid *gid, const Link *link,
                         const LinkAddress *entry) {
-        NetworkSpec network = {
-                .link = port_link_type(device, port),
-                .pkey = link->parent && link->pkey > 0 ? (uint16_t) link->pkey : 0,
-                .dscp = -1,
-        };
+        NetworkSpec network = network_new(NULL, port_link_type(device, port));
+
+        network.pkey = link->parent && link->pkey > 0 ? (uint16_t) link->pkey : 0;
         Attachment at = {
                 .network = &network,
                 .base = link->name,
@@ -155,10 +153,15 @@ static void add_roce_port(Builder *b, const Device *device, const Port *port) {
 
 /* On InfiniBand and iWARP, one GID stands for every address. */
 static void add_plain_port(Builder *b, const Device *device, const Port *port) {
-        FOREACH(link, b->host->links, port->n_gids > 0 ? b->host->n_links : 0)
-                if (link->n_addresses > 0 && port_serves(b->host, device, port, link))
-                        FOREACH(entry, link->addresses, link->n_addresses)
-                                add_address(b, device, port, &port->gids[0], link, entry);
+        const Link *own = port_link(b->host, device, port);
+
+        if (!own || port->n_gids == 0)
+                return;
+
+        FOREACH(link, own->stack->links, own->stack->n_links)
+                if (link_rests_on(*link, own))
+                        FOREACH(entry, (*link)->addresses, (*link)->n_addresses)
+                                add_address(b, device, port, &port->gids[0], *link, entry);
 }
 
 static void copy_routes(LocalEndpoints *locals, const Host *host, Arena *arena) {

@@ -157,7 +157,7 @@ static Verdict judge_path(const Judge *j) {
         if (!own)
                 return READY;
 
-        const Link *master = host_link(j->host, link->master);
+        const Link *master = link->master_link;
         if (master && !streq(master->kind, "vrf"))
                 return VERDICT(
                         j, WAITING,

@@ -20,11 +20,26 @@ typedef enum FieldType {
         FIELD_LIST,
 } FieldType;
 
+/* What a text holds, which decides what `snapshot --redact` does with it. Each text of a snapshot has to
+ * say. */
+typedef enum TextClass {
+        TEXT_UNSET,
+        TEXT_KEYWORD, /* the kernel's words or ours: kept */
+        TEXT_VERSION, /* kept, though it may look like an address */
+        TEXT_HOST,
+        TEXT_ADDRESS,
+        TEXT_HARDWARE, /* a MAC or a GUID */
+        TEXT_SERIAL,   /* dropped */
+        TEXT_LABEL,    /* a name that people choose: searched like prose */
+        TEXT_PROSE,    /* searched for all that identifies the node */
+        TEXT_QUOTING,  /* prose that quotes the configuration: the quotations go too */
+} TextClass;
+
 typedef struct Field {
         const char *key; /* NULL ends the table */
         FieldType type;
         size_t offset;
-
+        TextClass text;
         const Words *words; /* for an enum */
 
         const struct Field *element; /* for a list */
@@ -32,22 +47,19 @@ typedef struct Field {
         size_t count_offset;
 } Field;
 
-#define FIELD_AS(name, record, member, field_type) \
-        { .key = (name), .type = FIELD_##field_type, .offset = offsetof(record, member) }
-#define FIELD(record, member, field_type) FIELD_AS(#member, record, member, field_type)
-
+/* What follows the type, if anything, sets further members of the Field. */
+#define FIELD_AS(name, record, member, field_type, ...) \
+        { .key = (name), .type = FIELD_##field_type, .offset = offsetof(record, member), __VA_ARGS__ }
+#define FIELD(record, member, ...) FIELD_AS(#member, record, member, __VA_ARGS__)
 #define FIELD_WORD_AS(name, record, member, enum_words) \
-        { .key = (name), .type = FIELD_ENUM, .offset = offsetof(record, member), .words = &(enum_words) }
+        FIELD_AS(name, record, member, ENUM, .words = &(enum_words))
 #define FIELD_WORD(record, member, enum_words) FIELD_WORD_AS(#member, record, member, enum_words)
-
-/* The array `member`, which has `n_member` elements. */
-#define FIELD_LIST_AS(name, record, member, fields)                                                         \
-        {                                                                                                   \
-                .key = (name), .type = FIELD_LIST, .offset = offsetof(record, member), .element = (fields), \
-                .element_size = sizeof(*((record *) NULL)->member),                                         \
-                .count_offset = offsetof(record, n_##member),                                               \
-        }
-#define FIELD_LIST_OF(record, member, fields) FIELD_LIST_AS(#member, record, member, fields)
+/* The array `member`, which has `count` elements. */
+#define FIELD_LIST_AS(name, record, member, count, fields)           \
+        FIELD_AS(name, record, member, LIST, .element = (fields),    \
+                 .element_size = sizeof(*((record *) NULL)->member), \
+                 .count_offset = offsetof(record, count))
+#define FIELD_LIST_OF(record, member, fields) FIELD_LIST_AS(#member, record, member, n_##member, fields)
 
 /* Adds the fields to `object`, and returns it. */
 json_t *record_to_json(const Field *fields, const void *record, json_t *object);

@@ -15,6 +15,10 @@ void scope_add_port(Scope *scope, const PortMatch *port, Arena *arena) {
                 strings_add(arena, list, arena_strdup(arena, port->value));
 }
 
+void scope_add_link(Scope *scope, const char *name, Arena *arena) {
+        scope_add_port(scope, &(PortMatch){ .by = PORT_BY_NETDEV, .value = name }, arena);
+}
+
 Scope scope_of(const Spec *spec, Arena *arena) {
         Scope scope = { .spec = spec };
 
@@ -72,7 +76,7 @@ bool scope_has_address(const Scope *scope, const Address *address) {
 }
 
 bool scope_has_link(const Scope *scope, const Host *host, const Link *link, bool pci_known) {
-        const Function *function = link->pci ? host_function(host, link->pci) : NULL;
+        const PciFunction *function = link->pci ? host_function(host, link->pci) : NULL;
         bool may_be_any = !pci_known && link_is_physical(link);
 
         if (link->layer == LAYER_INFINIBAND || strings_contain(&scope->names, link->name) ||

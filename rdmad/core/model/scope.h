@@ -13,6 +13,7 @@ typedef struct Scope {
 
 Scope scope_of(const Spec *spec, Arena *arena);
 void scope_add_port(Scope *scope, const PortMatch *port, Arena *arena);
+void scope_add_link(Scope *scope, const char *name, Arena *arena);
 ShortText scope_digest(const Scope *scope);
 
 /* Whether the address may tell this node's row, or the link of a network. */

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "model/spec-json.h"
-
-#define PRIORITIES 8
+#include "model/keys.h"
 
 /* An array of what `to_json` makes of each element. */
 #define JSON_ARRAY_OF(to_json, array, n)                  \
@@ -27,7 +26,7 @@ static json_t *port_to_json(const PortMatch *port) {
         return json;
 }
 
-static json_t *pfc_to_json(int32_t mask) {
+static json_t *priorities_to_json(int32_t mask) {
         /* An empty list turns PFC off, so it cannot also stand for "not given". */
         if (mask < 0)
                 return json_null();
@@ -46,29 +45,59 @@ static json_t *own_address_to_json(const NetworkSpec *n) {
         return json_text(n->addressing == ADDRESSING_AUTO ? "auto" : "none");
 }
 
+static json_t *number_to_json(const Key *key, int32_t number) {
+        switch (key->type) {
+        case KEY_BOOLEAN:
+                return json_boolean(number);
+        case KEY_WORD:
+                return json_text(word_of(key->words, number));
+        case KEY_PRIORITIES:
+                return priorities_to_json(number);
+        case KEY_PKEY:
+                return number > 0 ? json_sprintf("0x%04x", number) : json_null();
+        case KEY_MANAGE:
+                return number == MANAGE_RDMA ? json_text("rdma") : json_boolean(number == MANAGE_ALL);
+        default:
+                return json_number_or_null(key->size == 0 || number != key->initial, number);
+        }
+}
+
+static json_t *named_value_to_json(const Key *key, const NamedValue *values, size_t n) {
+        const char *text = named_value_find(values, n, key->name);
+
+        return !text || key->type == KEY_WORD ? json_text(text)
+                                              : number_to_json(key, (int32_t) strtol(text, NULL, 10));
+}
+
+static json_t *network_key_to_json(const Key *key, const NetworkSpec *n) {
+        switch (key->type) {
+        case KEY_NAME:
+                return json_text(n->name);
+        case KEY_SUBNET:
+                return n->has_subnet ? prefix_to_json(&n->subnet) : json_null();
+        case KEY_ADDRESS:
+                return own_address_to_json(n);
+        case KEY_PREFIX:
+                return json_number_or_null(n->has_subnet, n->prefix);
+        case KEY_GATEWAY:
+                return json_address(&n->gateway);
+        case KEY_ROUTES:
+                return JSON_ARRAY_OF(prefix_to_json, n->routes, n->n_routes);
+        case KEY_PORT:
+                return port_to_json(&n->port);
+        case KEY_SOFT:
+                return json_text(n->soft);
+        default:
+                return key->size > 0 ? number_to_json(key, key_get(key, n))
+                                     : named_value_to_json(key, n->values, n->n_values);
+        }
+}
+
 static json_t *network_to_json(const NetworkSpec *n) {
         json_t *json = json_object();
 
-        json_put(json, "name", json_text(n->name));
-        json_put(json, "link", json_text(word_of(&link_type_words, (int) n->link)));
-        json_put(json, "subnet", n->has_subnet ? prefix_to_json(&n->subnet) : json_null());
-        json_put(json, "address", own_address_to_json(n));
-        json_put(json, "prefix", json_number_or_null(n->has_subnet, n->prefix));
-        json_put(json, "gateway", json_address(&n->gateway));
-        json_put(json, "routes", JSON_ARRAY_OF(prefix_to_json, n->routes, n->n_routes));
-        json_put(json, "port", port_to_json(&n->port));
-        json_put(json, "soft", json_text(n->soft));
-        json_put(json, "mtu", json_number_or_null(n->mtu > 0, n->mtu));
-        json_put(json, "vlan", json_number_or_null(n->vlan > 0, n->vlan));
-        json_put(json, "pkey", n->pkey > 0 ? json_sprintf("0x%04x", n->pkey) : json_null());
-        json_put(json, "roce", json_text(word_of(&roce_version_words, (int) n->roce)));
-        json_put(json, "dscp", json_number_or_null(n->dscp >= 0, n->dscp));
-        json_put(json, "priority", json_number_or_null(n->priority >= 0, n->priority));
-        json_put(json, "pfc", pfc_to_json(n->pfc));
-        json_put(json, "required", json_boolean(n->required));
-        json_put(json, "manage",
-                 n->manage == MANAGE_RDMA ? json_text("rdma") : json_boolean(n->manage == MANAGE_ALL));
-        json_put(json, "takeover", json_boolean(n->takeover));
+        for (const Key *key = network_keys; key->name; key++)
+                json_put(json, key->name, network_key_to_json(key, n));
         return json;
 }
 
@@ -170,6 +199,31 @@ static json_t *roles_to_json(const Spec *spec) {
         return json;
 }
 
+static json_t *node_key_to_json(const Key *key, const Spec *spec) {
+        switch (key->type) {
+        case KEY_NETWORKS:
+                return joined_networks_to_json(spec);
+        case KEY_BONDS:
+                return JSON_ARRAY_OF(bond_to_json, spec->bonds, spec->n_bonds);
+        case KEY_MEMLOCK:
+                return memlock_to_json(&spec->memlock);
+        case KEY_HUGEPAGES:
+                return JSON_ARRAY_OF(hugepages_to_json, spec->hugepages, spec->n_hugepages);
+        case KEY_FIRMWARE:
+                return JSON_ARRAY_OF(firmware_to_json, spec->firmware, spec->n_firmware);
+        case KEY_SRIOV:
+                return JSON_ARRAY_OF(sriov_to_json, spec->sriov, spec->n_sriov);
+        case KEY_SYSCTL:
+                return JSON_ARRAY_OF(sysctl_to_json, spec->sysctl, spec->n_sysctl);
+        case KEY_MODULES:
+                return json_strings(&spec->modules);
+        case KEY_PROFILES:
+                return json_strings(&spec->profiles);
+        default:
+                return named_value_to_json(key, spec->values, spec->n_values);
+        }
+}
+
 json_t *spec_to_json(const Spec *spec) {
         const Node *self = spec->self;
         json_t *json = json_object();
@@ -177,14 +231,8 @@ json_t *spec_to_json(const Spec *spec) {
         json_put(json, "node", json_text(self ? roster_string(&spec->roster, self->name) : NULL));
         json_put(json, "id", self ? json_integer(self->id) : json_null());
         json_put(json, "roles", roles_to_json(spec));
-        json_put(json, "networks", joined_networks_to_json(spec));
-        json_put(json, "bonds", JSON_ARRAY_OF(bond_to_json, spec->bonds, spec->n_bonds));
-        json_put(json, "memlock", memlock_to_json(&spec->memlock));
-        json_put(json, "hugepages", JSON_ARRAY_OF(hugepages_to_json, spec->hugepages, spec->n_hugepages));
-        json_put(json, "firmware", JSON_ARRAY_OF(firmware_to_json, spec->firmware, spec->n_firmware));
-        json_put(json, "sriov", JSON_ARRAY_OF(sriov_to_json, spec->sriov, spec->n_sriov));
-        json_put(json, "sysctl", JSON_ARRAY_OF(sysctl_to_json, spec->sysctl, spec->n_sysctl));
-        json_put(json, "modules", json_strings(&spec->modules));
-        json_put(json, "profiles", json_strings(&spec->profiles));
+        for (const Key *key = node_keys; key->name; key++)
+                if (key->type != KEY_OTHER && key->type != KEY_ETCD)
+                        json_put(json, key->name, node_key_to_json(key, spec));
         return json;
 }

@@ -28,3 +28,10 @@ const NetworkSpec *spec_find_network(const Spec *spec, const char *name) {
                         return network;
         return NULL;
 }
+
+const char *named_value_find(const NamedValue *values, size_t n, const char *name) {
+        FOREACH(each, values, n)
+                if (streq(each->name, name))
+                        return each->value;
+        return NULL;
+}

@@ -7,6 +7,12 @@
 
 #define MEMLOCK_UNLIMITED UINT64_MAX
 
+/* Booleans are "true" and "false", numbers decimal. */
+typedef struct NamedValue {
+        const char *name;
+        const char *value;
+} NamedValue;
+
 typedef enum PortBy {
         PORT_BY_ADDRESS, /* not named: the port that has an address in the subnet */
         PORT_BY_NETDEV,
@@ -73,8 +79,8 @@ typedef struct NetworkSpec {
         PortMatch port;
         const char *soft; /* "rxe", "siw" or NULL */
         uint32_t mtu;     /* 0 if not given, as for the next two */
-        uint16_t vlan;
-        uint16_t pkey;
+        int32_t vlan;
+        uint32_t pkey;
 
         RoceVersion roce;
         int32_t dscp;     /* -1 if not given */
@@ -89,6 +95,9 @@ typedef struct NetworkSpec {
         bool required;
         bool takeover;
         Manage manage;
+
+        NamedValue *values; /* of the keys that have no member here */
+        size_t n_values;
 
         /* This node's place on it. */
         bool joined;
@@ -117,12 +126,6 @@ typedef struct HugepagesSpec {
         uint32_t *nodes; /* for NUMA_LISTED */
         size_t n_nodes;
 } HugepagesSpec;
-
-/* Booleans are "true" and "false", numbers decimal. */
-typedef struct NamedValue {
-        const char *name;
-        const char *value;
-} NamedValue;
 
 /* A device must meet each of the three conditions that is not NULL. */
 typedef struct FirmwareSpec {
@@ -185,6 +188,12 @@ typedef struct Spec {
         size_t n_sysctl;
         Strings modules;  /* with underscores, as in /sys/module */
         Strings profiles; /* the workloads that doctor checks the node for */
+
+        NamedValue *values; /* as in a NetworkSpec */
+        size_t n_values;
+
+        Strings keys;         /* those that ask something of this node, at the top level or in a network */
+        Strings skipped_keys; /* unknown ones, from config_load_leniently() */
 } Spec;
 
 void spec_free(Spec *spec);
@@ -195,6 +204,7 @@ static inline bool spec_is_active(const Spec *spec) {
         return spec->configured && spec->self;
 }
 
+const char *named_value_find(const NamedValue *values, size_t n, const char *name);
 const BondSpec *spec_find_bond(const Spec *spec, const char *name);
 const NetworkSpec *spec_find_network(const Spec *spec, const char *name);
 

@@ -5,10 +5,13 @@
 
 #define DAEMON_STATE_VERSION 1
 
+DEFINE_WORDS(problem_cause_words, NULL, "other", "reboot-needed", "did-not-stick", "conflict");
+
 static const Field problem_fields[] = {
         FIELD(SettingProblem, kind, NAME),
         FIELD(SettingProblem, target, NAME),
         FIELD(SettingProblem, reason, NAME),
+        FIELD_WORD(SettingProblem, cause, problem_cause_words),
         {},
 };
 
@@ -22,7 +25,7 @@ static const Field daemon_state_fields[] = {
         FIELD(DaemonState, unwritten, TEXT),
         FIELD(DaemonState, confirm_by, I64),
         FIELD(DaemonState, etcd_synced, BOOL),
-        FIELD_LIST_AS("troubles", DaemonState, problems, problem_fields),
+        FIELD_LIST_AS("troubles", DaemonState, problems, n_problems, problem_fields),
         {},
 };
 
@@ -40,10 +43,20 @@ json_t *daemon_state_to_json(const DaemonState *daemon_state) {
         return record_to_versioned_json(daemon_state_fields, daemon_state, DAEMON_STATE_VERSION);
 }
 
-const char *daemon_state_find_problem(const DaemonState *daemon_state, const Kind *kind,
-                                      const char *target) {
+/* Only for what the first release wrote is it taken from the words. */
+ProblemCause problem_cause(const SettingProblem *problem) {
+        if (problem->cause != PROBLEM_UNKNOWN)
+                return problem->cause;
+        return startswith(problem->reason, "reboot needed")   ? PROBLEM_REBOOT_NEEDED
+               : startswith(problem->reason, "did not stick") ? PROBLEM_DID_NOT_STICK
+               : startswith(problem->reason, "conflict: ")    ? PROBLEM_CONFLICT
+                                                              : PROBLEM_OTHER;
+}
+
+const SettingProblem *daemon_state_find_problem(const DaemonState *daemon_state, const Kind *kind,
+                                                const char *target) {
         FOREACH(problem, daemon_state->problems, daemon_state->n_problems)
                 if (streq(problem->kind, kind->name) && streq(problem->target, target))
-                        return problem->reason;
+                        return problem;
         return NULL;
 }

@@ -8,10 +8,21 @@
 
 #define DAEMON_STATE_FILE RUN_DIRECTORY "/notes.json"
 
+typedef enum ProblemCause {
+        PROBLEM_UNKNOWN, /* the first release did not record it */
+        PROBLEM_OTHER,
+        PROBLEM_REBOOT_NEEDED,
+        PROBLEM_DID_NOT_STICK,
+        PROBLEM_CONFLICT,
+} ProblemCause;
+
+extern const Words problem_cause_words;
+
 /* Why the engine has given up on a setting, for now or for good. */
 typedef struct SettingProblem {
         const char *kind, *target, *reason;
         State state; /* in a snapshot only */
+        ProblemCause cause;
 } SettingProblem;
 
 typedef struct DaemonState {
@@ -33,4 +44,6 @@ typedef struct DaemonState {
 void daemon_state_load(Arena *arena, DaemonState *ret);
 json_t *daemon_state_to_json(const DaemonState *daemon_state);
 
-const char *daemon_state_find_problem(const DaemonState *daemon_state, const Kind *kind, const char *target);
+ProblemCause problem_cause(const SettingProblem *problem);
+const SettingProblem *daemon_state_find_problem(const DaemonState *daemon_state, const Kind *kind,
+                                                const char *target);

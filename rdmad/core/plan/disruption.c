@@ -13,6 +13,7 @@ typedef struct Guard {
         const Plan *plan;
         const Host *host;
         unsigned *losses; /* for each of the host's links */
+        Map disturbed;    /* Step.disturbs, as a set */
         size_t unnamed;
 } Guard;
 
@@ -34,9 +35,12 @@ static unsigned losses_of(const Guard *g, const Link *link) {
         return link ? g->losses[link - g->host->links] : 0;
 }
 
-static bool is_disturbed(const Step *step, const Link *link) {
-        return strings_contain(&step->disturbs, link->name) ||
-               (link->pci && strings_contain(&step->disturbs, link->pci));
+static bool is_disturbed(const Guard *g, const char *link_or_pci) {
+        return link_or_pci && map_get(&g->disturbed, link_or_pci);
+}
+
+static bool disturbs_link(const Guard *g, const Link *link) {
+        return is_disturbed(g, link->name) || is_disturbed(g, link->pci);
 }
 
 /* A VLAN or a partition without an address has no GID that a queue pair could be using. */
@@ -47,22 +51,19 @@ static bool is_idle_child(const Link *link) {
         return link->parent && !link->master;
 }
 
-static bool disturbs_port(const Step *step, const Host *host, const Device *device, const Port *port) {
-        if (device->pci && strings_contain(&step->disturbs, device->pci))
-                return true;
+static bool disturbs_port(const Guard *g, const Device *device, const Port *port) {
+        const Link *own = port_link(g->host, device, port);
 
-        FOREACH(link, host->links, host->n_links) {
-                if (!is_disturbed(step, link))
-                        continue;
-                if (link_rests_on(host, host_link(host, port->netdev), link))
-                        return true;
-                if (!is_idle_child(link) && port_serves(host, device, port, link))
-                        return true;
+        if (is_disturbed(g, device->pci) || !own)
+                return is_disturbed(g, device->pci);
 
-                /* Under a hardware LAG the port names one member, and uses them all. */
-                if (link->master && port_serves(host, device, port, host_link(host, link->master)))
+        /* Under a hardware LAG the port names one member and uses them all, so a member counts through its
+         * master. */
+        FOREACH(link, own->stack->links, own->stack->n_links)
+                if (disturbs_link(g, *link) &&
+                    (link_rests_on(own, *link) || link_rests_on((*link)->master_link, own) ||
+                     (!is_idle_child(*link) && link_rests_on(*link, own))))
                         return true;
-        }
         return false;
 }
 
@@ -95,24 +96,27 @@ static bool listens_on(const Listener *listener, const Address *address) {
 }
 
 static bool loses_address(const Guard *g, const Listener *listener, const Device *device, const Port *port) {
-        FOREACH(link, g->host->links, g->host->n_links) {
-                unsigned losses = losses_of(g, link);
+        const Link *own = port_link(g->host, device, port);
 
-                FOREACH(entry, link->addresses, losses != 0 ? link->n_addresses : 0)
+        if (!own)
+                return false;
+
+        FOREACH(link, own->stack->links, own->stack->n_links)
+                FOREACH(entry, (*link)->addresses, (*link)->n_addresses)
                         if (listens_on(listener, &entry->prefix.address) &&
                             !link_address_is_automatic(entry) &&
-                            step_takes_address(g->step, losses, link, &entry->prefix.address) &&
-                            port_serves(g->host, device, port, link))
+                            step_takes_address(g->step, losses_of(g, *link), *link,
+                                               &entry->prefix.address) &&
+                            link_rests_on(*link, own))
                                 return true;
-        }
         return false;
 }
 
 /* Hardware makes the devices of a bond anew when a member comes or goes. */
 static bool removes_device(const Guard *g, const Device *device, const Port *port) {
         return g->step->destroys_device || (losses_of(g, host_link(g->host, port->netdev)) & LOSS_LINK) ||
-               (!device->soft && (strings_contain(&g->step->disturbs, device->pci) ||
-                                  g->step->kind == &member_kind || g->step->kind == &bond_kind));
+               (!device->soft && (is_disturbed(g, device->pci) || g->step->kind == &member_kind ||
+                                  g->step->kind == &bond_kind));
 }
 
 static void find_listeners(Guard *g, const Device *device, const Port *port) {
@@ -136,9 +140,12 @@ static void find_default_routes(Guard *g) {
                 if (route->destination.length != 0)
                         break;
 
-                FOREACH(link, host->links, route_is_ours(g->plan, route) ? 0 : host->n_links)
-                        if (is_disturbed(g->step, link) &&
-                            link_rests_on(host, host_link(host, route->netdev), link))
+                const Link *own = host_link(host, route->netdev);
+                if (!own || route_is_ours(g->plan, route))
+                        continue;
+
+                FOREACH(link, own->stack->links, own->stack->n_links)
+                        if (disturbs_link(g, *link) && link_rests_on(own, *link))
                                 add_user(g,
                                          route->table == RT_TABLE_MAIN ? HARM_DEFAULT_ROUTE
                                                                        : HARM_FOREIGN_STATE,
@@ -221,18 +228,21 @@ void step_find_users(Step *step, const Plan *plan, const Host *host) {
                 return;
 
         _cleanup_free_ unsigned *losses = xcalloc(host->n_links + 1, sizeof(unsigned));
-        Guard g = { .step = step, .plan = plan, .host = host, .losses = losses };
+        Guard g = { step, plan, host, losses, .disturbed.arena = plan->arena };
         unsigned all = 0;
 
-        for (size_t i = 0; i < host->n_links; i++)
-                all |= losses[i] = step_loss(step, plan, host, &host->links[i]);
+        FOREACH(name, step->disturbs.items, step->disturbs.n)
+                (void) map_add(&g.disturbed, *name, step);
+        step_add_losses(step, plan, host, losses);
+        FOREACH(loss, losses, host->n_links)
+                all |= *loss;
 
         if (!step->destroys_device)
                 find_default_routes(&g);
 
         FOREACH(device, host->devices, host->n_devices)
                 FOREACH(port, device->ports, device->n_ports)
-                        if (disturbs_port(step, host, device, port)) {
+                        if (disturbs_port(&g, device, port)) {
                                 find_jobs(&g, device, port);
                                 find_listeners(&g, device, port);
                         }

@@ -3,7 +3,7 @@
 
 /* The guard: who and what a step would disturb. */
 
-#include "plan/plan.h"
+#include "plan/step.h"
 
 /* Fills in Step.users and Step.harms. */
 void step_find_users(Step *step, const Plan *plan, const Host *host);

@@ -5,37 +5,6 @@
 
 #include "plan/kind.h"
 
-const Kind *const kinds[] = {
-        &module_kind, /* a module may bring the links */
-        &takeover_kind,
-        &devlink_init_kind, /* a reload remakes the links, and a card in a LAG refuses one */
-        &devlink_kind,
-        &sriov_kind,
-        &bond_kind,
-        &member_kind,
-        &vlan_kind,
-        &partition_kind,
-        &mtu_kind,
-        &arp_kind,
-        &link_kind,
-        &address_kind,
-        &address_fault_kind,
-        &route_kind,
-        &rule_kind,
-        &soft_kind,
-        &soft_fault_kind,
-        &roce_kind,
-        &tos_kind,
-        &pfc_kind,
-        &dscp_kind,
-        &sysctl_kind,
-        &hugepages_kind,
-        &memlock_kind,
-        &devlink_permanent_kind, /* firmware is last */
-        &mstconfig_kind,
-};
-const size_t n_kinds = ELEMENTSOF(kinds);
-
 const Kind *kind_find(const char *name) {
         FOREACH(kind, kinds, n_kinds)
                 if (streq((*kind)->name, name))

@@ -13,7 +13,9 @@
 
 typedef struct Kind Kind;
 typedef struct Ledger Ledger;
+typedef struct LedgerEntry LedgerEntry;
 typedef struct Plan Plan;
+typedef struct Setting Setting;
 typedef struct Step Step;
 
 typedef enum KindFlag {
@@ -40,6 +42,16 @@ typedef enum KindFlag {
         KIND_MAY_FALL_SHORT = 1 << 9,
         /* The node is not online without it. */
         KIND_ESSENTIAL = 1 << 10,
+        /* The target is a PCI address, alone or before a '/', and a step remakes that function's links. */
+        KIND_ON_FUNCTION = 1 << 11,
+        /* A step may create the link that is its target, or free it from its manager. Later steps then wait
+         * for it. */
+        KIND_MAKES_LINK = 1 << 12,
+        KIND_FREES_LINK = 1 << 13,
+        /* It is refused on a link that has another manager, even while the value happens to be right. */
+        KIND_OWNS_LINK = 1 << 14,
+        /* `status` shows all its settings as one row while they are in order. */
+        KIND_ONE_ROW = 1 << 15,
 } KindFlag;
 
 typedef struct Reading {
@@ -85,7 +97,15 @@ typedef struct Wants {
 struct Kind {
         const char *name;
         unsigned flags;
-        unsigned needs; /* Extra */
+        Disturbs disturbs;
+
+        /* The ObserveFlags that get() needs. They are observed if the node has one of these keys. */
+        unsigned needs;
+        const char *keys[2];
+
+        /* If a setting differs from the file, doctor reports it under this check, and with this title. */
+        const char *finding, *title;
+
         /* The loosest `manage` under which a network still gets it. */
         Manage manage;
         /* For what only rdmad makes: the value to go back to, whatever was first found. */
@@ -108,21 +128,38 @@ struct Kind {
         /* Whether a setting that the file in force once wanted is not merely out of sight, but superseded.
          */
         bool (*is_outdated)(const Plan *plan, const Host *host, const char *target);
+        /* Adds what else has to be observed: for the file if `entry` is NULL, else for that entry of the
+         * ledger. */
+        void (*observe)(ObserveOptions *options, const Spec *spec, const LedgerEntry *entry, Arena *arena);
         /* Called once after set() for all of a batch, which it may still fail. */
         void (*finish)(const Host *host, Attempt *attempts, size_t n);
         /* Fetches what is too slow for an observation, so that the next one has it. */
         void (*read)(const Host *host, Attempt *attempts, size_t n);
 };
 
-/* In the order in which they depend on one another. */
+/* Every kind, in the order in which their steps run. A module may bring the links. A devlink reload remakes
+ * them, and a card in a LAG refuses one. Firmware is written last. */
+// clang-format off
+#define KINDS(X) \
+        X(module) X(takeover) X(devlink_init) X(devlink) X(sriov) \
+        X(bond) X(member) X(vlan) X(partition) X(mtu) X(arp) X(link) \
+        X(address) X(address_fault) X(route) X(rule) \
+        X(soft) X(soft_fault) X(roce) X(tos) X(pfc) X(dscp) \
+        X(attribute) X(sysctl) X(hugepages) X(memlock) \
+        X(devlink_permanent) X(mstconfig)
+// clang-format on
+
+#define DECLARE_KIND(name) extern const Kind name##_kind;
+KINDS(DECLARE_KIND)
+
 extern const Kind *const kinds[];
 extern const size_t n_kinds;
 
 const Kind *kind_find(const char *name);
 bool kind_equal(const Kind *kind, const char *have, const char *want);
 
-/* `at` is the network that wants it, or NULL. */
-void want(Wants *w, const Attachment *at, const char *target, const char *value);
+/* `at` is the network that wants it, or NULL. Returns NULL if the file says to leave it alone. */
+Setting *want(Wants *w, const Attachment *at, const char *target, const char *value);
 /* For what a wanted setting changes in passing: it is recorded, left as it is, and put back once it is no
  * longer asked for here. */
 void want_kept(Wants *w, const char *target);
@@ -149,8 +186,3 @@ Strings attempts_list_heads(const Attempt *attempts, size_t n, Arena *arena);
 
 /* Gives every attempt that has not failed yet this failure, if it is one. */
 void attempts_fail(Attempt *attempts, size_t n, int result, const Error *error);
-
-extern const Kind module_kind, takeover_kind, devlink_init_kind, devlink_kind, sriov_kind, bond_kind,
-        member_kind, vlan_kind, partition_kind, mtu_kind, link_kind, arp_kind, address_kind,
-        address_fault_kind, route_kind, rule_kind, soft_kind, soft_fault_kind, roce_kind, tos_kind, pfc_kind,
-        dscp_kind, sysctl_kind, memlock_kind, hugepages_kind, devlink_permanent_kind, mstconfig_kind;

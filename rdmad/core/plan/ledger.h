@@ -10,7 +10,7 @@
 
 #define LEDGER_VERSION 1
 
-typedef struct LedgerEntry {
+struct LedgerEntry {
         const char *kind; /* a name, so that entries from a later version are kept */
         const char *target;
         const char *found;
@@ -25,7 +25,7 @@ typedef struct LedgerEntry {
         /* The file in force has wanted it. Then it stays, even while its port cannot be found. Not stored.
          */
         bool claimed;
-} LedgerEntry;
+};
 
 struct Ledger {
         Arena *arena;

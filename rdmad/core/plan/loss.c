@@ -67,21 +67,21 @@ static unsigned mtu_loss(const Link *link, bool stacked, uint32_t mtu) {
 }
 
 /* The member of the bond that the link is, or is stacked on. */
-static const Link *find_member(const Host *host, const Link *link, const Link *bond) {
-        FOREACH(member, host->links, streq(bond->kind, "bond") ? host->n_links : 0)
-                if (streq(member->master, bond->name) && link_descends_from(host, link, member))
-                        return member;
+static const Link *find_member(const Link *link, const Link *bond) {
+        if (streq(bond->kind, "bond"))
+                FOREACH(member, bond->stack->links, bond->stack->n_links)
+                        if ((*member)->master_link == bond && link_descends_from(link, *member))
+                                return *member;
         return NULL;
 }
 
-static unsigned effect_loss(const Step *step, Effect effect, const Plan *plan, const Host *host,
-                            const Link *subject, const Link *link) {
-        const Link *member = find_member(host, link, subject);
+static unsigned effect_loss(const Step *step, Effect effect, const Plan *plan, const Link *subject,
+                            const Link *link) {
+        const Link *member = find_member(link, subject);
 
-        if (!member && !link_descends_from(host, link, subject))
-                return effect >= EFFECT_DOWN && link_rests_on(host, link, subject)
-                               ? LOSS_DETAILS | LOSS_NEXT_HOPS
-                               : 0;
+        if (!member && !link_descends_from(link, subject))
+                return effect >= EFFECT_DOWN && link_rests_on(link, subject) ? LOSS_DETAILS | LOSS_NEXT_HOPS
+                                                                             : 0;
 
         /* Of the stacked links, only a VLAN is set down with its parent. The others lose their carrier. */
         bool is_member = member && link == member, stacked = link != subject && !is_member;
@@ -108,27 +108,19 @@ static unsigned effect_loss(const Step *step, Effect effect, const Plan *plan, c
         }
 }
 
-unsigned step_loss(const Step *step, const Plan *plan, const Host *host, const Link *link) {
-        unsigned losses = 0;
+static void add_losses(const Step *step, Effect effect, const Plan *plan, const Host *host,
+                       const Link *subject, unsigned *losses) {
+        FOREACH(link, subject->stack->links, subject->stack->n_links)
+                losses[*link - host->links] |= effect_loss(step, effect, plan, subject, *link);
+}
 
-        FOREACH(name, step->affects.items, step->affects.n) {
-                const Link *subject = host_link(host, *name);
-
-                losses |= subject ? effect_loss(step, step->effect, plan, host, subject, link) : 0;
-        }
+void step_add_losses(const Step *step, const Plan *plan, const Host *host, unsigned *losses) {
+        FOREACH(name, step->affects.items, step->affects.n)
+                if (host_link(host, *name))
+                        add_losses(step, step->effect, plan, host, host_link(host, *name), losses);
 
         /* A PCI function is disturbed by being reset or removed, which destroys its links. */
         FOREACH(name, step->disturbs.items, step->disturbs.n)
-                FOREACH(subject, host->links, strchr(*name, ':') ? host->n_links : 0)
-                        if (streq(subject->pci, *name))
-                                losses |= effect_loss(step, EFFECT_DELETE, plan, host, subject, link);
-        return losses;
-}
-
-const char *sysctl_find_ipv6_switch(const char *name, Arena *arena) {
-        const char *link = startswith(name, "net.ipv6.conf.");
-
-        return link && endswith(link, ".disable_ipv6")
-                       ? arena_strndup(arena, link, (size_t) (strrchr(link, '.') - link))
-                       : NULL;
+                for (const Link *link = host_link_at(host, *name); link; link = link->next_at_pci)
+                        add_losses(step, EFFECT_DELETE, plan, host, link, losses);
 }

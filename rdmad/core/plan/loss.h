@@ -3,7 +3,7 @@
 
 /* What the kernel drops from each link in the course of a step. */
 
-#include "plan/plan.h"
+#include "plan/step.h"
 
 #define IPV6_MTU_MIN 1280U
 
@@ -20,14 +20,11 @@ typedef enum Loss {
         LOSS_IPV6_MTU = 1 << 9, /* that sysctl alone, which is reset when the link comes up */
 } Loss;
 
-/* The Losses of this link. */
-unsigned step_loss(const Step *step, const Plan *plan, const Host *host, const Link *link);
+/* `losses` has a set of Losses for each of the host's links, to which this adds. */
+void step_add_losses(const Step *step, const Plan *plan, const Host *host, unsigned *losses);
 
-/* Whether the step takes this address of the link out of use. `losses` is from step_loss(). */
+/* Whether the step takes this address of the link out of use. `losses` are those of the link. */
 bool step_takes_address(const Step *step, unsigned losses, const Link *link, const Address *address);
-
-/* If the sysctl turns IPv6 off, the link that it does so for, which may be "all". */
-const char *sysctl_find_ipv6_switch(const char *name, Arena *arena);
 
 /* Whether rdmad has made it. */
 bool address_is_ours(const Plan *plan, const Link *link, const Prefix *address);

@@ -1,59 +1,44 @@
 /* SPDX-License-Identifier: MIT */
 
+#include "plan/plan.h"
 #include "plan/disruption.h"
-#include "plan/loss.h"
 #include "plan/want.h"
 
-static void widen_scope(Scope *scope, const Kind *kind, const LedgerEntry *entry, Arena *arena) {
+static void observe_entry(ObserveOptions *options, const Kind *kind, const LedgerEntry *entry,
+                          Arena *arena) {
         TargetParts target = target_split(entry->target);
+        Scope *scope = &options->scope;
 
-        if (kind == &sriov_kind || kind == &devlink_init_kind)
+        options->flags |= kind->needs;
+        if (kind->flags & KIND_ON_FUNCTION)
                 scope_add_port(scope, &(PortMatch){ .by = PORT_BY_PCI, .value = target.head }, arena);
-        else if (kind->flags & KIND_ON_LINK)
-                scope_add_port(scope, &(PortMatch){ .by = PORT_BY_NETDEV, .value = target.head }, arena);
+        if (kind->flags & KIND_ON_LINK)
+                scope_add_link(scope, target.head, arena);
+        if (kind->observe)
+                kind->observe(options, scope->spec, entry, arena);
 
-        /* The master that a link has left, and a link that has been renamed. */
-        if (kind == &member_kind && !streq(entry->found, NONE))
-                scope_add_port(scope, &(PortMatch){ .by = PORT_BY_NETDEV, .value = entry->found }, arena);
+        /* The link may have been renamed. */
         scope_add_port(scope, &(PortMatch){ .by = PORT_BY_MAC, .value = entry->permanent_mac }, arena);
 }
 
-static void add_sysctl(ObserveOptions *options, const char *name, Arena *arena) {
-        const char *link = sysctl_find_ipv6_switch(name, arena);
-
-        strings_add(arena, &options->sysctls, name);
-        scope_add_port(&options->scope, &(PortMatch){ .by = PORT_BY_NETDEV, .value = link }, arena);
-}
-
 ObserveOptions plan_observe_options(const Spec *spec, const Ledger *ledger, Arena *arena) {
-        ObserveOptions options = {
-                .flags = (spec->n_firmware > 0 ? OBSERVE_FIRMWARE : 0) |
-                         (spec->n_hugepages > 0 ? OBSERVE_MEMORY : 0),
-                .scope = scope_of(spec, arena),
-                .assignments = spec->sysctl,
-                .n_assignments = spec->n_sysctl,
-        };
+        ObserveOptions options = { .scope = scope_of(spec, arena) };
 
-        FOREACH(network, spec->networks, spec->n_networks) {
-                if (network->joined && (network->roce != ROCE_UNSET || network->dscp >= 0))
-                        options.flags |= OBSERVE_CM;
-                if (network->joined && (network->pfc >= 0 || network->priority >= 0))
-                        options.flags |= OBSERVE_DCB;
+        FOREACH(network, spec->networks, spec->n_networks)
                 if (network->joined && network->link == LINK_INFINIBAND)
                         options.flags |= OBSERVE_PKEYS;
-        }
-        FOREACH(knob, spec->sysctl, spec->n_sysctl)
-                add_sysctl(&options, knob->name, arena);
 
-        FOREACH(entry, ledger->entries, ledger->n_entries) {
-                const Kind *kind = kind_find(entry->kind);
-
-                options.flags |= kind ? kind->needs : 0;
-                if (kind == &sysctl_kind)
-                        add_sysctl(&options, entry->target, arena);
-                if (kind)
-                        widen_scope(&options.scope, kind, entry, arena);
+        FOREACH(kind, kinds, n_kinds) {
+                FOREACH(key, (*kind)->keys, ELEMENTSOF((*kind)->keys))
+                        if (strings_contain(&spec->keys, *key))
+                                options.flags |= (*kind)->needs;
+                if ((*kind)->observe)
+                        (*kind)->observe(&options, spec, NULL, arena);
         }
+
+        FOREACH(entry, ledger->entries, ledger->n_entries)
+                if (kind_find(entry->kind))
+                        observe_entry(&options, kind_find(entry->kind), entry, arena);
         return options;
 }
 
@@ -61,78 +46,6 @@ bool plan_holds_claim(const Plan *plan, const Host *host, const Kind *kind, cons
         return entry->claimed && plan->ledger->claimant == plan->spec &&
                (!kind->is_outdated || plan_find_setting(plan, kind, entry->target) ||
                 !kind->is_outdated(plan, host, entry->target));
-}
-
-void plan_object(Plan *plan, bool yields_to_force, const char *format, ...) {
-        va_list ap;
-
-        va_start(ap, format);
-        const char *reason = arena_vprintf(plan->arena, format, ap);
-        va_end(ap);
-
-        *ARENA_APPEND(plan->arena, plan->objections, plan->n_objections) = (Objection){ reason,
-                                                                                        yields_to_force };
-        strings_add(plan->arena, &plan->warnings, reason);
-}
-
-static void step_hold(Step *step, Hold hold, const char *reason) {
-        if (hold >= step->hold) {
-                step->hold = hold;
-                step->reason = reason;
-        }
-}
-
-void step_wait(Step *step, const Plan *plan, const char *format, ...) {
-        va_list ap;
-
-        va_start(ap, format);
-        step_hold(step, HOLD_WAITING, arena_vprintf(plan->arena, format, ap));
-        va_end(ap);
-}
-
-void step_refuse(Step *step, const Plan *plan, const char *format, ...) {
-        va_list ap;
-
-        va_start(ap, format);
-        step_hold(step, HOLD_REFUSED, arena_vprintf(plan->arena, format, ap));
-        va_end(ap);
-}
-
-bool step_follow(Step *step, const Plan *plan, const Kind *kind, const char *target) {
-        const Step *earlier = plan_find_step(plan, kind, target);
-
-        if (!earlier || !earlier->setting || earlier->hold > HOLD_FOLLOWS)
-                return false;
-
-        step_hold(step, HOLD_FOLLOWS, NULL);
-        return true;
-}
-
-void step_disturb(Step *step, const Plan *plan, const char *link_or_pci) {
-        if (link_or_pci && step->from)
-                strings_add(plan->arena, &step->disturbs, arena_strdup(plan->arena, link_or_pci));
-}
-
-void step_affect(Step *step, const Plan *plan, Effect effect, const char *link) {
-        if (!step->from)
-                return;
-
-        step->effect = effect;
-        strings_add(plan->arena, &step->affects, arena_strdup(plan->arena, link));
-        step_disturb(step, plan, link);
-}
-
-void step_affect_target(Step *step, const Plan *plan, Effect effect) {
-        step_affect(step, plan, effect, target_split(step->target).head);
-}
-
-void step_disturb_target(Step *step, const Plan *plan, const Host *host) {
-        step_disturb(step, plan, target_split(step->target).head);
-}
-
-void step_disturb_target_if_set(Step *step, const Plan *plan, const Host *host) {
-        if (!streq(step->from, NONE))
-                step_disturb_target(step, plan, host);
 }
 
 /* The link manager that the step would be in the way of. */
@@ -144,38 +57,35 @@ static const char *find_rival(const Kind *kind, const char *target, const Host *
         return link ? link->manager : NULL;
 }
 
+/* The kind with that flag which has a setting for the step's link, or NULL. */
+static const Kind *find_enabler(const Step *step, const Plan *plan, KindFlag flag) {
+        FOREACH(kind, kinds, n_kinds)
+                if ((step->kind->flags & KIND_ON_LINK) && ((*kind)->flags & flag) &&
+                    plan_find_setting(plan, *kind, target_split(step->target).head))
+                        return *kind;
+        return NULL;
+}
+
+static bool follows(Step *step, const Plan *plan, KindFlag flag) {
+        const Kind *kind = find_enabler(step, plan, flag);
+
+        return kind && step_follow(step, plan, kind, target_split(step->target).head);
+}
+
 static void assess_rival(Step *step, const Plan *plan, const Host *host) {
         const char *rival = find_rival(step->kind, step->target, host);
         TargetParts link = target_split(step->target);
 
-        if (!rival || step_follow(step, plan, &takeover_kind, link.head))
+        if (!rival || follows(step, plan, KIND_FREES_LINK))
                 return;
 
-        if (!step->setting || plan_find_setting(plan, &takeover_kind, link.head))
+        if (!step->setting || find_enabler(step, plan, KIND_FREES_LINK))
                 step_wait(step, plan, "%s still manages %s", rival, link.head);
         else
                 step_refuse(
                         step, plan,
                         "%s manages %s; set takeover = true to take it over, or manage = \"rdma\" to leave its links and addresses alone",
                         rival, link.head);
-}
-
-static void assess_ipv6_switch(Step *step, const Plan *plan, const Host *host) {
-        const char *name = step->kind == &sysctl_kind && !streq(step->to, "0")
-                                   ? sysctl_find_ipv6_switch(step->target, plan->arena)
-                                   : NULL;
-
-        FOREACH(link, host->links, name ? host->n_links : 0)
-                if (streq(name, link->name) || streq(name, "all"))
-                        step_affect(step, plan, EFFECT_NO_IPV6, link->name);
-}
-
-static bool follows_new_link(Step *step, const Plan *plan) {
-        TargetParts link = target_split(step->target);
-
-        return (step->kind->flags & KIND_ON_LINK) && (step_follow(step, plan, &bond_kind, link.head) ||
-                                                      step_follow(step, plan, &vlan_kind, link.head) ||
-                                                      step_follow(step, plan, &partition_kind, link.head));
 }
 
 static void add_step(Plan *plan, const Host *host, Step step, const Reading *reading) {
@@ -186,10 +96,11 @@ static void add_step(Plan *plan, const Host *host, Step step, const Reading *rea
         if (step.setting && step.setting->clash)
                 step_refuse(&step, plan, "the file asks for both %s and %s", step.to, step.setting->clash);
         assess_rival(&step, plan, host);
-        assess_ipv6_switch(&step, plan, host);
+        if (step.kind->disturbs == DISTURBS_TARGET)
+                step_disturb(&step, plan, target_split(step.target).head);
         if (step.kind->assess)
                 step.kind->assess(&step, plan, host);
-        if (!step.from && !step.unread && step.hold == HOLD_NONE && !follows_new_link(&step, plan))
+        if (!step.from && !step.unread && step.hold == HOLD_NONE && !follows(&step, plan, KIND_MAKES_LINK))
                 step_hold(&step, HOLD_WAITING, reading->why);
 
         /* What has left the file and has to wait is out of our hands now, and is let go. */
@@ -221,10 +132,9 @@ static bool needs_step(const Setting *setting, const Host *host, const Ledger *l
         if (setting->only_checked)
                 return false;
 
-        /* A rival is refused even while it happens to agree. */
         return !kind_equal(setting->kind, setting->reading.value, setting->value) || setting->clash ||
                (entry && entry->staged) ||
-               (setting->kind == &link_kind && find_rival(setting->kind, setting->target, host));
+               ((setting->kind->flags & KIND_OWNS_LINK) && find_rival(setting->kind, setting->target, host));
 }
 
 Plan *plan_build(const Spec *spec, const Host *host, const Ledger *ledger) {
@@ -307,19 +217,4 @@ unsigned plan_harms(const Plan *plan) {
         FOREACH(step, plan->steps, plan->n_steps)
                 harms |= step->hold == HOLD_WAITING ? 0 : step->harms;
         return harms;
-}
-
-json_t *step_to_json(const Step *step) {
-        json_t *json = json_object();
-
-        json_put(json, "kind", json_text(step->kind->name));
-        json_put(json, "target", json_text(step->target));
-        json_put(json, "from", json_text(step->from));
-        json_put(json, "to", json_text(step->to));
-        json_put(json, "waiting", json_boolean(step->hold == HOLD_WAITING));
-        json_put(json, "disrupts", json_boolean(step->users.n > 0));
-        json_put(json, "refused", json_boolean(step->hold == HOLD_REFUSED));
-        json_put(json, "reason", json_text(step->reason));
-        json_put(json, "users", json_strings(&step->users));
-        return json;
 }

@@ -21,7 +21,7 @@ typedef enum Obstacle {
 } Obstacle;
 
 static Obstacle find_obstacle(const Reporter *r, const Step *step, const char **ret_reason) {
-        const char *problem = daemon_state_find_problem(r->daemon_state, step->kind, step->target);
+        const SettingProblem *problem = daemon_state_find_problem(r->daemon_state, step->kind, step->target);
 
         *ret_reason = step->reason;
         if (step->hold == HOLD_REFUSED)
@@ -29,7 +29,7 @@ static Obstacle find_obstacle(const Reporter *r, const Step *step, const char **
         if (step->hold == HOLD_WAITING)
                 return OBSTACLE_WAITING;
 
-        *ret_reason = problem;
+        *ret_reason = problem ? problem->reason : NULL;
         if (problem)
                 return OBSTACLE_FAILED;
 
@@ -108,44 +108,42 @@ static Verdict judge_step(const Reporter *r, const Step *step) {
         return (Verdict){ obstacle == OBSTACLE_WAITING ? STATE_WAITING : STATE_FAILED, reason };
 }
 
-static Verdict judge_firmware(const Reporter *r, const Setting *setting, const Step *step) {
+static Item judge_firmware(const Reporter *r, const Setting *setting, const Step *step) {
         const LedgerEntry *entry = ledger_find(r->ledger, setting->kind, setting->target);
+        const SettingProblem *problem = daemon_state_find_problem(r->daemon_state, setting->kind,
+                                                                  setting->target);
         bool written = entry && entry->written_in;
         bool this_boot = written && streq(entry->written_in, r->host->boot_id);
         const Reading *reading = &setting->reading;
+        const char *lost = NULL;
 
-        if (step && step->from && written && streq(entry->written_for, r->daemon_state->digest) &&
-            !daemon_state_find_problem(r->daemon_state, step->kind, step->target))
-                return (Verdict){
-                        STATE_FAILED,
-                        arena_printf(
-                                r->arena,
-                                "did not stick: %s was written, and it is %s again; rdmactl apply tries once more",
-                                step->to, step->from)
-                };
-        if (step)
-                return judge_step(r, step);
+        if (step && step->from && written && streq(entry->written_for, r->daemon_state->digest) && !problem)
+                lost = arena_printf(
+                        r->arena,
+                        "did not stick: %s was written, and it is %s again; rdmactl apply tries once more",
+                        step->to, step->from);
+        else if (step)
+                return (Item){ setting, judge_step(r, step),
+                               problem && step->hold < HOLD_WAITING ? problem_cause(problem)
+                                                                    : PROBLEM_OTHER };
+        else if (reading->awaits_reboot && written && !this_boot)
+                lost = arena_printf(
+                        r->arena, "did not stick: still %s after a reboot; the card may need a power cycle",
+                        reading->current);
 
-        if (reading->awaits_reboot && written && !this_boot)
-                return (Verdict){
-                        STATE_FAILED,
-                        arena_printf(
-                                r->arena,
-                                "did not stick: still %s after a reboot; the card may need a power cycle",
-                                reading->current)
-                };
+        if (lost)
+                return (Item){ setting, { STATE_FAILED, lost }, PROBLEM_DID_NOT_STICK };
         if (reading->awaits_reboot || (this_boot && !reading->current))
-                return (Verdict){ STATE_WAITING, "reboot needed" };
-        return (Verdict){};
+                return (Item){ setting, { STATE_WAITING, "reboot needed" }, PROBLEM_REBOOT_NEEDED };
+        return (Item){ .setting = setting };
 }
 
 /* Only what the node cannot do without, or is about to get, keeps it from being online. */
 static void add_item(const Reporter *r, Report *report, const Setting *setting) {
         const Step *step = plan_find_step(r->plan, setting->kind, setting->target);
         bool flash = setting->kind->flags & KIND_FLASH;
-        Item item = { setting, flash  ? judge_firmware(r, setting, step)
-                               : step ? judge_step(r, step)
-                                      : (Verdict){} };
+        Item item = flash ? judge_firmware(r, setting, step)
+                          : (Item){ setting, .verdict = step ? judge_step(r, step) : (Verdict){} };
 
         *ARENA_APPEND(r->arena, report->items, report->n_items) = item;
         if (item.verdict.state == STATE_READY)

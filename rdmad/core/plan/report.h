@@ -12,6 +12,7 @@
 typedef struct Item {
         const Setting *setting;
         Verdict verdict;
+        ProblemCause cause;
 } Item;
 
 typedef struct Report {

@@ -5,82 +5,19 @@
 #include "plan/want.h"
 #include "model/lag.h"
 
-bool owners_contain(const Owners *owners, size_t network) {
-        return owners->bits[network / 64] >> (network % 64) & 1;
-}
-
-bool owners_are_empty(const Owners *owners) {
-        return memcmp(owners, &(Owners){}, sizeof(Owners)) == 0;
-}
-
-typedef enum List {
-        LIST_SETTINGS,
-        LIST_CHECKED_SETTINGS,
-        LIST_STEPS,
-} List;
-
-#define KEY_FORMAT "%u %s %s"
-
-static void note_position(Plan *plan, List list, const Kind *kind, const char *target, size_t position) {
-        size_t *value = ARENA_NEW(plan->arena, size_t);
-
-        *value = position;
-        plan->positions.arena = plan->arena;
-        (void) map_add(&plan->positions, arena_printf(plan->arena, KEY_FORMAT, list, kind->name, target),
-                       value);
-}
-
-static const size_t *find_position(const Plan *plan, List list, const Kind *kind, const char *target) {
-        _cleanup_free_ char *key = xasprintf(KEY_FORMAT, list, kind->name, target);
-
-        return map_get(&plan->positions, key);
-}
-
-Setting *plan_add_setting(Plan *plan, Setting setting) {
-        note_position(plan, setting.only_checked ? LIST_CHECKED_SETTINGS : LIST_SETTINGS, setting.kind,
-                      setting.target, plan->n_settings);
-        *ARENA_APPEND(plan->arena, plan->settings, plan->n_settings) = setting;
-        return &plan->settings[plan->n_settings - 1];
-}
-
-void plan_add_step(Plan *plan, Step step) {
-        note_position(plan, LIST_STEPS, step.kind, step.target, plan->n_steps);
-        *ARENA_APPEND(plan->arena, plan->steps, plan->n_steps) = step;
-}
-
-const Step *plan_find_step(const Plan *plan, const Kind *kind, const char *target) {
-        const size_t *position = find_position(plan, LIST_STEPS, kind, target);
-
-        return position ? &plan->steps[*position] : NULL;
-}
-
-static Setting *find_setting(const Plan *plan, const Kind *kind, const char *target, bool only_checked) {
-        const size_t *position = find_position(plan, only_checked ? LIST_CHECKED_SETTINGS : LIST_SETTINGS,
-                                               kind, target);
-
-        return position ? &plan->settings[*position] : NULL;
-}
-
-const Setting *plan_find_setting(const Plan *plan, const Kind *kind, const char *target) {
-        return find_setting(plan, kind, target, false);
-}
-
-void want(Wants *w, const Attachment *at, const char *target, const char *value) {
+Setting *want(Wants *w, const Attachment *at, const char *target, const char *value) {
         bool only_checked = at && at->network->manage > w->kind->manage;
         Plan *plan = w->plan;
 
         if (only_checked && !(w->kind->flags & KIND_CHECKED))
-                return;
+                return NULL;
 
-        Setting *setting = find_setting(plan, w->kind, target, only_checked);
+        Setting *setting = plan_find_any_setting(plan, w->kind, target, only_checked);
         if (!setting)
-                setting = plan_add_setting(plan, (Setting){
-                                                         .kind = w->kind,
-                                                         .target = target,
-                                                         .value = value,
-                                                         .only_checked = only_checked,
-                                                         .reading = w->kind->get(w->host, target, w->arena),
-                                                 });
+                setting = plan_add_setting(
+                        plan, (Setting){ w->kind, target, value, .only_checked = only_checked,
+                                         .reading = w->kind->get(w->host, target, w->arena),
+                                         .finding = w->kind->finding, .title = w->kind->title });
         else if (w->kind->merge)
                 setting->value = w->kind->merge(w->arena, setting->value, value);
         else if (!kind_equal(w->kind, setting->value, value))
@@ -91,16 +28,14 @@ void want(Wants *w, const Attachment *at, const char *target, const char *value)
 
                 setting->owners.bits[i / 64] |= UINT64_C(1) << (i % 64);
         }
+        return setting;
 }
 
 void want_kept(Wants *w, const char *target) {
         const char *value = w->kind->get(w->host, target, w->arena).value;
 
-        if (!value || plan_find_setting(w->plan, w->kind, target))
-                return;
-
-        want(w, NULL, target, value);
-        w->plan->settings[w->plan->n_settings - 1].incidental = true;
+        if (value && !plan_find_setting(w->plan, w->kind, target))
+                want(w, NULL, target, value)->incidental = true;
 }
 
 static bool bond_carries_network(const Plan *plan, const BondSpec *bond) {
@@ -114,14 +49,9 @@ static bool bond_carries_network(const Plan *plan, const BondSpec *bond) {
 static Attachment attach_bare_bond(const Spec *spec, const BondSpec *bond, const Host *host, Arena *arena) {
         NetworkSpec *network = ARENA_NEW(arena, NetworkSpec);
 
-        *network = (NetworkSpec){
-                .name = bond->name,
-                .port = { .by = PORT_BY_BOND, .value = bond->name },
-                .dscp = -1,
-                .priority = -1,
-                .pfc = -1,
-                .addressing = ADDRESSING_NONE,
-        };
+        *network = network_new(bond->name, LINK_ROCE);
+        network->port = (PortMatch){ .by = PORT_BY_BOND, .value = bond->name };
+        network->addressing = ADDRESSING_NONE;
         return attachment_find(spec, network, host, arena);
 }
 

@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/step.h"
 
-/* Fills in the attachments, the settings and the warnings. */
-/* The pointer is good until the next is added. */
-Setting *plan_add_setting(Plan *plan, Setting setting);
-void plan_add_step(Plan *plan, Step step);
-
+/* Asks each kind what it wants, and fills in the plan's attachments, settings and warnings. */
 void plan_collect_wants(Plan *plan, const Spec *spec, const Host *host, const Ledger *ledger);

@@ -145,7 +145,7 @@ int dcb_add_dscp(const Link *link, const DscpEntry *entry, Error *error) {
 }
 
 int devlink_set(const char *pci, const DevlinkParameter *parameter, const char *value, Error *error) {
-        const Function *function = host_function(kernel, pci);
+        const PciFunction *function = host_function(kernel, pci);
 
         FOREACH(own, function->parameters, function->n_parameters)
                 if (streq(own->name, parameter->name))
@@ -167,7 +167,7 @@ int devlink_reload(const char *pci, Error *error) {
         return 0;
 }
 
-int sysfs_set_vfs(const Function *function, const char *count) {
+int sysfs_set_vfs(const PciFunction *function, const char *count) {
         uint64_t number;
         int r = parse_unsigned(count, (uint64_t) function->max_vfs, &number);
 
@@ -177,7 +177,7 @@ int sysfs_set_vfs(const Function *function, const char *count) {
 }
 
 int mstconfig_query(const Host *host, const char *pci, const Strings *names, Error *error) {
-        Function *function = host_function(kernel, pci);
+        PciFunction *function = host_function(kernel, pci);
 
         if (!TAKE(function->knobs_read, true))
                 *KERNEL_ADD(function->knobs, function->n_knobs) = (FirmwareKnob){ "NUM_OF_VFS", "0", "0",

@@ -37,7 +37,7 @@ static void add_functions(void) {
                 if (!nic->pci)
                         continue;
 
-                Function *function = host_add_function(kernel, nic->pci);
+                PciFunction *function = host_add_function(kernel, nic->pci);
                 function->driver = "mlx5_core";
                 function->numa_node = nic >= &nics[NIC_SRIOV];
                 function->vfs = 0;
@@ -164,6 +164,7 @@ int host_observe(const ObserveOptions *options, Host **ret, Error *error) {
         UNSHARE(host, host->modules.items, host->modules.n);
 
         host_sort_routes(host);
+        host_index(host);
         hide_unobserved(host, options);
         *ret = host;
         return 0;

@@ -1,0 +1,6 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "model/topology.h"
+
+Topology topology_observe(Arena *arena);

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The keys of the configuration. A key's row drives its parsing, its default, its overrides and its JSON.
+ * docs/adding-a-setting.md shows how to add one. */
+
+#include "model/spec.h"
+
+/* The form of a value. A key of one of the first four forms needs no code of its own. */
+typedef enum KeyType {
+        KEY_INTEGER,
+        KEY_BOOLEAN,
+        KEY_WORD,
+        KEY_PRIORITIES, /* a list, kept as one bit for each */
+
+        KEY_OTHER, /* read by config.c, and not part of a node's JSON */
+        KEY_NAME,
+        KEY_SUBNET,
+        KEY_ADDRESS,
+        KEY_PREFIX,
+        KEY_GATEWAY,
+        KEY_ROUTES,
+        KEY_PORT,
+        KEY_SOFT,
+        KEY_MTU,
+        KEY_PKEY,
+        KEY_MANAGE,
+
+        KEY_NETWORKS,
+        KEY_BONDS,
+        KEY_MEMLOCK,
+        KEY_HUGEPAGES,
+        KEY_FIRMWARE,
+        KEY_SRIOV,
+        KEY_SYSCTL,
+        KEY_MODULES,
+        KEY_PROFILES,
+        KEY_ETCD,
+} KeyType;
+
+/* What two networks on one port have to agree on. */
+typedef enum Sharing {
+        SHARED_FREELY, /* nothing here; the kind merges their values, or refuses the step */
+        SHARED_IF_GIVEN,
+        SHARED_ALWAYS,
+} Sharing;
+
+typedef struct Key {
+        const char *name; /* NULL ends a table */
+        KeyType type;
+        int32_t min, max;
+        const Words *words;
+
+        /* Where a NetworkSpec has the value, as a bool or in 32 bits. A key with no member is kept as text,
+         * in `values`. */
+        size_t offset, size;
+        int32_t initial; /* of the member, if the key is not given */
+
+        unsigned links; /* one bit for each LinkType that it applies to; 0 for all */
+        bool needs_subnet;
+        bool cluster_wide; /* no override can change it */
+        Sharing shared;    /* for keys that have a member */
+} Key;
+
+#define KEYS_MAX 64U
+#define PRIORITIES 8
+
+/* Those of a network, and those of the top level. The JSON has them in this order. */
+extern const Key network_keys[], node_keys[];
+
+const Key *key_find(const Key *keys, const char *name);
+/* The names, for read_group(). `room` has space for KEYS_MAX. */
+Words keys_list(const Key *keys, bool overridable_only, const char **room);
+
+/* For keys that have a member. */
+int32_t key_get(const Key *key, const NetworkSpec *network);
+void key_set(const Key *key, NetworkSpec *network, int32_t value);
+
+/* A network for which no key is given. */
+NetworkSpec network_new(const char *name, LinkType link);
