@@ -42,11 +42,8 @@ void print_coloured(Colour colour, const char *text) {
 
 void print_line(const char *format, ...) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
-        va_list ap;
 
-        va_start(ap, format);
-        print_coloured(COLOUR_NONE, arena_vprintf(arena, format, ap));
-        va_end(ap);
+        print_coloured(COLOUR_NONE, ARENA_FORMAT(arena, format));
         putchar('\n');
 }
 

@@ -3,10 +3,7 @@
 #include "rdmactl/doctor/checked-port.h"
 
 const Gid *port_gid_at(const Port *port, uint32_t index) {
-        FOREACH(gid, port->gids, port->n_gids)
-                if (gid->index == index)
-                        return gid;
-        return NULL;
+        return FIND(gid, port->gids, port->n_gids, gid->index == index);
 }
 
 Attachment attachment_improvise(const View *view, const Link *link, LinkType type, Arena *arena) {
@@ -76,11 +73,9 @@ static void add_checked(CheckedPorts *ports, const Attachment *at, bool configur
 
 /* By itself, or as a member of a bond that another port stands for. */
 static bool port_is_covered(const CheckedPorts *ports, const Port *port) {
-        FOREACH(checked, ports->items, ports->n)
-                if (checked->at.port == port ||
-                    (port->netdev && strings_contain(&checked->at.members, port->netdev)))
-                        return true;
-        return false;
+        return FIND(checked, ports->items, ports->n,
+                    checked->at.port == port ||
+                            (port->netdev && strings_contain(&checked->at.members, port->netdev)));
 }
 
 static bool fold_if_idle(CheckedPorts *ports, const Host *host, const Device *device, const Port *port,

@@ -184,22 +184,14 @@ int64_t evidence_number(const Evidence *evidence, const char *name) {
 }
 
 const PciFunction *evidence_pci(const Evidence *evidence, const char *pci) {
-        FOREACH(device, evidence->topology.functions, evidence->topology.n_functions)
-                if (streq(device->pci, pci))
-                        return device;
-        return NULL;
+        return FIND(device, evidence->topology.functions, evidence->topology.n_functions,
+                    streq(device->pci, pci));
 }
 
 const Process *evidence_caller(const Evidence *evidence) {
-        FOREACH(process, evidence->processes, evidence->n_processes)
-                if (process->role == ROLE_CALLER)
-                        return process;
-        return NULL;
+        return FIND(process, evidence->processes, evidence->n_processes, process->role == ROLE_CALLER);
 }
 
 const Variable *process_variable(const Process *process, const char *name) {
-        FOREACH(variable, process->variables, process->n_variables)
-                if (streq(variable->name, name))
-                        return variable;
-        return NULL;
+        return FIND(variable, process->variables, process->n_variables, streq(variable->name, name));
 }

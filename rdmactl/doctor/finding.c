@@ -12,10 +12,8 @@ static bool id_matches(const char *pattern, const char *id) {
 }
 
 const Finding *diagnosis_find(const Diagnosis *diagnosis, const char *id) {
-        FOREACH(finding, diagnosis->findings, diagnosis->n_findings)
-                if (finding->severity > SEVERITY_INFO && id_matches(id, finding->id))
-                        return finding;
-        return NULL;
+        return FIND(finding, diagnosis->findings, diagnosis->n_findings,
+                    finding->severity > SEVERITY_INFO && id_matches(id, finding->id));
 }
 
 const char *diagnosis_why_skipped(const Diagnosis *diagnosis, const char *id) {

@@ -115,8 +115,5 @@ static bool bans_rdma(const Variable *variable) {
 }
 
 const Variable *process_find_rdma_ban(const Process *process) {
-        FOREACH(variable, process->variables, process->n_variables)
-                if (bans_rdma(variable))
-                        return variable;
-        return NULL;
+        return FIND(variable, process->variables, process->n_variables, bans_rdma(variable));
 }

@@ -180,10 +180,8 @@ static bool is_compressed(const char *data, size_t size) {
         static const char *const magics[] = { "\x1f\x8b\x08", "\xfd\x37zXZ", "\x28\xb5\x2f\xfd", "BZh91AY",
                                               "PK\x03\x04" };
 
-        FOREACH(magic, magics, ELEMENTSOF(magics))
-                if (size >= strlen(*magic) && memcmp(data, *magic, strlen(*magic)) == 0)
-                        return true;
-        return false;
+        return FIND(magic, magics, ELEMENTSOF(magics),
+                    size >= strlen(*magic) && memcmp(data, *magic, strlen(*magic)) == 0);
 }
 
 int log_scan_fd(LogScan *scan, int fd, const char *file) {

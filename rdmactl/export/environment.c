@@ -8,11 +8,7 @@
 #define NAME_CHARACTERS ALPHANUMERICS "._-+@"
 
 void environment_warn(Environment *env, const char *format, ...) {
-        va_list ap;
-
-        va_start(ap, format);
-        strings_add(env->arena, &env->warnings, arena_vprintf(env->arena, format, ap));
-        va_end(ap);
+        strings_add(env->arena, &env->warnings, ARENA_FORMAT(env->arena, format));
 }
 
 void environment_log_warnings(const Environment *env) {
@@ -32,11 +28,7 @@ bool environment_keep(Environment *env, const char *name) {
 }
 
 void environment_set(Environment *env, const char *name, const char *format, ...) {
-        va_list ap;
-
-        va_start(ap, format);
-        const char *value = arena_vprintf(env->arena, format, ap);
-        va_end(ap);
+        const char *value = ARENA_FORMAT(env->arena, format);
 
         if (!environment_keep(env, name))
                 add_variable(env, name, value);

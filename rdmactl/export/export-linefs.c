@@ -43,10 +43,7 @@ static bool row_dials(size_t from, size_t to) {
 }
 
 static bool has_any_role(const Export *e, const Node *node) {
-        FOREACH(role, roles, ELEMENTSOF(roles))
-                if (node_has_role(e->roster, node, role->ours))
-                        return true;
-        return false;
+        return FIND(role, roles, ELEMENTSOF(roles), node_has_role(e->roster, node, role->ours));
 }
 
 /* Either node of a pair may carry it. */

@@ -46,10 +46,11 @@ static int erpc_phy_port(const Host *host, const Attachment *at) {
                 return -1;
 
         FOREACH(device, host->devices, host->n_devices)
-                FOREACH(port, device->ports, device->no_verbs ? 0 : device->n_ports)
-                        if (device == at->device ? port->number < at->port->number
-                                                 : comes_before(device, at->device))
-                                position += link_is_up(port);
+                if (!device->no_verbs)
+                        FOREACH(port, device->ports, device->n_ports)
+                                if (device == at->device ? port->number < at->port->number
+                                                         : comes_before(device, at->device))
+                                        position += link_is_up(port);
         return position;
 }
 
@@ -172,21 +173,22 @@ static void write_lite_devices(Export *e, int network) {
                 fputs("\n# This node's devices: N in the manager's dev_list[N], and the module's order\n",
                       e->out);
 
-        FOREACH(device, host->devices, at ? host->n_devices : 0) {
-                int in_verbs = device_position(host, device, true),
-                    in_kernel = device_position(host, device, false);
-                json_t *json = json_object();
+        if (at)
+                FOREACH(device, host->devices, host->n_devices) {
+                        int in_verbs = device_position(host, device, true),
+                            in_kernel = device_position(host, device, false);
+                        json_t *json = json_object();
 
-                fprintf(e->out, "device %s dev_list %s module %d%s\n", device->name,
-                        in_verbs < 0 ? "-" : arena_printf(e->arena, "%d", in_verbs), in_kernel,
-                        device == at->device ? "  # use this one" : "");
+                        fprintf(e->out, "device %s dev_list %s module %d%s\n", device->name,
+                                in_verbs < 0 ? "-" : arena_printf(e->arena, "%d", in_verbs), in_kernel,
+                                device == at->device ? "  # use this one" : "");
 
-                json_put(json, "device", json_text(device->name));
-                json_put(json, "verbs_position", json_number_or_null(in_verbs >= 0, in_verbs));
-                json_put(json, "kernel_position", json_integer(in_kernel));
-                json_put(json, "chosen", json_boolean(device == at->device));
-                json_push(devices, json);
-        }
+                        json_put(json, "device", json_text(device->name));
+                        json_put(json, "verbs_position", json_number_or_null(in_verbs >= 0, in_verbs));
+                        json_put(json, "kernel_position", json_integer(in_kernel));
+                        json_put(json, "chosen", json_boolean(device == at->device));
+                        json_push(devices, json);
+                }
         json_put(e->facts, "devices", devices);
 }
 

@@ -10,11 +10,7 @@
 #define SLOTS_MAX 65536
 
 void export_note(Export *e, const char *format, ...) {
-        va_list ap;
-
-        va_start(ap, format);
-        strings_add(e->arena, &e->daemon_state, arena_vprintf(e->arena, format, ap));
-        va_end(ap);
+        strings_add(e->arena, &e->daemon_state, ARENA_FORMAT(e->arena, format));
 }
 
 int export_network(const Export *e, LinkType preferred, Error *error) {

@@ -133,14 +133,15 @@ static Prefix covering_subnet(const SelectedNetworks *selection) {
  */
 static bool range_is_exact(const SelectedNetworks *selection, const Prefix *range, bool names_version) {
         FOREACH(selected, selection->items, selection->n)
-                FOREACH(gid, selected->at->port->gids,
-                        selected->local->roce ? selected->at->port->n_gids : 0) {
-                        bool competes = gid->version == selected->local->roce ||
-                                        (!names_version && gid->version > selected->local->roce);
+                if (selected->local->roce)
+                        FOREACH(gid, selected->at->port->gids, selected->at->port->n_gids) {
+                                bool competes = gid->version == selected->local->roce ||
+                                                (!names_version && gid->version > selected->local->roce);
 
-                        if (gid != selected->at->gid && competes && prefix_contains(range, &gid->gid))
-                                return false;
-                }
+                                if (gid != selected->at->gid && competes &&
+                                    prefix_contains(range, &gid->gid))
+                                        return false;
+                        }
         return true;
 }
 
@@ -290,10 +291,12 @@ static void add_open_mpi(Environment *env, const SelectedNetworks *selection) {
 }
 
 static void warn_of_prefix(Environment *env, const Strings *chosen, const char *other) {
-        FOREACH(name, chosen->items, strings_contain(chosen, other) ? 0 : chosen->n)
-                if (startswith(other, *name))
-                        environment_warn(env, "libfabric matches names by prefix, so it takes %s for %s too",
-                                         other, *name);
+        if (!strings_contain(chosen, other))
+                FOREACH(name, chosen->items, chosen->n)
+                        if (startswith(other, *name))
+                                environment_warn(
+                                        env, "libfabric matches names by prefix, so it takes %s for %s too",
+                                        other, *name);
 }
 
 static void add_libfabric(Environment *env, const SelectedNetworks *selection) {

@@ -107,8 +107,9 @@ static ComparedField tally_close(const Tally *tally, Arena *arena) {
         qsort(field.groups, field.n_groups, sizeof(Group), compare_groups);
 
         field.differs = field.n_groups > 1 && field.groups[1].value;
-        FOREACH(group, field.groups, field.differs ? field.n_groups : 0)
-                group->odd = group->value && group->nodes.n <= field.groups[1].nodes.n;
+        if (field.differs)
+                FOREACH(group, field.groups, field.n_groups)
+                        group->odd = group->value && group->nodes.n <= field.groups[1].nodes.n;
         return field;
 }
 

@@ -152,8 +152,9 @@ static void add_ports(Summary *summary, const Host *host, Arena *arena) {
                         const Link *link = host_link(host, port->netdev);
                         bool has[ROCE_V2 + 1] = {};
 
-                        FOREACH(gid, port->gids, port->layer == LAYER_ETHERNET ? port->n_gids : 0)
-                                has[gid->version] = true;
+                        if (port->layer == LAYER_ETHERNET)
+                                FOREACH(gid, port->gids, port->n_gids)
+                                        has[gid->version] = true;
 
                         const char *with_v2 = has[ROCE_V1] ? "v1,v2" : "v2";
                         const char *without_v2 = has[ROCE_V1] ? "v1" : NULL;

@@ -3,11 +3,9 @@
 #include "rdmactl/fabric/faults.h"
 
 static ProbeFault *faults_find(const ProbeFaults *faults, const Probe *probe, const char *reason) {
-        FOREACH(fault, faults->items, faults->n)
-                if (fault->example->path.local == probe->path.local && fault->example->step == probe->step &&
-                    streq(fault->reason, reason))
-                        return fault;
-        return NULL;
+        return FIND(fault, faults->items, faults->n,
+                    fault->example->path.local == probe->path.local && fault->example->step == probe->step &&
+                            streq(fault->reason, reason));
 }
 
 ProbeFaults faults_gather(const Probes *probes, Arena *arena) {

@@ -119,10 +119,7 @@ static int run_step(Run *run) {
 }
 
 static bool any_is_pending(const Probes *probes) {
-        FOREACH(probe, probes->items, probes->n)
-                if (probe->state == PROBE_PENDING)
-                        return true;
-        return false;
+        return FIND(probe, probes->items, probes->n, probe->state == PROBE_PENDING);
 }
 
 void probes_run(Probes *probes, const ProbeOptions *options) {

@@ -15,10 +15,7 @@ bool selection_has(const Selection *selection, const Roster *roster, const Node 
 }
 
 static bool anyone_is_selected(const Selection *selection, const Roster *roster) {
-        FOREACH(node, roster->nodes, roster->n_nodes)
-                if (selection_has(selection, roster, node))
-                        return true;
-        return false;
+        return FIND(node, roster->nodes, roster->n_nodes, selection_has(selection, roster, node));
 }
 
 int selection_check(const Selection *selection, const Spec *spec, Error *error) {

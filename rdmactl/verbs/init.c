@@ -103,9 +103,10 @@ static const char *mtu_setting(const Drafts *d, const Link *link) {
 
 /* What has an address already is someone else's to configure, so it gets manage = "rdma". */
 static void add_draft(Drafts *d, const Link *link, const char *port, const char *settings) {
-        FOREACH(draft, d->items, link ? d->n : 0)
-                if (draft->link == link)
-                        return;
+        if (link)
+                FOREACH(draft, d->items, d->n)
+                        if (draft->link == link)
+                                return;
 
         Draft draft = { .name = arena_printf(d->arena, "rail%zu", d->n), .link = link };
         const Prefix *own = link ? routable_address(link) : NULL;

@@ -100,10 +100,8 @@ static void print_networks(const json_t *networks, Arena *arena) {
 }
 
 static bool are_all_ready(const Report *report, const Kind *kind) {
-        FOREACH(item, report->items, report->n_items)
-                if (item->setting->kind == kind && item->verdict.state != STATE_READY)
-                        return false;
-        return true;
+        return !FIND(item, report->items, report->n_items,
+                     item->setting->kind == kind && item->verdict.state != STATE_READY);
 }
 
 static void print_settings(const Report *report, Arena *arena) {

@@ -23,10 +23,8 @@ static void unit_sync(sd_bus *bus, const char *unit, bool wanted) {
 }
 
 static bool has_rdma_peers(const Spec *spec) {
-        FOREACH(network, spec->networks, spec->roster.n_nodes > 1 ? spec->n_networks : 0)
-                if (network->joined && network->link != LINK_IP)
-                        return true;
-        return false;
+        return spec->roster.n_nodes > 1 &&
+               FIND(network, spec->networks, spec->n_networks, network->joined && network->link != LINK_IP);
 }
 
 void helper_units_sync(sd_bus *bus, const Spec *spec) {

@@ -79,9 +79,10 @@ static void job_report(Applier *a, bool undone) {
                  json_number_or_null(job->state == JOB_AWAITING, job->options.confirm_seconds));
         json_put(outcome, "warnings", json_strings(&plan->warnings));
 
-        FOREACH(step, plan->steps, job->failure ? 0 : plan->n_steps)
-                if (step->hold == HOLD_WAITING)
-                        json_push(job->steps, step_to_json(step));
+        if (!job->failure)
+                FOREACH(step, plan->steps, plan->n_steps)
+                        if (step->hold == HOLD_WAITING)
+                                json_push(job->steps, step_to_json(step));
         json_put(outcome, "steps", json_incref(job->steps));
 
         a->hooks->job_finished(job->id, outcome, a->userdata);

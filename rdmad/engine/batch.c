@@ -68,8 +68,9 @@ void batch_run(Batch *batch, const Host *host) {
                 return;
         }
 
-        FOREACH(attempt, batch->attempts, kind->set ? batch->n_attempts : 0)
-                attempt->result = kind->set(host, attempt->target, attempt->to, &attempt->error);
+        if (kind->set)
+                FOREACH(attempt, batch->attempts, batch->n_attempts)
+                        attempt->result = kind->set(host, attempt->target, attempt->to, &attempt->error);
         if (kind->finish)
                 kind->finish(host, batch->attempts, batch->n_attempts);
 }

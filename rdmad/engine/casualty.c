@@ -43,10 +43,8 @@ int places_list(const Casualty *casualties, size_t n, Map *places, Error *error)
 }
 
 bool place_holds(const Place *place, const Belonging *b, Arena *arena) {
-        FOREACH(holder, place->holders, place->n_holders)
-                if (streq(belonging_hash(*holder, arena), belonging_hash(b, arena)))
-                        return true;
-        return false;
+        return FIND(holder, place->holders, place->n_holders,
+                    streq(belonging_hash(*holder, arena), belonging_hash(b, arena)));
 }
 
 const char *belonging_masters(const Belonging *b, const Host *host, const Ledger *ledger, Arena *arena) {

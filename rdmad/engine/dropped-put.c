@@ -20,11 +20,9 @@ typedef enum Fate {
 
 /* A bond may have a member's MAC only while it has the member. */
 static bool is_mac_of_another(const Belonging *b, const Link *bond, const Host *host) {
-        FOREACH(link, host->links, host->n_links)
-                if (!link->parent && !streq(link->kind, "bond") && !streq(link->master, bond->name) &&
-                    streq(link->permanent_mac ?: link->mac, b->value))
-                        return true;
-        return false;
+        return FIND(link, host->links, host->n_links,
+                    !link->parent && !streq(link->kind, "bond") && !streq(link->master, bond->name) &&
+                            streq(link->permanent_mac ?: link->mac, b->value));
 }
 
 static bool is_too_early(const Belonging *b, const Host *host, bool steps_remain) {
@@ -96,9 +94,10 @@ static Fate judge_by_place(const Casualty *c, const Place *place, const Plan *pl
 
 static bool is_detecting_duplicates(const Host *host) {
         FOREACH(link, host->links, host->n_links)
-                FOREACH(entry, link->addresses, link->in_scope && link->carrier ? link->n_addresses : 0)
-                        if (entry->state == ADDRESS_TENTATIVE && !link_address_is_automatic(entry))
-                                return true;
+                if (link->in_scope && link->carrier)
+                        FOREACH(entry, link->addresses, link->n_addresses)
+                                if (entry->state == ADDRESS_TENTATIVE && !link_address_is_automatic(entry))
+                                        return true;
         return false;
 }
 
@@ -148,8 +147,9 @@ static int list_places_to_try(const Dropped *d, const Fate *fates, Map *places, 
         FOREACH(c, d->lost, d->n_lost) {
                 Place *place = map_get(places, c->what.name);
 
-                FOREACH(hash, c->remnants.items, place ? c->remnants.n : 0)
-                        strings_add(places->arena, &place->remnants, *hash);
+                if (place)
+                        FOREACH(hash, c->remnants.items, c->remnants.n)
+                                strings_add(places->arena, &place->remnants, *hash);
         }
         return r;
 }
@@ -165,11 +165,12 @@ static int expect_side_effects(Dropped *d, const Fate *fates, const Plan *plan, 
                 bool shakes = b->type == BELONGING_MASTER || b->type == BELONGING_MAC ||
                               (b->type == BELONGING_UP && streq(b->value, "down"));
 
-                FOREACH(link, host->links, shakes && fates[i] == FATE_TRY ? host->n_links : 0)
-                        if (link_rests_on(link, host_link(host, belonging_target(b)))) {
-                                losses[link - host->links] = LOSS_DETAILS;
-                                any = true;
-                        }
+                if (shakes && fates[i] == FATE_TRY)
+                        FOREACH(link, host->links, host->n_links)
+                                if (link_rests_on(link, host_link(host, belonging_target(b)))) {
+                                        losses[link - host->links] = LOSS_DETAILS;
+                                        any = true;
+                                }
         }
         return any ? dropped_expect_losses(d, losses, plan, host, error) : 0;
 }

@@ -92,12 +92,14 @@ static int note_siblings(Casualty *casualties, size_t n, Arena *arena, Error *er
         int r;
 
         r = places_list(casualties, n, &places, error);
-        FOREACH(c, casualties, r < 0 ? 0 : n) {
-                const Place *place = map_get(&places, c->what.name);
+        if (r >= 0)
+                FOREACH(c, casualties, n) {
+                        const Place *place = map_get(&places, c->what.name);
 
-                FOREACH(holder, place->holders, place->n_holders > 1 ? place->n_holders : 0)
-                        strings_add(arena, &c->siblings, belonging_hash(*holder, arena));
-        }
+                        if (place->n_holders > 1)
+                                FOREACH(holder, place->holders, place->n_holders)
+                                        strings_add(arena, &c->siblings, belonging_hash(*holder, arena));
+                }
         return r;
 }
 

@@ -203,10 +203,7 @@ static Batch *gather(Engine *e, const Step **next, const Step *end) {
 }
 
 static bool batch_has_failure(const Batch *batch) {
-        FOREACH(attempt, batch->attempts, batch->n_attempts)
-                if (attempt->result < 0)
-                        return true;
-        return false;
+        return FIND(attempt, batch->attempts, batch->n_attempts, attempt->result < 0);
 }
 
 bool round_run(Engine *e, void (*done)(void *engine)) {

@@ -52,12 +52,13 @@ static void report_member(CheckContext *c, const Attachment *at, const char *mem
 }
 
 static void examine_members(CheckContext *c, const Attachment *at, bool configured) {
-        FOREACH(member, at->members.items, at->port ? at->members.n : 0) {
-                const char *fault = attachment_member_fault(at, c->host, *member);
+        if (at->port)
+                FOREACH(member, at->members.items, at->members.n) {
+                        const char *fault = attachment_member_fault(at, c->host, *member);
 
-                if (fault)
-                        report_member(c, at, *member, fault);
-        }
+                        if (fault)
+                                report_member(c, at, *member, fault);
+                }
 }
 
 DEFINE_CHECK("bond.degraded", 140) {

@@ -24,11 +24,8 @@ void found(CheckContext *c, Finding finding) {
 
 void skip(CheckContext *c, const char *format, ...) {
         Diagnosis *d = c->diagnosis;
-        va_list ap;
 
-        va_start(ap, format);
-        const char *reason = arena_vprintf(c->arena, format, ap);
-        va_end(ap);
+        const char *reason = ARENA_FORMAT(c->arena, format);
 
         if (!map_add(&c->said, TEXT(c, "%s skips %s", c->id, reason), c))
 
@@ -153,27 +150,19 @@ bool setting_differs(const Setting *setting) {
 }
 
 const Device *find_device(const CheckContext *c, const char *name) {
-        FOREACH(device, c->host->devices, c->host->n_devices)
-                if (streq(device->name, name))
-                        return device;
-        return NULL;
+        return FIND(device, c->host->devices, c->host->n_devices, streq(device->name, name));
 }
 
 const SelfTest *find_self_test(const CheckContext *c, const CheckedPort *checked, SelfTestStep step,
                                uint32_t gid_index) {
-        FOREACH(self_test, c->evidence->self_tests, c->evidence->n_self_tests)
-                if (self_test->step == step && self_test->gid_index == gid_index &&
-                    self_test->port == checked->at.port->number &&
-                    streq(self_test->device, checked->at.device->name))
-                        return self_test;
-        return NULL;
+        return FIND(self_test, c->evidence->self_tests, c->evidence->n_self_tests,
+                    self_test->step == step && self_test->gid_index == gid_index &&
+                            self_test->port == checked->at.port->number &&
+                            streq(self_test->device, checked->at.device->name));
 }
 
 const Profile *find_profile_needing(const CheckContext *c, Need need) {
-        FOREACH(profile, c->profiles.items, c->profiles.n)
-                if (profile_needs(profile, need))
-                        return profile;
-        return NULL;
+        return FIND(profile, c->profiles.items, c->profiles.n, profile_needs(profile, need));
 }
 
 bool profile_fits_port(const Profile *profile, const CheckedPort *checked) {

@@ -44,6 +44,7 @@ Diagnosis diagnose(const View *view, const Evidence *evidence, const Profiles *p
 /* `fix` may be left out where there is a command, and `remedy` where that is all it takes. A second finding
  * with the same summary is dropped. */
 void found(CheckContext *c, Finding finding);
+#define FOUND(c, ...) found((c), (Finding){ __VA_ARGS__ })
 void skip(CheckContext *c, const char *format, ...) _printf_(2, 3);
 
 /* Each skips the check, and gives false, if what it names is lacking. */

@@ -224,19 +224,17 @@ static bool has_gid_for(const CheckContext *c, const Process *process) {
                 if (checked->at.port && !checked_is_roce(checked))
                         return true;
 
-                FOREACH(gid, checked->at.port ? checked->at.port->gids : NULL, checked->at.port->n_gids)
-                        if (!address_is_link_local(&gid->gid) &&
-                            strings_contain(&process->addresses, ADDRESS_TEXT(&gid->gid)))
-                                return true;
+                if (checked->at.port)
+                        FOREACH(gid, checked->at.port->gids, checked->at.port->n_gids)
+                                if (!address_is_link_local(&gid->gid) &&
+                                    strings_contain(&process->addresses, ADDRESS_TEXT(&gid->gid)))
+                                        return true;
         }
         return false;
 }
 
 static bool any_port_has_gid(const CheckContext *c) {
-        FOREACH(checked, c->ports.items, c->ports.n)
-                if (checked->at.gid)
-                        return true;
-        return false;
+        return FIND(checked, c->ports.items, c->ports.n, checked->at.gid);
 }
 
 #define EXCLUSIVE_EVIDENCE "ib_core's netns_mode is exclusive, so a device shows in one namespace only"
@@ -247,14 +245,10 @@ static bool any_port_has_gid(const CheckContext *c) {
         "use the host's network, or give the namespace a macvlan or a VF of the port, with an address"
 
 static void report_hidden(CheckContext *c, const char *who) {
-        found(c, (Finding){
-                         .severity = SEVERITY_ERROR,
-                         .summary = TEXT(c, "the network namespace of %s hides the RDMA devices", who),
-                         .evidence = EXCLUSIVE_EVIDENCE,
-                         .remedy = REMEDY_REBOOT,
-                         .fix = EXCLUSIVE_FIX " from the next boot",
-                         .command = EXCLUSIVE_COMMAND,
-                 });
+        FOUND(c, .severity = SEVERITY_ERROR,
+              .summary = TEXT(c, "the network namespace of %s hides the RDMA devices", who),
+              .evidence = EXCLUSIVE_EVIDENCE, .remedy = REMEDY_REBOOT,
+              .fix = EXCLUSIVE_FIX " from the next boot", .command = EXCLUSIVE_COMMAND);
 }
 
 static void examine_target_namespace(CheckContext *c, const Process *process) {
@@ -269,23 +263,18 @@ static void examine_target_namespace(CheckContext *c, const Process *process) {
                 skip(c, "%s may have devices of its own; run doctor in its namespace",
                      process_title(c, process));
         else if (elsewhere && any_port_has_gid(c) && !has_gid_for(c, process))
-                found(c, (Finding){
-                                 .severity = SEVERITY_ERROR,
-                                 .summary = TEXT(c, "%s is in a network namespace that has no GID",
-                                                 process_title(c, process)),
-                                 .evidence = TEXT(c, "no RoCE port has a GID for any of its addresses (%s)",
-                                                  process->addresses.n > 0
-                                                          ? strings_join(c->arena, &process->addresses, ", ")
-                                                          : "it has none"),
-                                 .fix = FOREIGN_FIX,
-                         });
+                FOUND(c, .severity = SEVERITY_ERROR,
+                      .summary = TEXT(c, "%s is in a network namespace that has no GID",
+                                      process_title(c, process)),
+                      .evidence = TEXT(c, "no RoCE port has a GID for any of its addresses (%s)",
+                                       process->addresses.n > 0
+                                               ? strings_join(c->arena, &process->addresses, ", ")
+                                               : "it has none"),
+                      .fix = FOREIGN_FIX);
 }
 
 static bool address_is_here(const Host *host, const Address *address) {
-        FOREACH(link, host->links, host->n_links)
-                if (link_address(link, address))
-                        return true;
-        return false;
+        return FIND(link, host->links, host->n_links, link_address(link, address));
 }
 
 static void examine_gid_owners(CheckContext *c, const CheckedPort *checked) {
@@ -300,14 +289,12 @@ static void examine_gid_owners(CheckContext *c, const CheckedPort *checked) {
         }
 
         if (foreign)
-                found(c, (Finding){
-                                 .severity = checked->severity,
-                                 .summary = TEXT(c, "the GIDs of %s belong to another network namespace",
-                                                 checked->name),
-                                 .evidence = TEXT(c, "slot %u holds %s, which no link here has",
-                                                  foreign->index, ADDRESS_TEXT(&foreign->gid)),
-                                 .fix = FOREIGN_FIX,
-                         });
+                FOUND(c, .severity = checked->severity,
+                      .summary = TEXT(c, "the GIDs of %s belong to another network namespace",
+                                      checked->name),
+                      .evidence = TEXT(c, "slot %u holds %s, which no link here has", foreign->index,
+                                       ADDRESS_TEXT(&foreign->gid)),
+                      .fix = FOREIGN_FIX);
 }
 
 DEFINE_CHECK("device.netns", 30) {

@@ -17,25 +17,19 @@ static void report_setting(CheckContext *c, const Setting *setting) {
         const Step *step = plan_find_step(c->view->plan, setting->kind, setting->target);
         bool forced = step && step->users.n > 0;
 
-        found(c,
-              (Finding){
-                      .severity = SEVERITY_WARNING,
-                      .summary = TEXT(c, "%s of %s is %s, not %s", setting->title, setting->target,
-                                      setting->reading.value, setting->value),
-                      .evidence =
-                              step && step->reason
-                                      ? step->reason
-                                      : "the configuration asks for that, and peers that follow it differ",
-                      .remedy = setting->only_checked ? REMEDY_MANUAL : REMEDY_APPLY,
-                      .fix = setting->only_checked
-                                     ? "rdmad does not manage it; change it in the tool that does"
-                             : forced ? TEXT(c, "this disturbs %s",
-                                             strings_join(c->arena, &step->users, ", "))
-                                      : NULL,
-                      .command = setting->only_checked ? NULL
-                                 : forced              ? APPLY_COMMAND " --force"
-                                                       : APPLY_COMMAND,
-              });
+        FOUND(c, .severity = SEVERITY_WARNING,
+              .summary = TEXT(c, "%s of %s is %s, not %s", setting->title, setting->target,
+                              setting->reading.value, setting->value),
+              .evidence = step && step->reason
+                                  ? step->reason
+                                  : "the configuration asks for that, and peers that follow it differ",
+              .remedy = setting->only_checked ? REMEDY_MANUAL : REMEDY_APPLY,
+              .fix = setting->only_checked ? "rdmad does not manage it; change it in the tool that does"
+                     : forced ? TEXT(c, "this disturbs %s", strings_join(c->arena, &step->users, ", "))
+                              : NULL,
+              .command = setting->only_checked ? NULL
+                         : forced              ? APPLY_COMMAND " --force"
+                                               : APPLY_COMMAND);
 }
 
 /* Reports the settings that differ from the file and name this check. Those that would interrupt traffic

@@ -84,21 +84,16 @@ static void examine_gid(CheckContext *c, const CheckedPort *checked) {
         if (!at->gid)
                 report_no_gid(c, checked);
         else if (address && address->state == ADDRESS_DUPLICATE)
-                found(c, (Finding){
-                                 .severity = checked->severity,
-                                 .summary = TEXT(c, "the GID of %s cannot be used", checked->name),
-                                 .evidence = TEXT(c, "another node on %s has %s", link->name,
-                                                  ADDRESS_TEXT(&at->address.address)),
-                                 .fix = "give one of the two another address",
-                         });
+                FOUND(c, .severity = checked->severity,
+                      .summary = TEXT(c, "the GID of %s cannot be used", checked->name),
+                      .evidence = TEXT(c, "another node on %s has %s", link->name,
+                                       ADDRESS_TEXT(&at->address.address)),
+                      .fix = "give one of the two another address");
         else if (at->gid->version != ROCE_V2 && at->network->roce != ROCE_V1)
-                found(c,
-                      (Finding){
-                              .severity = MIN(checked->severity, SEVERITY_WARNING),
-                              .summary = TEXT(c, "%s has only RoCE v1 GIDs", checked->name),
-                              .evidence = "v1 crosses no router, and does not talk to a peer that uses v2",
-                              .fix = "if every peer uses v1, say so with roce = \"v1\"; else use a card and a driver that have v2",
-                      });
+                FOUND(c, .severity = MIN(checked->severity, SEVERITY_WARNING),
+                      .summary = TEXT(c, "%s has only RoCE v1 GIDs", checked->name),
+                      .evidence = "v1 crosses no router, and does not talk to a peer that uses v2",
+                      .fix = "if every peer uses v1, say so with roce = \"v1\"; else use a card and a driver that have v2");
 }
 
 DEFINE_CHECK("gid.missing", 160) {
@@ -233,10 +228,11 @@ DEFINE_CHECK("gid.index", 170) {
 
         FOREACH(profile, c->profiles.items, c->profiles.n) {
                 fixed = fixed || profile->gid_index >= 0;
-                FOREACH(checked, c->ports.items, profile->gid_index >= 0 ? c->ports.n : 0)
-                        if (checked_is_used(checked) && checked_is_roce(checked) &&
-                            profile_fits_port(profile, checked))
-                                examine_compiled_index(c, checked, profile);
+                if (profile->gid_index >= 0)
+                        FOREACH(checked, c->ports.items, c->ports.n)
+                                if (checked_is_used(checked) && checked_is_roce(checked) &&
+                                    profile_fits_port(profile, checked))
+                                        examine_compiled_index(c, checked, profile);
         }
 
         FOREACH(process, c->evidence->processes, c->evidence->n_processes)

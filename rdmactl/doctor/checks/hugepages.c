@@ -88,30 +88,29 @@ static void require_pages(CheckContext *c, const Profile *profile, const Hugepag
 static void examine_wanted(CheckContext *c, const Profile *profile, const HugepagesSpec *wanted) {
         bool placed = false;
 
-        FOREACH(pool, c->host->hugepages, wanted->numa == NUMA_EACH ? c->host->n_hugepages : 0) {
-                require_pages(c, profile, wanted, pool->numa_node);
-                placed = true;
-        }
-        FOREACH(checked, c->ports.items, wanted->numa == NUMA_NIC ? c->ports.n : 0)
-                if (checked_is_used(checked) && checked->at.device->numa_node >= 0) {
-                        require_pages(c, profile, wanted, checked->at.device->numa_node);
+        if (wanted->numa == NUMA_EACH)
+                FOREACH(pool, c->host->hugepages, c->host->n_hugepages) {
+                        require_pages(c, profile, wanted, pool->numa_node);
                         placed = true;
                 }
+        if (wanted->numa == NUMA_NIC)
+                FOREACH(checked, c->ports.items, c->ports.n)
+                        if (checked_is_used(checked) && checked->at.device->numa_node >= 0) {
+                                require_pages(c, profile, wanted, checked->at.device->numa_node);
+                                placed = true;
+                        }
         if (!placed)
                 require_pages(c, profile, wanted, ANY_NODE);
 
         int64_t usual = c->evidence->default_hugepage_size;
         if (profile_needs(profile, NEED_SHM_HUGEPAGES) && usual > 0 && usual != (int64_t) wanted->size)
-                found(c, (Finding){
-                                 .severity = SEVERITY_ERROR,
-                                 .summary = TEXT(c, "%s needs hugepages of %s to be the default",
-                                                 profile->title, amount(c, (int64_t) wanted->size)),
-                                 .evidence = TEXT(c, "shmget() takes the default size, which is %s",
-                                                  amount(c, usual)),
-                                 .remedy = REMEDY_REBOOT,
-                                 .fix = TEXT(c, "boot with default_hugepagesz=%s", SIZE_TEXT(wanted->size)),
-                                 .profile = profile->name,
-                         });
+                FOUND(c, .severity = SEVERITY_ERROR,
+                      .summary = TEXT(c, "%s needs hugepages of %s to be the default", profile->title,
+                                      amount(c, (int64_t) wanted->size)),
+                      .evidence = TEXT(c, "shmget() takes the default size, which is %s", amount(c, usual)),
+                      .remedy = REMEDY_REBOOT,
+                      .fix = TEXT(c, "boot with default_hugepagesz=%s", SIZE_TEXT(wanted->size)),
+                      .profile = profile->name);
 }
 
 static void examine_placement(CheckContext *c, const CheckedPort *checked) {
@@ -147,17 +146,13 @@ static void examine_transparent(CheckContext *c, const Profile *profile) {
         const char *mode = c->evidence->transparent_hugepages;
 
         if (have_evidence(c) && (!mode || streq(mode, "never")))
-                found(c,
-                      (Finding){
-                              .severity = SEVERITY_ERROR,
-                              .summary = TEXT(c, "%s needs transparent hugepages", profile->title),
-                              .evidence = mode ? "they are set to never" : "this kernel does not have them",
-                              .remedy = mode ? REMEDY_COMMAND : REMEDY_REBOOT,
-                              .fix = mode ? NULL : "boot a kernel that has CONFIG_TRANSPARENT_HUGEPAGE",
-                              .command = mode ? "echo always >/sys/kernel/mm/transparent_hugepage/enabled"
-                                              : NULL,
-                              .profile = profile->name,
-                      });
+                FOUND(c, .severity = SEVERITY_ERROR,
+                      .summary = TEXT(c, "%s needs transparent hugepages", profile->title),
+                      .evidence = mode ? "they are set to never" : "this kernel does not have them",
+                      .remedy = mode ? REMEDY_COMMAND : REMEDY_REBOOT,
+                      .fix = mode ? NULL : "boot a kernel that has CONFIG_TRANSPARENT_HUGEPAGE",
+                      .command = mode ? "echo always >/sys/kernel/mm/transparent_hugepage/enabled" : NULL,
+                      .profile = profile->name);
 }
 
 DEFINE_CHECK("hugepages.short", 300) {
@@ -189,17 +184,13 @@ DEFINE_CHECK("memory.dax", 290) {
                 FOREACH(size, sizes->items, sizes->n)
                         n += strtoll(*size, NULL, 10) >= profile->dax_size;
                 if (n < profile->dax_count)
-                        found(c,
-                              (Finding){
-                                      .severity = SEVERITY_ERROR,
-                                      .summary = TEXT(c, "%s needs %u DAX devices of %s", profile->title,
-                                                      profile->dax_count, amount(c, profile->dax_size)),
-                                      .evidence = TEXT(c,
-                                                       "/sys/bus/dax has %zu, of which %zu are that large",
-                                                       sizes->n, n),
-                                      .remedy = REMEDY_REBOOT,
-                                      .fix = "make them with `ndctl create-namespace --mode devdax`; without persistent memory, first boot with memmap=SIZE!START",
-                                      .profile = profile->name,
-                              });
+                        FOUND(c, .severity = SEVERITY_ERROR,
+                              .summary = TEXT(c, "%s needs %u DAX devices of %s", profile->title,
+                                              profile->dax_count, amount(c, profile->dax_size)),
+                              .evidence = TEXT(c, "/sys/bus/dax has %zu, of which %zu are that large",
+                                               sizes->n, n),
+                              .remedy = REMEDY_REBOOT,
+                              .fix = "make them with `ndctl create-namespace --mode devdax`; without persistent memory, first boot with memmap=SIZE!START",
+                              .profile = profile->name);
         }
 }

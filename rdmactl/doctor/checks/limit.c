@@ -112,8 +112,9 @@ static int64_t hugepage_bytes(const CheckContext *c) {
 static void examine_shm_sysctl(CheckContext *c, const char *name, int64_t unit, const Profile *profile) {
         int64_t value = evidence_number(c->evidence, name), wanted = MAX(hugepage_bytes(c), SHM_LOW);
 
-        FOREACH(pages, profile ? profile->settings.hugepages : NULL, profile->settings.n_hugepages)
-                wanted = MAX(wanted, (int64_t) (pages->size * pages->count));
+        if (profile)
+                FOREACH(pages, profile->settings.hugepages, profile->settings.n_hugepages)
+                        wanted = MAX(wanted, (int64_t) (pages->size * pages->count));
 
         if (value < 0)
                 skip(c, "%s cannot be read", name);
@@ -169,17 +170,13 @@ DEFINE_CHECK("limit.shm", 260) {
                 if (profile && (process->role != ROLE_CALLER || !profile_needs(profile, NEED_ROOT)))
                         examine_shm_group(c, process, profile);
                 if (process->shm_size >= 0 && process->shm_size <= SHM_LOW)
-                        found(c,
-                              (Finding){
-                                      .severity = SEVERITY_WARNING,
-                                      .summary = TEXT(c, "%s has only %s in /dev/shm",
-                                                      process_title(c, process),
-                                                      amount(c, process->shm_size)),
-                                      .evidence =
-                                              "NCCL, UCX and MPI keep their buffers for the node's other ranks there",
-                                      .fix = "start its container with --shm-size=1g; outside one",
-                                      .command = "mount -o remount,size=50% /dev/shm",
-                              });
+                        FOUND(c, .severity = SEVERITY_WARNING,
+                              .summary = TEXT(c, "%s has only %s in /dev/shm", process_title(c, process),
+                                              amount(c, process->shm_size)),
+                              .evidence =
+                                      "NCCL, UCX and MPI keep their buffers for the node's other ranks there",
+                              .fix = "start its container with --shm-size=1g; outside one",
+                              .command = "mount -o remount,size=50% /dev/shm");
         }
 }
 
@@ -189,12 +186,9 @@ DEFINE_CHECK("limit.cgroup", 270) {
 
         FOREACH(process, c->evidence->processes, c->evidence->n_processes)
                 if (is_examined(c, process) && process->rdma_cgroup)
-                        found(c, (Finding){
-                                         .severity = SEVERITY_ERROR,
-                                         .summary = TEXT(
-                                                 c, "%s has reached its cgroup's limit on RDMA resources",
-                                                 process_title(c, process)),
-                                         .evidence = process->rdma_cgroup,
-                                         .fix = "raise it in that file, or in what starts the job",
-                                 });
+                        FOUND(c, .severity = SEVERITY_ERROR,
+                              .summary = TEXT(c, "%s has reached its cgroup's limit on RDMA resources",
+                                              process_title(c, process)),
+                              .evidence = process->rdma_cgroup,
+                              .fix = "raise it in that file, or in what starts the job");
 }

@@ -150,10 +150,7 @@ DEFINE_CHECK("memlock.process", 220) {
 static bool list_has(CheckContext *c, const char *list, const char *word) {
         Strings words = strings_split(c->arena, list, "\", \t");
 
-        FOREACH(each, words.items, words.n)
-                if (strcaseeq(*each, word))
-                        return true;
-        return false;
+        return FIND(each, words.items, words.n, strcaseeq(*each, word));
 }
 
 /* Slurm prefers the list of exceptions, and with neither list passes every limit on. */

@@ -34,8 +34,9 @@ static double ports_rate(const CheckContext *c, const PciFunction *nic) {
         double rate = 0;
 
         FOREACH(device, c->host->devices, c->host->n_devices)
-                FOREACH(port, device->ports, streq(device->pci, nic->pci) ? device->n_ports : 0)
-                        rate += port->state == PORT_ACTIVE ? MAX(port->rate, 0) : 0;
+                if (streq(device->pci, nic->pci))
+                        FOREACH(port, device->ports, device->n_ports)
+                                rate += port->state == PORT_ACTIVE ? MAX(port->rate, 0) : 0;
         return rate;
 }
 
@@ -109,24 +110,21 @@ DEFINE_CHECK("pcie.acs", 340) {
                 return;
 
         FOREACH(gpu, c->evidence->topology.functions, c->evidence->topology.n_functions)
-                FOREACH(nic, c->evidence->topology.functions,
-                        gpu->kind == PCI_GPU ? c->evidence->topology.n_functions : 0)
-                        if (is_rdma_nic(c, nic))
-                                examine_pair(c, gpu, nic, &redirecting);
+                if (gpu->kind == PCI_GPU)
+                        FOREACH(nic, c->evidence->topology.functions, c->evidence->topology.n_functions)
+                                if (is_rdma_nic(c, nic))
+                                        examine_pair(c, gpu, nic, &redirecting);
 
         FOREACH(pci, redirecting.items, redirecting.n)
                 strings_add(c->arena, &commands,
                             TEXT(c, "setpci -s %s ECAP_ACS+0x6.w=0000", quoted(c, *pci)));
         if (redirecting.n > 0)
-                found(c,
-                      (Finding){
-                              .severity = SEVERITY_WARNING,
-                              .summary = "ACS sends traffic between GPU and NIC through the root complex",
-                              .evidence = TEXT(c, "they share a switch, but redirection is on at %s",
-                                               strings_join(c->arena, &redirecting, ", ")),
-                              .fix = "unless virtual machines need the isolation, turn ACS off in the BIOS, or until the next boot",
-                              .command = strings_join(c->arena, &commands, " && "),
-                      });
+                FOUND(c, .severity = SEVERITY_WARNING,
+                      .summary = "ACS sends traffic between GPU and NIC through the root complex",
+                      .evidence = TEXT(c, "they share a switch, but redirection is on at %s",
+                                       strings_join(c->arena, &redirecting, ", ")),
+                      .fix = "unless virtual machines need the isolation, turn ACS off in the BIOS, or until the next boot",
+                      .command = strings_join(c->arena, &commands, " && "));
 }
 
 static bool has_peer_memory(const CheckContext *c) {
@@ -157,16 +155,15 @@ static void examine_gpu(CheckContext *c, const PciFunction *gpu) {
 }
 
 DEFINE_CHECK("gpu.peermem", 350) {
-        bool has_hardware = false;
-
         if (!have_devices(c) || !have_evidence(c))
                 return;
 
-        FOREACH(device, c->host->devices, c->host->n_devices)
-                has_hardware = has_hardware || !device->soft;
+        bool has_hardware = FIND(device, c->host->devices, c->host->n_devices, !device->soft);
 
         /* With another driver, or none, it runs no jobs here. */
-        FOREACH(gpu, c->evidence->topology.functions, has_hardware ? c->evidence->topology.n_functions : 0)
-                if (gpu->kind == PCI_GPU && (streq(gpu->driver, "nvidia") || streq(gpu->driver, "amdgpu")))
-                        examine_gpu(c, gpu);
+        if (has_hardware)
+                FOREACH(gpu, c->evidence->topology.functions, c->evidence->topology.n_functions)
+                        if (gpu->kind == PCI_GPU &&
+                            (streq(gpu->driver, "nvidia") || streq(gpu->driver, "amdgpu")))
+                                examine_gpu(c, gpu);
 }

@@ -67,16 +67,13 @@ static void examine_flaps(CheckContext *c, const Flaps *flaps) {
         int64_t uptime = MAX(c->evidence->uptime, 0);
 
         if (flaps->count > FLAPS_TOLERATED)
-                found(c,
-                      (Finding){
-                              .severity = flaps->count > uptime / SECONDS_PER_DAY ? SEVERITY_WARNING
-                                                                                  : SEVERITY_INFO,
-                              .summary = TEXT(c, "the link of %s/%u flaps", flaps->device, flaps->port),
-                              .evidence = TEXT(
-                                      c, "it has gone down %u times in the %" PRIi64 " hours since the boot",
-                                      flaps->count, uptime / 3600 + 1),
-                              .fix = "reseat or replace the cable and the transceivers; `journalctl -k` has the times",
-                      });
+                FOUND(c,
+                      .severity = flaps->count > uptime / SECONDS_PER_DAY ? SEVERITY_WARNING : SEVERITY_INFO,
+                      .summary = TEXT(c, "the link of %s/%u flaps", flaps->device, flaps->port),
+                      .evidence = TEXT(c,
+                                       "it has gone down %u times in the %" PRIi64 " hours since the boot",
+                                       flaps->count, uptime / 3600 + 1),
+                      .fix = "reseat or replace the cable and the transceivers; `journalctl -k` has the times");
 }
 
 DEFINE_CHECK("port.down", 100) {
@@ -86,16 +83,13 @@ DEFINE_CHECK("port.down", 100) {
         FOREACH(checked, c->ports.items, c->ports.n)
                 examine_state(c, checked);
         FOREACH(idle, c->ports.idle, c->ports.n_idle)
-                found(c,
-                      (Finding){
-                              .severity = SEVERITY_INFO,
-                              .summary = TEXT(c, "%s has %zu idle virtual function%s",
-                                              host_device_at(c->host, idle->owner->pci)->name, idle->n,
-                                              idle->n == 1 ? "" : "s"),
-                              .evidence = TEXT(
-                                      c,
-                                      "a port with no address and no user, such as that of %s, is not checked",
-                                      idle->first->name) });
+                FOUND(c, .severity = SEVERITY_INFO,
+                      .summary = TEXT(c, "%s has %zu idle virtual function%s",
+                                      host_device_at(c->host, idle->owner->pci)->name, idle->n,
+                                      idle->n == 1 ? "" : "s"),
+                      .evidence = TEXT(
+                              c, "a port with no address and no user, such as that of %s, is not checked",
+                              idle->first->name));
         FOREACH(flaps, c->evidence->counters.flaps, c->evidence->counters.n_flaps)
                 examine_flaps(c, flaps);
 }
@@ -121,16 +115,12 @@ DEFINE_CHECK("port.management", 110) {
                         continue;
 
                 bool soft = at->device->soft && at->port->netdev;
-                found(c,
-                      (Finding){
-                              .severity = checked->severity,
-                              .summary = TEXT(c, "rdma_cm cannot connect over %s", checked->name),
-                              .evidence =
-                                      "the port is active, but its management queue pair is in the error state",
-                              .fix = soft ? "stop what uses the device, and make it anew"
-                                          : "reload the card's driver",
-                              .command = soft ? command_to_remake(c, at) : NULL,
-                      });
+                FOUND(c, .severity = checked->severity,
+                      .summary = TEXT(c, "rdma_cm cannot connect over %s", checked->name),
+                      .evidence = "the port is active, but its management queue pair is in the error state",
+                      .fix = soft ? "stop what uses the device, and make it anew"
+                                  : "reload the card's driver",
+                      .command = soft ? command_to_remake(c, at) : NULL);
         }
 }
 
@@ -143,16 +133,12 @@ DEFINE_CHECK("port.no-sm", 120) {
 
                 if (port && port->layer == LAYER_INFINIBAND &&
                     (port->state == PORT_INIT || port->state == PORT_ARMED))
-                        found(c,
-                              (Finding){
-                                      .severity = checked->severity,
-                                      .summary = TEXT(c, "no subnet manager has set up %s", checked->name),
-                                      .evidence = TEXT(c,
-                                                       "the link is up, but the port stays in the state %s",
-                                                       word_of(&port_state_words, (int) port->state)),
-                                      .fix = "turn on the switch's subnet manager, or run one on one node of the fabric",
-                                      .command = "systemctl enable --now opensm",
-                              });
+                        FOUND(c, .severity = checked->severity,
+                              .summary = TEXT(c, "no subnet manager has set up %s", checked->name),
+                              .evidence = TEXT(c, "the link is up, but the port stays in the state %s",
+                                               word_of(&port_state_words, (int) port->state)),
+                              .fix = "turn on the switch's subnet manager, or run one on one node of the fabric",
+                              .command = "systemctl enable --now opensm");
         }
 }
 

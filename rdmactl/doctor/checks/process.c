@@ -89,25 +89,23 @@ static void examine_device_list(CheckContext *c, const Process *process, const D
         const Variable *variable = process_variable(process, framework->devices);
         Strings active = {};
 
-        FOREACH(checked, c->ports.items, variable ? c->ports.n : 0) {
-                if (!checked_is_active(checked))
-                        continue;
-                if (framework_uses_port(framework, process, checked->at.device, checked->at.port))
-                        return;
-                strings_add(c->arena, &active,
-                            TEXT(c, "%s:%u", checked->at.device->name, checked->at.port->number));
-        }
+        if (variable)
+                FOREACH(checked, c->ports.items, c->ports.n) {
+                        if (!checked_is_active(checked))
+                                continue;
+                        if (framework_uses_port(framework, process, checked->at.device, checked->at.port))
+                                return;
+                        strings_add(c->arena, &active,
+                                    TEXT(c, "%s:%u", checked->at.device->name, checked->at.port->number));
+                }
 
         if (active.n > 0)
-                found(c, (Finding){
-                                 .severity = SEVERITY_WARNING,
-                                 .summary = TEXT(c, "%s leaves %s no active RDMA port", variable->name,
-                                                 framework->name),
-                                 .evidence = TEXT(c, "%s; the active ports are %s",
-                                                  variable_text(c, process, variable),
-                                                  strings_join(c->arena, &active, ", ")),
-                                 .fix = variable_fix(c, process, variable, NULL),
-                         });
+                FOUND(c, .severity = SEVERITY_WARNING,
+                      .summary = TEXT(c, "%s leaves %s no active RDMA port", variable->name,
+                                      framework->name),
+                      .evidence = TEXT(c, "%s; the active ports are %s", variable_text(c, process, variable),
+                                       strings_join(c->arena, &active, ", ")),
+                      .fix = variable_fix(c, process, variable, NULL));
 }
 
 static void examine_variables(CheckContext *c, const Process *process) {
@@ -119,19 +117,14 @@ static void examine_variables(CheckContext *c, const Process *process) {
                 examine_device_list(c, process, framework);
 
         if (ban)
-                found(c, (Finding){
-                                 .severity = SEVERITY_WARNING,
-                                 .summary = TEXT(c, "%s turns RDMA off", ban->name),
-                                 .evidence = variable_text(c, process, ban),
-                                 .fix = variable_fix(c, process, ban, NULL),
-                         });
+                FOUND(c, .severity = SEVERITY_WARNING, .summary = TEXT(c, "%s turns RDMA off", ban->name),
+                      .evidence = variable_text(c, process, ban),
+                      .fix = variable_fix(c, process, ban, NULL));
         if (index && !streq(index->value, "auto") && process_variable(process, "UCX_IB_ROCE_SUBNETS"))
-                found(c, (Finding){
-                                 .severity = SEVERITY_ERROR,
-                                 .summary = "UCX refuses a GID index together with UCX_IB_ROCE_SUBNETS",
-                                 .evidence = variable_text(c, process, index),
-                                 .fix = variable_fix(c, process, index, NULL),
-                         });
+                FOUND(c, .severity = SEVERITY_ERROR,
+                      .summary = "UCX refuses a GID index together with UCX_IB_ROCE_SUBNETS",
+                      .evidence = variable_text(c, process, index),
+                      .fix = variable_fix(c, process, index, NULL));
 }
 
 DEFINE_CHECK("process.variable", 360) {
@@ -151,15 +144,11 @@ DEFINE_CHECK("process.privilege", 370) {
 
         FOREACH(process, c->evidence->processes, c->evidence->n_processes)
                 if (is_subject(c, process) && (process->uid != 0 || process->user_namespace))
-                        found(c, (Finding){
-                                         /* The caller may well start the job through sudo. */
-                                         .severity = process->role == ROLE_CALLER ? SEVERITY_INFO
-                                                                                  : SEVERITY_ERROR,
-                                         .summary = TEXT(c, "%s needs root", profile->title),
-                                         .evidence = TEXT(c, "%s runs %s", process_title(c, process),
-                                                          process->user_namespace ? "in a user namespace"
-                                                                                  : "as another user"),
-                                         .fix = "start it as root",
-                                         .profile = profile->name,
-                                 });
+                        FOUND(c, /* The caller may well start the job through sudo. */
+                              .severity = process->role == ROLE_CALLER ? SEVERITY_INFO : SEVERITY_ERROR,
+                              .summary = TEXT(c, "%s needs root", profile->title),
+                              .evidence = TEXT(c, "%s runs %s", process_title(c, process),
+                                               process->user_namespace ? "in a user namespace"
+                                                                       : "as another user"),
+                              .fix = "start it as root", .profile = profile->name);
 }

@@ -22,20 +22,16 @@ static bool is_in_vrf(const CheckContext *c, const CheckedPort *checked) {
 
 static bool table_reaches(const CheckContext *c, uint32_t table, const CheckedPort *checked,
                           const Address *to) {
-        FOREACH(route, c->host->routes, c->host->n_routes)
-                if (route->table == table && streq(route->netdev, checked->at.netdev) &&
-                    prefix_contains(&route->destination, to))
-                        return true;
-        return false;
+        return FIND(route, c->host->routes, c->host->n_routes,
+                    route->table == table && streq(route->netdev, checked->at.netdev) &&
+                            prefix_contains(&route->destination, to));
 }
 
 static bool own_table_reaches(const CheckContext *c, const CheckedPort *checked, const Address *to) {
-        FOREACH(rule, c->host->rules, c->host->n_rules)
-                if (rule->table != RT_TABLE_MAIN &&
-                    prefix_contains(&rule->source, &checked->at.address.address) &&
-                    table_reaches(c, rule->table, checked, to))
-                        return true;
-        return false;
+        return FIND(rule, c->host->rules, c->host->n_rules,
+                    rule->table != RT_TABLE_MAIN &&
+                            prefix_contains(&rule->source, &checked->at.address.address) &&
+                            table_reaches(c, rule->table, checked, to));
 }
 
 static bool checked_reaches(const CheckContext *c, const CheckedPort *checked, const Address *to) {
@@ -44,11 +40,9 @@ static bool checked_reaches(const CheckContext *c, const CheckedPort *checked, c
 }
 
 static const CheckedPort *find_subnet_mate(const CheckContext *c, const CheckedPort *checked) {
-        FOREACH(other, c->ports.items, c->ports.n)
-                if (checked_has_address(c, other) && !streq(other->at.netdev, checked->at.netdev) &&
-                    prefix_overlaps(&other->at.address, &checked->at.address))
-                        return other;
-        return NULL;
+        return FIND(other, c->ports.items, c->ports.n,
+                    checked_has_address(c, other) && !streq(other->at.netdev, checked->at.netdev) &&
+                            prefix_overlaps(&other->at.address, &checked->at.address));
 }
 
 /* The kernel takes the larger of the link's value and that for all links. */
@@ -101,15 +95,12 @@ static void examine_shared_subnet(CheckContext *c, const CheckedPort *checked, c
         }
 
         if (lacks.n > 0)
-                found(c,
-                      (Finding){
-                              .severity = SEVERITY_WARNING,
-                              .summary = TEXT(c, "%s shares %s with %s, and nothing keeps them apart",
-                                              checked->at.netdev, PREFIX_TEXT(&subnet), mate->at.netdev),
-                              .evidence = strings_join(c->arena, &lacks, ", and "),
-                              .remedy = applies ? REMEDY_APPLY : REMEDY_COMMAND,
-                              .command = applies ? APPLY_COMMAND : strings_join(c->arena, &commands, " && "),
-                      });
+                FOUND(c, .severity = SEVERITY_WARNING,
+                      .summary = TEXT(c, "%s shares %s with %s, and nothing keeps them apart",
+                                      checked->at.netdev, PREFIX_TEXT(&subnet), mate->at.netdev),
+                      .evidence = strings_join(c->arena, &lacks, ", and "),
+                      .remedy = applies ? REMEDY_APPLY : REMEDY_COMMAND,
+                      .command = applies ? APPLY_COMMAND : strings_join(c->arena, &commands, " && "));
 }
 
 DEFINE_CHECK("route.same-subnet", 190) {
@@ -132,10 +123,8 @@ DEFINE_CHECK("route.same-subnet", 190) {
 }
 
 static const CheckedPort *find_checked(const CheckContext *c, const char *network) {
-        FOREACH(checked, c->ports.items, c->ports.n)
-                if (checked->configured && streq(checked->at.network->name, network))
-                        return checked;
-        return NULL;
+        return FIND(checked, c->ports.items, c->ports.n,
+                    checked->configured && streq(checked->at.network->name, network));
 }
 
 static void report_unreachable(CheckContext *c, const CheckedPort *checked, const Peer *peer) {
@@ -177,17 +166,13 @@ static void examine_peer(CheckContext *c, const Peer *peer) {
         else if (checked && !checked_reaches(c, checked, &peer->address))
                 report_unreachable(c, checked, peer);
         else if (!checked && !peer_is_in_reach(c, peer->id))
-                found(c,
-                      (Finding){
-                              .severity = SEVERITY_WARNING,
-                              .summary = TEXT(c, "no RDMA port has a route to the nodes on network %s",
-                                              peer->network),
-                              .evidence = TEXT(c,
-                                               "node %u has %s there, and shares no network with this one",
-                                               peer->id, ADDRESS_TEXT(&peer->address)),
-                              .remedy = REMEDY_APPLY,
-                              .fix = "put this node on that network, or add its subnet to the `routes` of one with a `gateway`",
-                      });
+                FOUND(c, .severity = SEVERITY_WARNING,
+                      .summary = TEXT(c, "no RDMA port has a route to the nodes on network %s",
+                                      peer->network),
+                      .evidence = TEXT(c, "node %u has %s there, and shares no network with this one",
+                                       peer->id, ADDRESS_TEXT(&peer->address)),
+                      .remedy = REMEDY_APPLY,
+                      .fix = "put this node on that network, or add its subnet to the `routes` of one with a `gateway`");
 }
 
 static bool crossing_is_off(const CheckContext *c) {
@@ -206,16 +191,13 @@ static void examine_crossing(CheckContext *c, const CheckedPort *from, const Che
         Prefix subnet = prefix_masked(&to->at.address.address, to->at.address.length);
 
         if (!checked_reaches(c, from, &to->at.address.address))
-                found(c,
-                      (Finding){
-                              .severity = profile ? SEVERITY_WARNING : SEVERITY_INFO,
-                              .summary = "the rails are in different subnets, with no route between them",
-                              .evidence = TEXT(c, "%s has none to %s, so it cannot connect to a peer's %s",
-                                               from->name, PREFIX_TEXT(&subnet), to->at.netdev),
-                              .remedy = REMEDY_APPLY,
-                              .fix = "give each network a `gateway` and `routes`, or keep jobs on one rail (NCCL_CROSS_NIC=0)",
-                              .profile = profile ? profile->name : NULL,
-                      });
+                FOUND(c, .severity = profile ? SEVERITY_WARNING : SEVERITY_INFO,
+                      .summary = "the rails are in different subnets, with no route between them",
+                      .evidence = TEXT(c, "%s has none to %s, so it cannot connect to a peer's %s",
+                                       from->name, PREFIX_TEXT(&subnet), to->at.netdev),
+                      .remedy = REMEDY_APPLY,
+                      .fix = "give each network a `gateway` and `routes`, or keep jobs on one rail (NCCL_CROSS_NIC=0)",
+                      .profile = profile ? profile->name : NULL);
 }
 
 DEFINE_CHECK("route.missing", 200) {

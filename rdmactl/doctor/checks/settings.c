@@ -6,20 +6,14 @@
 
 DEFINE_CHECK("config.invalid", 10) {
         if (c->evidence->configuration_error)
-                found(c, (Finding){
-                                 .severity = SEVERITY_ERROR,
-                                 .summary = "the node's configuration is not in force",
-                                 .evidence = c->evidence->configuration_error,
-                                 .remedy = REMEDY_APPLY,
-                                 .fix = "mend it until `rdmactl check` passes, and run " APPLY_COMMAND,
-                         });
+                FOUND(c, .severity = SEVERITY_ERROR, .summary = "the node's configuration is not in force",
+                      .evidence = c->evidence->configuration_error, .remedy = REMEDY_APPLY,
+                      .fix = "mend it until `rdmactl check` passes, and run " APPLY_COMMAND);
 }
 
 static bool has_problem(const CheckContext *c, const Kind *kind, const char *target) {
-        FOREACH(problem, c->evidence->problems, c->evidence->n_problems)
-                if (streq(problem->kind, kind->name) && streq(problem->target, target))
-                        return true;
-        return false;
+        return FIND(problem, c->evidence->problems, c->evidence->n_problems,
+                    streq(problem->kind, kind->name) && streq(problem->target, target));
 }
 
 static void report_firmware(CheckContext *c, const SettingProblem *problem) {
@@ -116,14 +110,11 @@ static void examine_tuned(CheckContext *c, const Variable *rival) {
         const char *own = find_own_value(c, rival);
 
         if (own)
-                found(c, (Finding){
-                                 .severity = SEVERITY_WARNING,
-                                 .summary = TEXT(c, "tuned also sets %s", rival->name),
-                                 .evidence = TEXT(c, "%s has %s, and %s", rival->file ?: "its profile",
-                                                  rival->value, own),
-                                 .fix = "remove it from that profile, or turn tuned off",
-                                 .command = "systemctl disable --now tuned",
-                         });
+                FOUND(c, .severity = SEVERITY_WARNING, .summary = TEXT(c, "tuned also sets %s", rival->name),
+                      .evidence = TEXT(c, "%s has %s, and %s", rival->file ?: "its profile", rival->value,
+                                       own),
+                      .fix = "remove it from that profile, or turn tuned off",
+                      .command = "systemctl disable --now tuned");
 }
 
 DEFINE_CHECK("manager.conflict", 80) {
@@ -133,8 +124,9 @@ DEFINE_CHECK("manager.conflict", 80) {
 
                 examine_link_manager(c, at, at->trunk);
                 examine_link_manager(c, at, at->netdev);
-                FOREACH(member, at->members.items, at->bond ? at->members.n : 0)
-                        examine_link_manager(c, at, *member);
+                if (at->bond)
+                        FOREACH(member, at->members.items, at->members.n)
+                                examine_link_manager(c, at, *member);
         }
 
         FOREACH(rival, c->evidence->tuned, c->evidence->n_tuned)
@@ -142,13 +134,9 @@ DEFINE_CHECK("manager.conflict", 80) {
 
         FOREACH(problem, c->evidence->problems, c->evidence->n_problems)
                 if (problem_cause(problem) == PROBLEM_CONFLICT)
-                        found(c, (Finding){
-                                         .severity = SEVERITY_ERROR,
-                                         .summary = TEXT(c, "another program keeps changing %s %s",
-                                                         problem->kind, problem->target),
-                                         .evidence = problem->reason,
-                                         .remedy = REMEDY_APPLY,
-                                         .fix = "stop that program, then",
-                                         .command = APPLY_COMMAND,
-                                 });
+                        FOUND(c, .severity = SEVERITY_ERROR,
+                              .summary = TEXT(c, "another program keeps changing %s %s", problem->kind,
+                                              problem->target),
+                              .evidence = problem->reason, .remedy = REMEDY_APPLY,
+                              .fix = "stop that program, then", .command = APPLY_COMMAND);
 }

@@ -12,10 +12,8 @@ static bool has_interface(const CheckContext *c, const char *module) {
 }
 
 static bool has_infiniband(const CheckContext *c) {
-        FOREACH(checked, c->ports.items, c->ports.n)
-                if (checked->at.port && checked->at.port->layer == LAYER_INFINIBAND)
-                        return true;
-        return false;
+        return FIND(checked, c->ports.items, c->ports.n,
+                    checked->at.port && checked->at.port->layer == LAYER_INFINIBAND);
 }
 
 static void report_module(CheckContext *c, const char *module, Severity severity, const char *effect,
@@ -79,10 +77,11 @@ static const char *provider_of(const CheckContext *c, const Device *device) {
 static bool node_is_out_of_reach(const CheckContext *c, const Device *device) {
         const Process *caller = evidence_caller(c->evidence);
 
-        FOREACH(node, c->evidence->nodes, caller ? c->evidence->n_nodes : 0)
-                FOREACH(denial, caller->denials, caller->n_denials)
-                        if (streq(node->device, device->name) && streq(denial->path, node->path))
-                                return true;
+        if (caller)
+                FOREACH(node, c->evidence->nodes, c->evidence->n_nodes)
+                        FOREACH(denial, caller->denials, caller->n_denials)
+                                if (streq(node->device, device->name) && streq(denial->path, node->path))
+                                        return true;
         return c->evidence->collected && !has_interface(c, "ib_uverbs");
 }
 
@@ -140,34 +139,24 @@ static void examine_origins(CheckContext *c, const Origins *modules) {
         const char *inbox = strings_join(c->arena, &modules->inbox, ", ");
 
         if (modules->vendor.n > 0 && modules->inbox.n > 0)
-                found(c, (Finding){
-                                 .severity = SEVERITY_ERROR,
-                                 .summary = "OFED's kernel modules are mixed with the kernel's own",
-                                 .evidence = TEXT(c, "out of tree: %s; in-box: %s",
-                                                  strings_join(c->arena, &modules->vendor, ", "), inbox),
-                                 .remedy = REMEDY_REBOOT,
-                                 .fix = REINSTALL_OFED "; then rebuild the initramfs and reboot",
-                         });
+                FOUND(c, .severity = SEVERITY_ERROR,
+                      .summary = "OFED's kernel modules are mixed with the kernel's own",
+                      .evidence = TEXT(c, "out of tree: %s; in-box: %s",
+                                       strings_join(c->arena, &modules->vendor, ", "), inbox),
+                      .remedy = REMEDY_REBOOT,
+                      .fix = REINSTALL_OFED "; then rebuild the initramfs and reboot");
         else if (modules->inbox.n > 0 && e->ofed_library == ANSWER_YES)
-                found(c,
-                      (Finding){
-                              .severity = e->legacy_verbs == ANSWER_YES ? SEVERITY_ERROR : SEVERITY_WARNING,
-                              .summary = "OFED's libraries run on the kernel's own modules",
-                              .evidence = TEXT(
-                                      c,
-                                      "libibverbs is from OFED %s, which is installed for each kernel; %s has in-box %s",
-                                      e->ofed ?: "(version unknown)", c->host->kernel ?: "this one", inbox),
-                              .remedy = REMEDY_REBOOT,
-                              .fix = REINSTALL_OFED,
-                      });
+                FOUND(c, .severity = e->legacy_verbs == ANSWER_YES ? SEVERITY_ERROR : SEVERITY_WARNING,
+                      .summary = "OFED's libraries run on the kernel's own modules",
+                      .evidence = TEXT(
+                              c,
+                              "libibverbs is from OFED %s, which is installed for each kernel; %s has in-box %s",
+                              e->ofed ?: "(version unknown)", c->host->kernel ?: "this one", inbox),
+                      .remedy = REMEDY_REBOOT, .fix = REINSTALL_OFED);
         else if (modules->vendor.n > 0 && e->ofed_library == ANSWER_NO)
-                found(c,
-                      (Finding){
-                              .severity = SEVERITY_INFO,
-                              .summary = "the distribution's libraries run on OFED's modules",
-                              .evidence =
-                                      "that is usual in a container, and works but for OFED's own extensions",
-                      });
+                FOUND(c, .severity = SEVERITY_INFO,
+                      .summary = "the distribution's libraries run on OFED's modules",
+                      .evidence = "that is usual in a container, and works but for OFED's own extensions");
 }
 
 static bool is_system_library(const char *path) {
@@ -177,25 +166,19 @@ static bool is_system_library(const char *path) {
 
 static void examine_library(CheckContext *c, const Process *process, const char *path) {
         if (endswith(path, " (deleted)"))
-                found(c, (Finding){
-                                 .severity = SEVERITY_WARNING,
-                                 .summary = TEXT(c, "%s runs a libibverbs that has since been replaced",
-                                                 process_title(c, process)),
-                                 .evidence = TEXT(c, "/proc/%d/maps has %s", process->pid, path),
-                                 .fix = "restart it",
-                         });
+                FOUND(c, .severity = SEVERITY_WARNING,
+                      .summary = TEXT(c, "%s runs a libibverbs that has since been replaced",
+                                      process_title(c, process)),
+                      .evidence = TEXT(c, "/proc/%d/maps has %s", process->pid, path), .fix = "restart it");
         else if (!is_system_library(path))
-                found(c,
-                      (Finding){
-                              .severity = SEVERITY_WARNING,
-                              .summary = TEXT(c, "%s loads another libibverbs than the system's",
-                                              process_title(c, process)),
-                              .evidence = TEXT(
-                                      c,
-                                      "it maps %s; a provider works only with the libibverbs that it was built with",
-                                      path),
-                              .fix = "take that folder out of LD_LIBRARY_PATH, LD_PRELOAD, ld.so.conf and the program's rpath",
-                      });
+                FOUND(c, .severity = SEVERITY_WARNING,
+                      .summary = TEXT(c, "%s loads another libibverbs than the system's",
+                                      process_title(c, process)),
+                      .evidence = TEXT(
+                              c,
+                              "it maps %s; a provider works only with the libibverbs that it was built with",
+                              path),
+                      .fix = "take that folder out of LD_LIBRARY_PATH, LD_PRELOAD, ld.so.conf and the program's rpath");
 }
 
 static void examine_wanted_stack(CheckContext *c, const Profile *profile, const Origins *modules) {
@@ -238,7 +221,8 @@ DEFINE_CHECK("stack.mixed", 70) {
         FOREACH(process, c->evidence->processes, c->evidence->n_processes) {
                 if (is_subject(c, process) && process->mappings < 0)
                         skip(c, "the libraries of %s cannot be read", process_title(c, process));
-                FOREACH(path, process->libraries.items, is_examined(c, process) ? process->libraries.n : 0)
-                        examine_library(c, process, *path);
+                if (is_examined(c, process))
+                        FOREACH(path, process->libraries.items, process->libraries.n)
+                                examine_library(c, process, *path);
         }
 }

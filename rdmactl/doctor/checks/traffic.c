@@ -58,15 +58,17 @@ static void examine_wanted_mtus(CheckContext *c, const CheckedPort *checked) {
                                     (Finding){ .severity = SEVERITY_ERROR, .profile = profile->name });
 
         FOREACH(process, c->evidence->processes, c->evidence->n_processes)
-                FOREACH(framework, dialects, is_examined(c, process) ? n_dialects : 0) {
-                        const Variable *variable = process_variable(process, framework->mtu);
+                if (is_examined(c, process))
+                        FOREACH(framework, dialects, n_dialects) {
+                                const Variable *variable = process_variable(process, framework->mtu);
 
-                        if (variable && parse_unsigned(variable->value, MTU_MAX, &mtu) >= 0 &&
-                            framework_uses_port(framework, process, checked->at.device, checked->at.port))
-                                require_mtu(c, checked, (int64_t) mtu,
-                                            TEXT(c, "%s asks for", variable->name),
-                                            (Finding){ .severity = SEVERITY_WARNING });
-                }
+                                if (variable && parse_unsigned(variable->value, MTU_MAX, &mtu) >= 0 &&
+                                    framework_uses_port(framework, process, checked->at.device,
+                                                        checked->at.port))
+                                        require_mtu(c, checked, (int64_t) mtu,
+                                                    TEXT(c, "%s asks for", variable->name),
+                                                    (Finding){ .severity = SEVERITY_WARNING });
+                        }
 }
 
 /* Ports in one subnet talk to the same peers. */
@@ -88,16 +90,12 @@ static void examine_upper_link(CheckContext *c, const CheckedPort *checked) {
                          (checked->at.device->soft ? SOFT_ROCE_HEADERS : ROCE_HEADERS);
 
         if (link && link->parent && link->mtu < needed)
-                found(c,
-                      (Finding){
-                              .severity = SEVERITY_WARNING,
-                              .summary = TEXT(c, "the packets of %s are too large for %s", checked->name,
-                                              link->name),
-                              .evidence = TEXT(
-                                      c, "the RDMA MTU is %d, as it follows %s, but %s has an MTU of %u",
-                                      checked->at.port->mtu, link->parent, link->name, link->mtu),
-                              .fix = "give the VLAN and its parent the same MTU, one that the switch allows",
-                      });
+                FOUND(c, .severity = SEVERITY_WARNING,
+                      .summary = TEXT(c, "the packets of %s are too large for %s", checked->name,
+                                      link->name),
+                      .evidence = TEXT(c, "the RDMA MTU is %d, as it follows %s, but %s has an MTU of %u",
+                                       checked->at.port->mtu, link->parent, link->name, link->mtu),
+                      .fix = "give the VLAN and its parent the same MTU, one that the switch allows");
 }
 
 DEFINE_CHECK("mtu.mismatch", 180) {
@@ -245,22 +243,19 @@ static void examine_link_qos(CheckContext *c, const CheckedPort *checked, const 
         if (link->pfc < 0)
                 skip(c, "the driver of %s has no DCB", link->name);
         else if (first && first->pfc >= 0 && first->pfc != link->pfc)
-                found(c,
-                      (Finding){
-                              .severity = SEVERITY_WARNING,
-                              .summary = TEXT(c, "the members of %s differ in PFC", checked->at.trunk),
-                              .evidence = TEXT(c, "the mask of priorities is 0x%02x on %s and 0x%02x on %s",
-                                               (unsigned) first->pfc, first->name, (unsigned) link->pfc,
-                                               link->name),
-                              .remedy = REMEDY_APPLY,
-                              .fix = "give the network `pfc`, and run " APPLY_COMMAND,
-                      });
+                FOUND(c, .severity = SEVERITY_WARNING,
+                      .summary = TEXT(c, "the members of %s differ in PFC", checked->at.trunk),
+                      .evidence = TEXT(c, "the mask of priorities is 0x%02x on %s and 0x%02x on %s",
+                                       (unsigned) first->pfc, first->name, (unsigned) link->pfc, link->name),
+                      .remedy = REMEDY_APPLY, .fix = "give the network `pfc`, and run " APPLY_COMMAND);
 
         examine_default_class(c, checked, link);
         FOREACH(process, c->evidence->processes, c->evidence->n_processes)
-                FOREACH(framework, dialects, is_examined(c, process) ? n_dialects : 0)
-                        if (framework_uses_port(framework, process, checked->at.device, checked->at.port))
-                                examine_framework_class(c, checked, link, process, framework);
+                if (is_examined(c, process))
+                        FOREACH(framework, dialects, n_dialects)
+                                if (framework_uses_port(framework, process, checked->at.device,
+                                                        checked->at.port))
+                                        examine_framework_class(c, checked, link, process, framework);
 }
 
 DEFINE_CHECK("qos.mismatch", 210) {
@@ -270,10 +265,10 @@ DEFINE_CHECK("qos.mismatch", 210) {
         FOREACH(checked, c->ports.items, c->ports.n) {
                 Strings names = attachment_cabled_links(&checked->at, c->arena);
 
-                FOREACH(name, names.items,
-                        checked_is_used(checked) && checked_is_roce(checked) ? names.n : 0)
-                        if (host_link(c->host, *name))
-                                examine_link_qos(c, checked, host_link(c->host, *name),
-                                                 host_link(c->host, names.items[0]));
+                if (checked_is_used(checked) && checked_is_roce(checked))
+                        FOREACH(name, names.items, names.n)
+                                if (host_link(c->host, *name))
+                                        examine_link_qos(c, checked, host_link(c->host, *name),
+                                                         host_link(c->host, names.items[0]));
         }
 }

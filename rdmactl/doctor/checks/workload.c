@@ -13,15 +13,12 @@ DEFINE_CHECK("kernel.version", 390) {
                 if (!c->host->kernel)
                         skip(c, "the kernel's version is unknown");
                 else if (!version_in_range(c->host->kernel, &profile->kernel))
-                        found(c, (Finding){
-                                         .severity = SEVERITY_ERROR,
-                                         .summary = TEXT(c, "%s needs Linux %s", profile->title,
-                                                         range_text(c, &profile->kernel)),
-                                         .evidence = TEXT(c, "this node runs %s", c->host->kernel),
-                                         .remedy = REMEDY_REBOOT,
-                                         .fix = "install such a kernel, and boot it",
-                                         .profile = profile->name,
-                                 });
+                        FOUND(c, .severity = SEVERITY_ERROR,
+                              .summary = TEXT(c, "%s needs Linux %s", profile->title,
+                                              range_text(c, &profile->kernel)),
+                              .evidence = TEXT(c, "this node runs %s", c->host->kernel),
+                              .remedy = REMEDY_REBOOT, .fix = "install such a kernel, and boot it",
+                              .profile = profile->name);
         }
 }
 
@@ -33,16 +30,14 @@ static void examine_option(CheckContext *c, const Profile *profile, const NamedV
                 skip(c, "%s is unknown: neither /proc/config.gz nor /boot had the kernel's configuration",
                      option->name);
         else if (streq(value, "n") != unwanted)
-                found(c, (Finding){
-                                 .severity = SEVERITY_ERROR,
-                                 .summary = TEXT(c, "%s needs a kernel %s %s", profile->title,
-                                                 unwanted ? "without" : "with", option->name),
-                                 .evidence = TEXT(c, "this one has %s=%s", option->name, value),
-                                 .remedy = REMEDY_REBOOT,
-                                 .fix = TEXT(c, "build the kernel with %s=%s, and boot it", option->name,
-                                             option->value),
-                                 .profile = profile->name,
-                         });
+                FOUND(c, .severity = SEVERITY_ERROR,
+                      .summary = TEXT(c, "%s needs a kernel %s %s", profile->title,
+                                      unwanted ? "without" : "with", option->name),
+                      .evidence = TEXT(c, "this one has %s=%s", option->name, value),
+                      .remedy = REMEDY_REBOOT,
+                      .fix = TEXT(c, "build the kernel with %s=%s, and boot it", option->name,
+                                  option->value),
+                      .profile = profile->name);
 }
 
 DEFINE_CHECK("kernel.config", 400) {
@@ -71,9 +66,10 @@ static const char *model_name(const CheckContext *c, const Device *device) {
         if (!nic)
                 return NULL;
 
-        FOREACH(model, models, nic->vendor == VENDOR_MELLANOX ? ELEMENTSOF(models) : 0)
-                if (nic->model == model->id || nic->model == model->id + 1)
-                        return model->name;
+        if (nic->vendor == VENDOR_MELLANOX)
+                FOREACH(model, models, ELEMENTSOF(models))
+                        if (nic->model == model->id || nic->model == model->id + 1)
+                                return model->name;
         return TEXT(c, "%04x:%04x", nic->vendor, nic->model);
 }
 
@@ -217,8 +213,9 @@ static const char *position_text(CheckContext *c, const CheckedPort *checked) {
         for (; listed < order->n && !streq(order->items[listed], checked->at.device->name); listed++) {
                 const Device *device = find_device(c, order->items[listed]);
 
-                FOREACH(port, device ? device->ports : NULL, device->n_ports)
-                        active += port->state == PORT_ACTIVE;
+                if (device)
+                        FOREACH(port, device->ports, device->n_ports)
+                                active += port->state == PORT_ACTIVE;
         }
         if (listed == order->n)
                 return NULL;
@@ -242,18 +239,13 @@ DEFINE_CHECK("device.position", 420) {
                         const char *text = checked_is_used(checked) ? position_text(c, checked) : NULL;
 
                         if (text)
-                                found(c,
-                                      (Finding){
-                                              .severity = SEVERITY_INFO,
-                                              .summary = text,
-                                              .evidence = TEXT(
-                                                      c,
-                                                      "%s chooses its device by position, counting from 0",
-                                                      profile->title),
-                                              .remedy = REMEDY_SOURCE,
-                                              .fix = TEXT(c, "to use it, set %s", profile->device_source),
-                                              .profile = profile->name,
-                                      });
+                                FOUND(c, .severity = SEVERITY_INFO, .summary = text,
+                                      .evidence = TEXT(c,
+                                                       "%s chooses its device by position, counting from 0",
+                                                       profile->title),
+                                      .remedy = REMEDY_SOURCE,
+                                      .fix = TEXT(c, "to use it, set %s", profile->device_source),
+                                      .profile = profile->name);
                 }
         }
 }

@@ -70,19 +70,20 @@ static void collect_peers(Collector *c) {
         e->peers = NULL;
         e->n_peers = 0;
         e->peers_omitted = false;
-        FOREACH(node, spec->roster.nodes, spec->self ? spec->roster.n_nodes : 0) {
-                bool next_door = is_next_door(spec, node);
-                size_t before = e->n_peers;
+        if (spec->self)
+                FOREACH(node, spec->roster.nodes, spec->roster.n_nodes) {
+                        bool next_door = is_next_door(spec, node);
+                        size_t before = e->n_peers;
 
-                if (node == spec->self || (next_door && have_neighbour))
-                        continue;
+                        if (node == spec->self || (next_door && have_neighbour))
+                                continue;
 
-                e->peers_omitted = e->n_peers >= PEERS_MAX;
-                if (e->peers_omitted)
-                        return;
-                add_peer(c, node);
-                have_neighbour = have_neighbour || (next_door && e->n_peers > before);
-        }
+                        e->peers_omitted = e->n_peers >= PEERS_MAX;
+                        if (e->peers_omitted)
+                                return;
+                        add_peer(c, node);
+                        have_neighbour = have_neighbour || (next_door && e->n_peers > before);
+                }
 }
 
 static void add_problem(Collector *c, SettingProblem problem) {

@@ -101,12 +101,13 @@ static void read_tuned_file(Collector *c, const char *path, int depth) {
 static void read_tuned_profiles(Collector *c, const char *list, int depth) {
         Strings names = strings_split(c->arena, list, ",; ");
 
-        FOREACH(name, names.items, depth <= INCLUDE_DEPTH_MAX ? names.n : 0) {
-                const char *path = find_tuned_profile(c->arena, *name);
+        if (depth <= INCLUDE_DEPTH_MAX)
+                FOREACH(name, names.items, names.n) {
+                        const char *path = find_tuned_profile(c->arena, *name);
 
-                if (path)
-                        read_tuned_file(c, path, depth);
-        }
+                        if (path)
+                                read_tuned_file(c, path, depth);
+                }
 }
 
 void collect_services(Collector *c) {

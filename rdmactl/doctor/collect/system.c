@@ -180,10 +180,7 @@ static bool file_has(const char *path, const char *text) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
         Strings lines = file_lines(arena, path);
 
-        FOREACH(line, lines.items, lines.n)
-                if (strstr(*line, text))
-                        return true;
-        return false;
+        return FIND(line, lines.items, lines.n, strstr(*line, text));
 }
 
 static bool marker_is_there(const Marker *marker) {

@@ -72,10 +72,8 @@ static Strings get_list(const Service *s, const char *name, const char *element)
 static bool policy_allows(const Strings *allowed, const char *path) {
         const char *group = streq(path, RDMA_CM_NODE) ? "char-misc" : "char-infiniband_verbs";
 
-        FOREACH(entry, allowed->items, allowed->n)
-                if (streq(*entry, path) || fnmatch(*entry, group, 0) == 0)
-                        return true;
-        return false;
+        return FIND(entry, allowed->items, allowed->n,
+                    streq(*entry, path) || fnmatch(*entry, group, 0) == 0);
 }
 
 static void check_sandbox(Collector *c, const Service *s, Process *process) {
@@ -92,10 +90,11 @@ static void check_sandbox(Collector *c, const Service *s, Process *process) {
                                 denial->cause = DENIAL_PRIVATE_DEVICES;
         }
 
-        FOREACH(path, paths.items, closed ? paths.n : 0)
-                if (!policy_allows(&allowed, *path))
-                        process_deny(c, process, *path,
-                                     private ? DENIAL_PRIVATE_DEVICES : DENIAL_DEVICE_POLICY);
+        if (closed)
+                FOREACH(path, paths.items, paths.n)
+                        if (!policy_allows(&allowed, *path))
+                                process_deny(c, process, *path,
+                                             private ? DENIAL_PRIVATE_DEVICES : DENIAL_DEVICE_POLICY);
 }
 
 void process_check_sandbox(Collector *c, Process *process) {

@@ -50,6 +50,18 @@
                                   *item = item##_first ? item##_first + (n) : NULL; \
              item != item##_first && (item--, true);)
 
+/* A pointer to the first of the `n` elements for which the condition on `item` holds, or NULL. */
+#define FIND(item, array, n, condition)                    \
+        ({                                                 \
+                __typeof__(*(array)) *item##_found = NULL; \
+                FOREACH(item, array, n)                    \
+                        if (condition) {                   \
+                                item##_found = item;       \
+                                break;                     \
+                        }                                  \
+                item##_found;                              \
+        })
+
 /* Defines destructorp(), for use with _cleanup_(). */
 #define DEFINE_CLEANUP(type, destructor)            \
         static inline void destructor##p(type *p) { \

@@ -99,10 +99,7 @@ int word_find(const Words *words, const char *word) {
 }
 
 bool strings_contain(const Strings *strings, const char *s) {
-        FOREACH(item, strings->items, strings->n)
-                if (streq(*item, s))
-                        return true;
-        return false;
+        return FIND(item, strings->items, strings->n, streq(*item, s));
 }
 
 void strings_add(Arena *arena, Strings *strings, const char *s) {

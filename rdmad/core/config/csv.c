@@ -257,10 +257,7 @@ static bool csv_add_cell(Csv *csv, Value *row, Value *addresses, size_t index) {
 }
 
 static bool record_is_blank(const Record *record) {
-        FOREACH(cell, record->cells, record->n)
-                if (!isempty(*cell))
-                        return false;
-        return true;
+        return !FIND(cell, record->cells, record->n, !isempty(*cell));
 }
 
 static bool csv_add_row(Csv *csv, Value *rows) {

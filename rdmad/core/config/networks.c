@@ -46,15 +46,13 @@ static void read_routes(Reader *reader, const Value *list, NetworkSpec *network)
                 return;
 
         VALUE_FOREACH(entry, list) {
-                bool repeated = false;
                 Prefix route = {};
 
                 if (!read_subnet(reader, entry, &route) ||
                     !check_family(reader, entry, network, &route.address))
                         return;
 
-                FOREACH(other, network->routes, network->n_routes)
-                        repeated = repeated || prefix_equal(other, &route);
+                bool repeated = FIND(other, network->routes, network->n_routes, prefix_equal(other, &route));
                 if (!repeated)
                         *ARENA_APPEND(reader->arena, network->routes, network->n_routes) = route;
         }

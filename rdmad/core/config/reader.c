@@ -88,14 +88,10 @@ static const char *value_describe(Arena *arena, const Value *value) {
 }
 
 bool reader_fail_expected(Reader *reader, const Value *value, const char *format, ...) {
-        va_list ap;
-
         if (reader->failed)
                 return false;
 
-        va_start(ap, format);
-        const char *expected = arena_vprintf(reader->arena, format, ap);
-        va_end(ap);
+        const char *expected = ARENA_FORMAT(reader->arena, format);
 
         return reader_fail(reader, value, "%s\"%s\" must be %s, not %s",
                            value->is_entry ? "each entry of " : "", EXCERPT(value->key), expected,
@@ -144,10 +140,7 @@ bool reader_count_value(Reader *reader, Location at) {
 }
 
 static bool is_key(const Words *keys, const char *key) {
-        FOREACH(word, keys->words, keys->n)
-                if (streq(*word, key))
-                        return true;
-        return false;
+        return FIND(word, keys->words, keys->n, streq(*word, key));
 }
 
 bool read_group(Reader *reader, const Value *value, const Words *keys) {

@@ -77,10 +77,7 @@ void read_memlock(Reader *reader, const Value *group, Spec *spec) {
 }
 
 static bool pool_lists_node(const HugepagesSpec *pool, uint32_t node) {
-        FOREACH(listed, pool->nodes, pool->n_nodes)
-                if (*listed == node)
-                        return true;
-        return false;
+        return FIND(listed, pool->nodes, pool->n_nodes, *listed == node);
 }
 
 static NumaChoice read_numa(Reader *reader, const Value *value, HugepagesSpec *pool) {

@@ -276,13 +276,14 @@ static void on_next_hop(struct nlmsghdr *reply, void *userdata) {
                                     next_hop_name((uint32_t) netlink_number(table[NHA_ID], 0), l->arena));
         bool by_link = asked_link(l, (uint32_t) netlink_number(table[NHA_OIF], 0));
 
-        FOREACH(member, l->groups ? (const struct nexthop_grp *) nla_data(table[NHA_GROUP]) : NULL,
-                (size_t) nla_len(table[NHA_GROUP]) / sizeof(struct nexthop_grp)) {
-                const char *name = next_hop_name(member->id, l->arena);
+        if (l->groups)
+                FOREACH(member, (const struct nexthop_grp *) nla_data(table[NHA_GROUP]),
+                        (size_t) nla_len(table[NHA_GROUP]) / sizeof(struct nexthop_grp)) {
+                        const char *name = next_hop_name(member->id, l->arena);
 
-                strings_add(l->arena, &b.ways, name);
-                by_link = by_link || map_get(&l->seen, name);
-        }
+                        strings_add(l->arena, &b.ways, name);
+                        by_link = by_link || map_get(&l->seen, name);
+                }
         if (!is_asked_for(l, b.name, by_link))
                 return;
 

@@ -59,18 +59,20 @@ static bool route_concerns(const Host *host, struct nlmsghdr *event) {
                 return hops.in_scope;
 
         FOREACH(link, host->links, host->n_links)
-                FOREACH(entry, link->addresses, link->in_scope ? link->n_addresses : 0)
-                        if (prefix_overlaps(&entry->prefix, &route.destination))
+                if (link->in_scope)
+                        FOREACH(entry, link->addresses, link->n_addresses)
+                                if (prefix_overlaps(&entry->prefix, &route.destination))
+                                        return true;
+
+        if (!host->routes_omitted)
+                FOREACH(known, host->routes, host->n_routes) {
+                        const Link *link = prefix_contains(&known->destination, &route.destination.address)
+                                                   ? host_link(host, known->netdev)
+                                                   : NULL;
+
+                        if (link && link->in_scope)
                                 return true;
-
-        FOREACH(known, host->routes, host->routes_omitted ? 0 : host->n_routes) {
-                const Link *link = prefix_contains(&known->destination, &route.destination.address)
-                                           ? host_link(host, known->netdev)
-                                           : NULL;
-
-                if (link && link->in_scope)
-                        return true;
-        }
+                }
         return false;
 }
 

@@ -122,9 +122,10 @@ static void read_file(Interfaces *in, const char *path, int depth) {
 static const Stanza *find_stanza(const Interfaces *in, const char *name) {
         const Stanza *stanza = map_get(&in->stanzas, name);
 
-        FOREACH(mapping, in->mappings, stanza ? 0 : in->n_mappings)
-                if (fnmatch(mapping->name, name, 0) == 0)
-                        return mapping;
+        if (!stanza)
+                FOREACH(mapping, in->mappings, in->n_mappings)
+                        if (fnmatch(mapping->name, name, 0) == 0)
+                                return mapping;
         return stanza;
 }
 

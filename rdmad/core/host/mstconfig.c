@@ -57,9 +57,10 @@ int mstconfig_query(const Host *host, const char *pci, const Strings *names, Err
         int r;
 
         mstconfig_parse(arena, output, &table);
-        FOREACH(name, names->items, table.knobs_error ? 0 : names->n)
-                if (!function_knob(&table, *name))
-                        output = arena_printf(arena, "%s%s", output, query(host, arena, pci, *name));
+        if (!table.knobs_error)
+                FOREACH(name, names->items, names->n)
+                        if (!function_knob(&table, *name))
+                                output = arena_printf(arena, "%s%s", output, query(host, arena, pci, *name));
 
         const char *path = arena_printf(arena, CACHE_DIRECTORY "/%s", pci);
         Card card = card_at(host, pci);

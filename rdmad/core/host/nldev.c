@@ -82,23 +82,21 @@ static void on_management(struct nlmsghdr *reply, void *userdata) {
 }
 
 void nldev_observe_management(const Device *device) {
-        FOREACH(port, device->ports, device->index >= 0 ? device->n_ports : 0) {
-                struct nl_msg *message = nldev_message(RDMA_NLDEV_CMD_RES_QP_GET, 0, device);
+        if (device->index >= 0)
+                FOREACH(port, device->ports, device->n_ports) {
+                        struct nl_msg *message = nldev_message(RDMA_NLDEV_CMD_RES_QP_GET, 0, device);
 
-                nla_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, port->number);
-                nla_put_u32(message, RDMA_NLDEV_ATTR_RES_LQPN, GSI_RESOURCE_ID(port->number));
-                (void) netlink_request(NETLINK_RDMA, message, on_management, port, NULL);
-        }
+                        nla_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, port->number);
+                        nla_put_u32(message, RDMA_NLDEV_ATTR_RES_LQPN, GSI_RESOURCE_ID(port->number));
+                        (void) netlink_request(NETLINK_RDMA, message, on_management, port, NULL);
+                }
 }
 
 /* The core, the drivers and IPoIB keep queue pairs on an idle port. They are part of it, not users of it. */
 static bool is_plumbing(const char *module) {
         static const char *const modules[] = { "ib_core", "ib_ipoib", "mlx4_ib", "mlx5_ib" };
 
-        FOREACH(name, modules, ELEMENTSOF(modules))
-                if (streq(*name, module))
-                        return true;
-        return false;
+        return FIND(name, modules, ELEMENTSOF(modules), streq(*name, module));
 }
 
 static const char *owner_name(Arena *arena, int32_t pid, const char *module) {

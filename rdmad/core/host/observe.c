@@ -71,8 +71,9 @@ static int observe_network(Host *host, const ObserveOptions *options, Error *err
         if (r < 0)
                 return r;
 
-        FOREACH(link, unchanged && names.n == 0 ? unchanged->links : NULL, unchanged->n_links)
-                *ARENA_APPEND(host->arena, names.items, names.n) = link->name;
+        if (unchanged && names.n == 0)
+                FOREACH(link, unchanged->links, unchanged->n_links)
+                        *ARENA_APPEND(host->arena, names.items, names.n) = link->name;
         FOREACH(name, options->scope.names.items, options->scope.names.n)
                 *ARENA_APPEND(host->arena, names.items, names.n) = *name;
         r = links_observe(host, &names, error);

@@ -94,8 +94,10 @@ static void observe_link(Host *host, const Spec *spec, const NetworkSpec *networ
 }
 
 void reach_observe(Host *host, const Spec *spec) {
-        FOREACH(network, spec->networks, spec->self ? spec->n_networks : 0)
-                FOREACH(link, host->links, network->joined ? host->n_links : 0)
-                        if (link->in_scope && link->up && link->carrier)
-                                observe_link(host, spec, network, link);
+        if (spec->self)
+                FOREACH(network, spec->networks, spec->n_networks)
+                        if (network->joined)
+                                FOREACH(link, host->links, host->n_links)
+                                        if (link->in_scope && link->up && link->carrier)
+                                                observe_link(host, spec, network, link);
 }

@@ -42,10 +42,7 @@ static bool port_is_as_before(Host *host, const Device *device, const Port *port
         if (!known || known->mtu < 0 || port->state != known->state || port->lid != known->lid)
                 return false;
 
-        FOREACH(gid, known->gids, known->n_gids)
-                if (!sysfs_has_gid(host, SYSFS, device, port, gid))
-                        return false;
-        return true;
+        return !FIND(gid, known->gids, known->n_gids, !sysfs_has_gid(host, SYSFS, device, port, gid));
 }
 
 static void copy_verbs(Host *host, Port *port, const Port *known) {

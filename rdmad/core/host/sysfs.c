@@ -285,9 +285,10 @@ void sysfs_observe_memory(Host *host, const char *sys) {
         /* Only the figure for the whole machine leaves out what the kernel keeps for itself. */
         FOREACH(memory, host->memory, host->n_memory)
                 sum += memory->available;
-        FOREACH(memory, host->memory, sum > available ? host->n_memory : 0)
-                memory->available = (int64_t) ((double) memory->available * (double) available /
-                                               (double) sum);
+        if (sum > available)
+                FOREACH(memory, host->memory, host->n_memory)
+                        memory->available = (int64_t) ((double) memory->available * (double) available /
+                                                       (double) sum);
 }
 
 int sysfs_set_hugepages(const HugepagePool *pool, const char *count) {

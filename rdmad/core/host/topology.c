@@ -64,13 +64,11 @@ static int32_t read_width(const char *path, const char *name) {
 static bool has_representors(Arena *arena, const char *path) {
         Strings names = directory_list(arena, arena_printf(arena, "%s/net", path));
 
-        FOREACH(name, names.items, names.n)
-                if (startswith(attribute_read(arena, arena_printf(arena, "%s/net/%s", path, *name),
+        return FIND(name, names.items, names.n,
+                    startswith(attribute_read(arena, arena_printf(arena, "%s/net/%s", path, *name),
                                               "phys_port_name")
                                        ?: "",
-                               "pf"))
-                        return true;
-        return false;
+                               "pf"));
 }
 
 static void add_device(Topology *topology, Map *seen, const char *pci, PciKind kind) {

@@ -8,10 +8,7 @@
 static bool key_lists_objects(const char *key) {
         static const char *const keys[] = { "endpoints", "gids", "networks", "pkeys", "steps" };
 
-        FOREACH(known, keys, ELEMENTSOF(keys))
-                if (streq(*known, key))
-                        return true;
-        return false;
+        return FIND(known, keys, ELEMENTSOF(keys), streq(*known, key));
 }
 
 static const char *signature_of(const json_t *json, const char *key) {

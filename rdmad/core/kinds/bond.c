@@ -162,8 +162,9 @@ const Kind bond_kind = {
 };
 
 static void member_want(Wants *w, const Attachment *at) {
-        FOREACH(member, at->members.items, at->bond ? at->members.n : 0)
-                want(w, at, *member, at->bond->name);
+        if (at->bond)
+                FOREACH(member, at->members.items, at->members.n)
+                        want(w, at, *member, at->bond->name);
 }
 
 static Reading member_get(const Host *host, const char *target, Arena *arena) {
@@ -197,10 +198,7 @@ static int member_set(const Host *host, const char *target, const char *value, E
 }
 
 static bool has_left(const Link *link, const Attempt *attempts, size_t n) {
-        FOREACH(attempt, attempts, n)
-                if (attempt->result >= 0 && streq(attempt->target, link->name))
-                        return true;
-        return false;
+        return FIND(attempt, attempts, n, attempt->result >= 0 && streq(attempt->target, link->name));
 }
 
 /* A member that leaves takes its MAC with it, and no two links on a switch may have the same. */

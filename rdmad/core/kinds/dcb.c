@@ -36,8 +36,9 @@ static Reading dcb_reading(const Link *link, unsigned mask, Arena *arena) {
 static void pfc_want(Wants *w, const Attachment *at) {
         Strings links = attachment_cabled_links(at, w->arena);
 
-        FOREACH(link, links.items, at->network->pfc >= 0 ? links.n : 0)
-                want(w, at, *link, priorities_to_text(w->arena, (unsigned) at->network->pfc));
+        if (at->network->pfc >= 0)
+                FOREACH(link, links.items, links.n)
+                        want(w, at, *link, priorities_to_text(w->arena, (unsigned) at->network->pfc));
 }
 
 static const char *pfc_merge(Arena *arena, const char *a, const char *b) {
@@ -74,9 +75,10 @@ static void dscp_want(Wants *w, const Attachment *at) {
         const NetworkSpec *network = at->network;
         Strings links = attachment_cabled_links(at, w->arena);
 
-        FOREACH(link, links.items, network->dscp >= 0 && network->priority >= 0 ? links.n : 0)
-                want(w, at, arena_printf(w->arena, "%s/%d", *link, network->dscp),
-                     number_text(w->arena, network->priority));
+        if (network->dscp >= 0 && network->priority >= 0)
+                FOREACH(link, links.items, links.n)
+                        want(w, at, arena_printf(w->arena, "%s/%d", *link, network->dscp),
+                             number_text(w->arena, network->priority));
 }
 
 static unsigned mapped_priorities(const Link *link, uint32_t dscp) {

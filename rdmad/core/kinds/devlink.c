@@ -21,9 +21,10 @@ static const DevlinkParameter *find_parameter(const Host *host, const char *targ
         const PciFunction *function = host_function(host, parts.head);
         const DevlinkParameter *found = NULL;
 
-        FOREACH(parameter, function ? function->parameters : NULL, function->n_parameters)
-                if (streq(parameter->name, parts.rest) && (!found || parameter->mode < found->mode))
-                        found = parameter;
+        if (function)
+                FOREACH(parameter, function->parameters, function->n_parameters)
+                        if (streq(parameter->name, parts.rest) && (!found || parameter->mode < found->mode))
+                                found = parameter;
         return found;
 }
 
@@ -149,11 +150,12 @@ static void reinitialize(const Host *host, const char *pci, Attempt *attempts, s
         }
 
         /* A value that is left pending would read as if it were in force. */
-        FOREACH(attempt, attempts, r < 0 ? n : 0)
-                if (is_on_function(attempt, pci)) {
-                        (void) parameter_set(host, attempt->target, attempt->from, NULL);
-                        attempts_fail(attempt, 1, r, &error);
-                }
+        if (r < 0)
+                FOREACH(attempt, attempts, n)
+                        if (is_on_function(attempt, pci)) {
+                                (void) parameter_set(host, attempt->target, attempt->from, NULL);
+                                attempts_fail(attempt, 1, r, &error);
+                        }
 }
 
 static void devlink_init_finish(const Host *host, Attempt *attempts, size_t n) {

@@ -117,10 +117,8 @@ static void hugepages_want(Wants *w) {
 static const HugepagePool *find_pool(const Host *host, const char *target) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
 
-        FOREACH(pool, host->hugepages, host->n_hugepages)
-                if (streq(pool_target(arena, pool->numa_node, (uint64_t) pool->size), target))
-                        return pool;
-        return NULL;
+        return FIND(pool, host->hugepages, host->n_hugepages,
+                    streq(pool_target(arena, pool->numa_node, (uint64_t) pool->size), target));
 }
 
 static Reading hugepages_get(const Host *host, const char *target, Arena *arena) {

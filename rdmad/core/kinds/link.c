@@ -10,8 +10,9 @@ static void link_want(Wants *w, const Attachment *at) {
         if (at->network->addressing == ADDRESSING_NONE && at->network->link == LINK_INFINIBAND)
                 return;
 
-        FOREACH(member, at->members.items, at->bond ? at->members.n : 0)
-                want(w, at, *member, "up");
+        if (at->bond)
+                FOREACH(member, at->members.items, at->members.n)
+                        want(w, at, *member, "up");
         want(w, at, at->trunk, "up");
         want(w, at, at->base, "up");
         want(w, at, at->netdev, "up");

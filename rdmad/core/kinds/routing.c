@@ -41,11 +41,9 @@ static bool needs_source_routing(const Wants *w, const Attachment *at) {
         if (address_is_set(&at->network->gateway))
                 return true;
 
-        FOREACH(other, w->plan->attachments, w->plan->n_attachments)
-                if (!streq(other->netdev, at->netdev) && address_is_set(&other->address.address) &&
-                    prefix_overlaps(&other->address, &at->address))
-                        return true;
-        return false;
+        return FIND(other, w->plan->attachments, w->plan->n_attachments,
+                    !streq(other->netdev, at->netdev) && address_is_set(&other->address.address) &&
+                            prefix_overlaps(&other->address, &at->address));
 }
 
 static const char *next_hop_text(Arena *arena, const Address *gateway) {
@@ -122,10 +120,8 @@ static bool route_is_outdated(const Plan *plan, const Host *host, const char *ta
 }
 
 static bool has_address_in(const Link *link, const Prefix *subnet) {
-        FOREACH(entry, link->addresses, link->n_addresses)
-                if (prefix_contains(subnet, &entry->prefix.address))
-                        return true;
-        return false;
+        return FIND(entry, link->addresses, link->n_addresses,
+                    prefix_contains(subnet, &entry->prefix.address));
 }
 
 static void route_assess(Step *step, const Plan *plan, const Host *host) {
@@ -181,10 +177,8 @@ static Prefix rule_source(const char *target) {
 static const Rule *find_rule(const Host *host, const char *target) {
         Prefix source = rule_source(target);
 
-        FOREACH(rule, host->rules, host->n_rules)
-                if (rule->priority == RULE_PRIORITY && prefix_equal(&rule->source, &source))
-                        return rule;
-        return NULL;
+        return FIND(rule, host->rules, host->n_rules,
+                    rule->priority == RULE_PRIORITY && prefix_equal(&rule->source, &source));
 }
 
 static Reading rule_get(const Host *host, const char *target, Arena *arena) {
@@ -196,18 +190,20 @@ static Reading rule_get(const Host *host, const char *target, Arena *arena) {
 static bool rule_is_outdated(const Plan *plan, const Host *host, const char *target) {
         const Rule *rule = find_rule(host, target);
 
-        FOREACH(link, host->links, rule ? host->n_links : 0)
-                if (link_address(link, &rule->source.address))
-                        return is_settled_table(plan, rule->table);
+        if (rule)
+                FOREACH(link, host->links, host->n_links)
+                        if (link_address(link, &rule->source.address))
+                                return is_settled_table(plan, rule->table);
         return true;
 }
 
 static void rule_assess(Step *step, const Plan *plan, const Host *host) {
         Prefix source = rule_source(step->target);
 
-        FOREACH(link, host->links, streq(step->from, NONE) ? 0 : host->n_links)
-                if (link_address(link, &source.address))
-                        step_disturb(step, plan, link->name);
+        if (!streq(step->from, NONE))
+                FOREACH(link, host->links, host->n_links)
+                        if (link_address(link, &source.address))
+                                step_disturb(step, plan, link->name);
 }
 
 static int rule_set(const Host *host, const char *target, const char *value, Error *error) {

@@ -24,10 +24,8 @@ static void soft_want(Wants *w, const Attachment *at) {
 }
 
 static const Device *find_soft_device(const Host *host, const char *netdev) {
-        FOREACH(device, host->devices, host->n_devices)
-                if (device->soft && device->n_ports > 0 && streq(device->ports[0].netdev, netdev))
-                        return device;
-        return NULL;
+        return FIND(device, host->devices, host->n_devices,
+                    device->soft && device->n_ports > 0 && streq(device->ports[0].netdev, netdev));
 }
 
 static Reading soft_get(const Host *host, const char *target, Arena *arena) {

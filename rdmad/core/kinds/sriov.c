@@ -49,12 +49,13 @@ static void sriov_assess(Step *step, const Plan *plan, const Host *host) {
                           "its firmware allows %d VFs; SRIOV_EN and NUM_OF_VFS raise that after a reboot",
                           MAX(function->max_vfs, 0));
 
-        FOREACH(link, host->links, vfs > 0 ? host->n_links : 0)
-                if (streq(link->pci, function->pci) && find_bond(link, plan, host))
-                        step_refuse(
-                                step, plan,
-                                "%s is a member of %s, and VFs would keep that from being one RDMA device",
-                                link->name, find_bond(link, plan, host));
+        if (vfs > 0)
+                FOREACH(link, host->links, host->n_links)
+                        if (streq(link->pci, function->pci) && find_bond(link, plan, host))
+                                step_refuse(
+                                        step, plan,
+                                        "%s is a member of %s, and VFs would keep that from being one RDMA device",
+                                        link->name, find_bond(link, plan, host));
 
         FOREACH(other, host->functions, host->n_functions)
                 if (streq(other->physical, function->pci))

@@ -79,12 +79,13 @@ static bool fails_wait_online(const Wants *w) {
 static void takeover_want(Wants *w, const Attachment *at) {
         Strings names = list_links(at, w->arena);
 
-        FOREACH(name, names.items, at->network->manage == MANAGE_ALL ? names.n : 0) {
-                const char *reason = explain_ifupdown(w->host, *name, w->arena);
+        if (at->network->manage == MANAGE_ALL)
+                FOREACH(name, names.items, names.n) {
+                        const char *reason = explain_ifupdown(w->host, *name, w->arena);
 
-                if (reason)
-                        plan_object(w->plan, false, "%s", reason);
-        }
+                        if (reason)
+                                plan_object(w->plan, false, "%s", reason);
+                }
 
         if (!at->network->takeover || w->host->link_managers.n == 0)
                 return;

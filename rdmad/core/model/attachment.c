@@ -47,19 +47,17 @@ const Gid *port_find_gid(const Port *port, const Address *address, RoceVersion v
         }
 
         /* Kernels that tell neither type nor netdev had only v1. */
-        FOREACH(gid, port->gids, port->n_gids)
-                if (address_equal(&gid->gid, address) &&
-                    (gid->version == ROCE_UNSET ? version == ROCE_V1
-                                                : gid->version == version && streq(gid->netdev, netdev)))
-                        return gid;
-        return NULL;
+        return FIND(gid, port->gids, port->n_gids,
+                    address_equal(&gid->gid, address) &&
+                            (gid->version == ROCE_UNSET
+                                     ? version == ROCE_V1
+                                     : gid->version == version && streq(gid->netdev, netdev)));
 }
 
 static const LinkAddress *link_address_in(const Link *link, const NetworkSpec *network) {
-        FOREACH(entry, link->addresses, network->has_subnet ? link->n_addresses : 0)
-                if (prefix_contains(&network->subnet, &entry->prefix.address))
-                        return entry;
-        return NULL;
+        return network->has_subnet ? FIND(entry, link->addresses, link->n_addresses,
+                                          prefix_contains(&network->subnet, &entry->prefix.address))
+                                   : NULL;
 }
 
 /* The node's own address beats any other in the subnet, and a real port beats an overlay with that address.

@@ -16,20 +16,14 @@ Link *host_link(const Host *host, const char *name) {
         if (host->indexed)
                 return find(&host->links_by_name, name);
 
-        FOREACH(link, host->links, host->n_links)
-                if (streq(link->name, name))
-                        return link;
-        return NULL;
+        return FIND(link, host->links, host->n_links, streq(link->name, name));
 }
 
 PciFunction *host_function(const Host *host, const char *pci) {
         if (host->indexed)
                 return find(&host->functions_by_pci, pci);
 
-        FOREACH(function, host->functions, host->n_functions)
-                if (streq(function->pci, pci))
-                        return function;
-        return NULL;
+        return FIND(function, host->functions, host->n_functions, streq(function->pci, pci));
 }
 
 Link *host_link_at(const Host *host, const char *pci) {
@@ -123,11 +117,9 @@ static bool link_rests_within(const Link *upper, const Link *lower, int depth) {
                 return true;
 
         /* `lower`, or a child of it, may be a member of something further up. */
-        FOREACH(link, lower->stack->links, lower->stack->n_links)
-                if (link_descends_from(*link, lower) &&
-                    link_rests_within(upper, (*link)->master_link, depth - 1))
-                        return true;
-        return false;
+        return FIND(link, lower->stack->links, lower->stack->n_links,
+                    link_descends_from(*link, lower) &&
+                            link_rests_within(upper, (*link)->master_link, depth - 1));
 }
 
 bool link_rests_on(const Link *upper, const Link *lower) {

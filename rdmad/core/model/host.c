@@ -96,10 +96,7 @@ Link *host_link_by_index(const Host *host, uint32_t ifindex) {
                 return bsearch(&(Link){ .ifindex = ifindex }, host->links, host->n_links, sizeof(Link),
                                compare_links);
 
-        FOREACH(link, host->links, host->n_links)
-                if (link->ifindex == ifindex)
-                        return link;
-        return NULL;
+        return FIND(link, host->links, host->n_links, link->ifindex == ifindex);
 }
 
 static int compare_routes(const void *a, const void *b) {
@@ -123,17 +120,12 @@ const Route *host_route(const Host *host, const Route *key) {
 }
 
 Port *device_port(const Device *device, uint32_t number) {
-        FOREACH(port, device->ports, device->n_ports)
-                if (port->number == number)
-                        return port;
-        return NULL;
+        return FIND(port, device->ports, device->n_ports, port->number == number);
 }
 
 const LinkAddress *link_address(const Link *link, const Address *address) {
-        FOREACH(entry, link->addresses, link->n_addresses)
-                if (address_equal(&entry->prefix.address, address))
-                        return entry;
-        return NULL;
+        return FIND(entry, link->addresses, link->n_addresses,
+                    address_equal(&entry->prefix.address, address));
 }
 
 /* IPv4 first, as the frameworks have it. */
@@ -155,17 +147,13 @@ bool prefixes_share_subnet(const Prefix *a, const Prefix *b) {
 }
 
 bool link_shares_subnet(const Link *link, const Prefix *address) {
-        FOREACH(other, link->addresses, link->n_addresses)
-                if (!prefix_equal(&other->prefix, address) && prefixes_share_subnet(&other->prefix, address))
-                        return true;
-        return false;
+        return FIND(other, link->addresses, link->n_addresses,
+                    !prefix_equal(&other->prefix, address) &&
+                            prefixes_share_subnet(&other->prefix, address));
 }
 
 const FirmwareKnob *function_knob(const PciFunction *function, const char *name) {
-        FOREACH(knob, function->knobs, function->n_knobs)
-                if (strcaseeq(knob->name, name))
-                        return knob;
-        return NULL;
+        return FIND(knob, function->knobs, function->n_knobs, strcaseeq(knob->name, name));
 }
 
 /* Before Linux 5.18 the kernel does not mark its link-local address. It fills the whole lower half, where a

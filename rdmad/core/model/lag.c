@@ -20,10 +20,8 @@ size_t lag_count_devices(const Attachment *at, const Host *host) {
         size_t n = 0;
 
         FOREACH(device, host->devices, host->n_devices) {
-                bool counted = false;
-
-                FOREACH(member, at->members.items, at->members.n)
-                        counted = counted || function_device(host, member_function(host, *member)) == device;
+                bool counted = FIND(member, at->members.items, at->members.n,
+                                    function_device(host, member_function(host, *member)) == device);
                 n += counted;
         }
         return n;

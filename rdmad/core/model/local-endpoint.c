@@ -85,20 +85,20 @@ static LocalEndpoint *add_local(Builder *b, const Attachment *at, int network) {
 }
 
 static bool is_on_a_network(const Builder *b, const Link *link, const Address *address) {
-        FOREACH(local, b->items, b->n)
-                if (local->network >= 0 && local->ifindex == link->ifindex &&
-                    address_equal(&local->address.address, address))
-                        return true;
-        return false;
+        return FIND(local, b->items, b->n,
+                    local->network >= 0 && local->ifindex == link->ifindex &&
+                            address_equal(&local->address.address, address));
 }
 
 /* Of a partition that the table holds twice, the full membership. */
 static const Pkey *port_find_partition(const Port *port, uint16_t wanted) {
         const Pkey *found = NULL;
 
-        FOREACH(pkey, port->pkeys, wanted ? port->n_pkeys : 0)
-                if (((pkey->pkey ^ wanted) & PKEY_BASE_MASK) == 0 && (!found || pkey->pkey > found->pkey))
-                        found = pkey;
+        if (wanted)
+                FOREACH(pkey, port->pkeys, port->n_pkeys)
+                        if (((pkey->pkey ^ wanted) & PKEY_BASE_MASK) == 0 &&
+                            (!found || pkey->pkey > found->pkey))
+                                found = pkey;
         return found;
 }
 

@@ -33,10 +33,8 @@ bool endpoint_is_open(const Roster *roster, const Endpoint *endpoint) {
 }
 
 static const PeerEndpoint *peer_record_find(const PeerRecord *peer_record, const char *network) {
-        FOREACH(endpoint, peer_record->endpoints, peer_record->n_endpoints)
-                if (strcaseeq(endpoint->network, network))
-                        return endpoint;
-        return NULL;
+        return FIND(endpoint, peer_record->endpoints, peer_record->n_endpoints,
+                    strcaseeq(endpoint->network, network));
 }
 
 /* As for an address that the file gives. */

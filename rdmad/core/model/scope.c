@@ -58,9 +58,10 @@ ShortText scope_digest(const Scope *scope) {
 
         if (spec && !spec->self)
                 hash = hash_bytes(hash, &spec->roster.digest, sizeof(spec->roster.digest));
-        FOREACH(network, spec ? spec->networks : NULL, spec->n_networks)
-                if (is_found_by_address(network))
-                        hash = hash_bytes(hash, &network->subnet, sizeof(network->subnet));
+        if (spec)
+                FOREACH(network, spec->networks, spec->n_networks)
+                        if (is_found_by_address(network))
+                                hash = hash_bytes(hash, &network->subnet, sizeof(network->subnet));
 
         snprintf(t.text, sizeof(t.text), "%016" PRIx64, hash);
         return t;
@@ -69,9 +70,10 @@ ShortText scope_digest(const Scope *scope) {
 bool scope_has_address(const Scope *scope, const Address *address) {
         const Spec *spec = scope->spec;
 
-        FOREACH(network, spec ? spec->networks : NULL, spec->n_networks)
-                if (is_found_by_address(network) && prefix_contains(&network->subnet, address))
-                        return true;
+        if (spec)
+                FOREACH(network, spec->networks, spec->n_networks)
+                        if (is_found_by_address(network) && prefix_contains(&network->subnet, address))
+                                return true;
         return spec && !spec->self && roster_find_address(&spec->roster, address);
 }
 

@@ -16,17 +16,11 @@ void spec_free(Spec *spec) {
 }
 
 const BondSpec *spec_find_bond(const Spec *spec, const char *name) {
-        FOREACH(bond, spec->bonds, spec->n_bonds)
-                if (streq(bond->name, name))
-                        return bond;
-        return NULL;
+        return FIND(bond, spec->bonds, spec->n_bonds, streq(bond->name, name));
 }
 
 const NetworkSpec *spec_find_network(const Spec *spec, const char *name) {
-        FOREACH(network, spec->networks, spec->n_networks)
-                if (strcaseeq(network->name, name))
-                        return network;
-        return NULL;
+        return FIND(network, spec->networks, spec->n_networks, strcaseeq(network->name, name));
 }
 
 const char *named_value_find(const NamedValue *values, size_t n, const char *name) {

@@ -136,10 +136,7 @@ const char *summary_rdma_core(Arena *arena) {
 }
 
 const SummaryNetwork *summary_network(const Summary *summary, const char *name) {
-        FOREACH(network, summary->networks, summary->n_networks)
-                if (strcaseeq(network->name, name))
-                        return network;
-        return NULL;
+        return FIND(network, summary->networks, summary->n_networks, strcaseeq(network->name, name));
 }
 
 json_t *summary_to_json(const Summary *summary) {

@@ -9,10 +9,8 @@ bool node_filter_passes(const NodeFilter *filter, const Roster *roster, const No
 }
 
 const NetworkStatus *table_status(const Table *table, const char *network) {
-        FOREACH(status, table->statuses, table->n_statuses)
-                if (strcaseeq(status->at.network->name, network))
-                        return status;
-        return NULL;
+        return FIND(status, table->statuses, table->n_statuses,
+                    strcaseeq(status->at.network->name, network));
 }
 
 const char *table_node_state(const Table *table, const Node *node) {

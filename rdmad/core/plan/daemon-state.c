@@ -55,8 +55,6 @@ ProblemCause problem_cause(const SettingProblem *problem) {
 
 const SettingProblem *daemon_state_find_problem(const DaemonState *daemon_state, const Kind *kind,
                                                 const char *target) {
-        FOREACH(problem, daemon_state->problems, daemon_state->n_problems)
-                if (streq(problem->kind, kind->name) && streq(problem->target, target))
-                        return problem;
-        return NULL;
+        return FIND(problem, daemon_state->problems, daemon_state->n_problems,
+                    streq(problem->kind, kind->name) && streq(problem->target, target));
 }

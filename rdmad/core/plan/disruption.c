@@ -18,17 +18,13 @@ typedef struct Guard {
 } Guard;
 
 static _printf_(3, 4) void add_user(Guard *g, Harm harm, const char *format, ...) {
-        va_list ap;
-
         g->step->harms |= harm;
         if (g->step->users.n >= USERS_NAMED_MAX) {
                 g->unnamed++;
                 return;
         }
 
-        va_start(ap, format);
-        strings_add(g->plan->arena, &g->step->users, arena_vprintf(g->plan->arena, format, ap));
-        va_end(ap);
+        strings_add(g->plan->arena, &g->step->users, ARENA_FORMAT(g->plan->arena, format));
 }
 
 static unsigned losses_of(const Guard *g, const Link *link) {
@@ -59,12 +55,10 @@ static bool disturbs_port(const Guard *g, const Device *device, const Port *port
 
         /* Under a hardware LAG the port names one member and uses them all, so a member counts through its
          * master. */
-        FOREACH(link, own->stack->links, own->stack->n_links)
-                if (disturbs_link(g, *link) &&
-                    (link_rests_on(own, *link) || link_rests_on((*link)->master_link, own) ||
-                     (!is_idle_child(*link) && link_rests_on(*link, own))))
-                        return true;
-        return false;
+        return FIND(link, own->stack->links, own->stack->n_links,
+                    disturbs_link(g, *link) &&
+                            (link_rests_on(own, *link) || link_rests_on((*link)->master_link, own) ||
+                             (!is_idle_child(*link) && link_rests_on(*link, own))));
 }
 
 /* They hold a device for a moment, or let go of it when asked. */
@@ -158,11 +152,10 @@ static bool loses_way_to(unsigned losses, const Address *destination) {
 }
 
 static bool loses_source(const Guard *g, const Route *route) {
-        FOREACH(link, g->host->links, address_is_set(&route->source) ? g->host->n_links : 0)
-                if (link_address(link, &route->source) &&
-                    step_takes_address(g->step, losses_of(g, link), link, &route->source))
-                        return true;
-        return false;
+        return address_is_set(&route->source) &&
+               FIND(link, g->host->links, g->host->n_links,
+                    link_address(link, &route->source) &&
+                            step_takes_address(g->step, losses_of(g, link), link, &route->source));
 }
 
 static void find_routes(Guard *g) {
@@ -219,8 +212,9 @@ static void find_link_state(Guard *g, const Link *link, unsigned losses) {
                     (neighbour->proxy && (losses & LOSS_NEXT_HOPS)))
                         add_user(g, HARM_FOREIGN_STATE, "the neighbour %s on %s",
                                  ADDRESS_TEXT(&neighbour->address), link->name);
-        FOREACH(next_hop, link->next_hops, losses & LOSS_NEXT_HOPS ? link->n_next_hops : 0)
-                add_user(g, HARM_FOREIGN_STATE, "the next hop %u on %s", next_hop->id, link->name);
+        if (losses & LOSS_NEXT_HOPS)
+                FOREACH(next_hop, link->next_hops, link->n_next_hops)
+                        add_user(g, HARM_FOREIGN_STATE, "the next hop %u on %s", next_hop->id, link->name);
 }
 
 void step_find_users(Step *step, const Plan *plan, const Host *host) {

@@ -37,11 +37,7 @@ Reading reading_without_link(const char *target, Arena *arena) {
 }
 
 Reading reading_unavailable(Arena *arena, const char *format, ...) {
-        va_list ap;
-
-        va_start(ap, format);
-        Reading reading = { .why = arena_vprintf(arena, format, ap) };
-        va_end(ap);
+        Reading reading = { .why = ARENA_FORMAT(arena, format) };
         return reading;
 }
 
@@ -62,9 +58,10 @@ Strings attempts_list_heads(const Attempt *attempts, size_t n, Arena *arena) {
 }
 
 void attempts_fail(Attempt *attempts, size_t n, int result, const Error *error) {
-        FOREACH(attempt, attempts, result < 0 ? n : 0)
-                if (attempt->result >= 0) {
-                        attempt->result = result;
-                        attempt->error = *error;
-                }
+        if (result < 0)
+                FOREACH(attempt, attempts, n)
+                        if (attempt->result >= 0) {
+                                attempt->result = result;
+                                attempt->error = *error;
+                        }
 }

@@ -162,11 +162,9 @@ Plan *plan_build(const Spec *spec, const Host *host, const Ledger *ledger) {
 
 Plan *plan_build_live(const Spec *spec, Host *host, const Ledger *ledger) {
         Plan *plan = plan_build(spec, host, ledger);
-        bool disturbs = false;
         Error error;
 
-        FOREACH(step, plan->steps, plan->n_steps)
-                disturbs = disturbs || step->disturbs.n > 0;
+        bool disturbs = FIND(step, plan->steps, plan->n_steps, step->disturbs.n > 0);
         if (!disturbs || host->users_known || host_observe_users(host, &error) < 0)
                 return plan;
 
@@ -199,12 +197,14 @@ int plan_check(const Plan *plan, bool force, Error *error) {
                 if (!objection->yields_to_force)
                         return error_set(error, -EINVAL, "%s", objection->reason);
 
-        FOREACH(step, plan->steps, force ? 0 : plan->n_steps)
-                if (step->users.n > 0 && step->hold != HOLD_WAITING)
-                        return error_set(error, -EBUSY,
-                                         "changing %s %s from %s to %s would disturb %s; --force goes ahead",
-                                         step->kind->name, step->target, step->from, step->to,
-                                         list_users(step, plan->arena));
+        if (!force)
+                FOREACH(step, plan->steps, plan->n_steps)
+                        if (step->users.n > 0 && step->hold != HOLD_WAITING)
+                                return error_set(
+                                        error, -EBUSY,
+                                        "changing %s %s from %s to %s would disturb %s; --force goes ahead",
+                                        step->kind->name, step->target, step->from, step->to,
+                                        list_users(step, plan->arena));
 
         if (plan->n_objections > 0 && !force)
                 return error_set(error, -EBUSY, "%s; --force goes ahead", plan->objections->reason);

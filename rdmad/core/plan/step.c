@@ -63,11 +63,7 @@ const Setting *plan_find_setting(const Plan *plan, const Kind *kind, const char 
 }
 
 void plan_object(Plan *plan, bool yields_to_force, const char *format, ...) {
-        va_list ap;
-
-        va_start(ap, format);
-        const char *reason = arena_vprintf(plan->arena, format, ap);
-        va_end(ap);
+        const char *reason = ARENA_FORMAT(plan->arena, format);
 
         *ARENA_APPEND(plan->arena, plan->objections, plan->n_objections) = (Objection){ reason,
                                                                                         yields_to_force };
@@ -82,19 +78,11 @@ void step_hold(Step *step, Hold hold, const char *reason) {
 }
 
 void step_wait(Step *step, const Plan *plan, const char *format, ...) {
-        va_list ap;
-
-        va_start(ap, format);
-        step_hold(step, HOLD_WAITING, arena_vprintf(plan->arena, format, ap));
-        va_end(ap);
+        step_hold(step, HOLD_WAITING, ARENA_FORMAT(plan->arena, format));
 }
 
 void step_refuse(Step *step, const Plan *plan, const char *format, ...) {
-        va_list ap;
-
-        va_start(ap, format);
-        step_hold(step, HOLD_REFUSED, arena_vprintf(plan->arena, format, ap));
-        va_end(ap);
+        step_hold(step, HOLD_REFUSED, ARENA_FORMAT(plan->arena, format));
 }
 
 bool step_follow(Step *step, const Plan *plan, const Kind *kind, const char *target) {

@@ -39,10 +39,7 @@ void want_kept(Wants *w, const char *target) {
 }
 
 static bool bond_carries_network(const Plan *plan, const BondSpec *bond) {
-        FOREACH(at, plan->attachments, plan->n_attachments)
-                if (at->bond == bond)
-                        return true;
-        return false;
+        return FIND(at, plan->attachments, plan->n_attachments, at->bond == bond);
 }
 
 /* A bond that carries no network is brought up as if it had one that asks for nothing. */
@@ -85,7 +82,8 @@ void plan_collect_wants(Plan *plan, const Spec *spec, const Host *host, const Le
 
                 if (w.kind->want)
                         w.kind->want(&w);
-                FOREACH(at, linked, w.kind->want_for ? n_linked : 0)
-                        w.kind->want_for(&w, at);
+                if (w.kind->want_for)
+                        FOREACH(at, linked, n_linked)
+                                w.kind->want_for(&w, at);
         }
 }

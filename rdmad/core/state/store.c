@@ -110,17 +110,18 @@ int store_read_in_force(const DaemonState *daemon_state, const char *node, Files
         int r;
 
         /* The later two stand in while the daemon cannot write the others. */
-        FOREACH(slot, slots, daemon_state->digest ? ELEMENTSOF(slots) : 0) {
-                _cleanup_(files_done) Files files = {};
+        if (daemon_state->digest)
+                FOREACH(slot, slots, ELEMENTSOF(slots)) {
+                        _cleanup_(files_done) Files files = {};
 
-                if ((*slot == SLOT_TRIAL && !daemon_state->on_trial) ||
-                    store_read(*slot, node, &files, NULL) < 0 ||
-                    sources_digest(files.sources) != strtoull(daemon_state->digest, NULL, 16))
-                        continue;
+                        if ((*slot == SLOT_TRIAL && !daemon_state->on_trial) ||
+                            store_read(*slot, node, &files, NULL) < 0 ||
+                            sources_digest(files.sources) != strtoull(daemon_state->digest, NULL, 16))
+                                continue;
 
-                SWAP(*ret, files);
-                return 0;
-        }
+                        SWAP(*ret, files);
+                        return 0;
+                }
 
         /* The notes are of a moment ago, or there are none. */
         r = store_read(SLOT_CURRENT, node, ret, error);

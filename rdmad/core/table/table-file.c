@@ -288,10 +288,8 @@ static bool rows_are_sound(const Roster *roster) {
                 if (endpoint->network >= roster->n_networks || endpoint->gid > roster->n_gids)
                         return false;
 
-        FOREACH(network, roster->networks, roster->n_networks)
-                if (network->name >= roster->n_strings || network->link > LINK_IP)
-                        return false;
-        return true;
+        return !FIND(network, roster->networks, roster->n_networks,
+                     network->name >= roster->n_strings || network->link > LINK_IP);
 }
 
 static bool roster_is_sound(const Roster *roster) {

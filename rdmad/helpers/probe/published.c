@@ -54,11 +54,9 @@ static int load_table(Published *p) {
 }
 
 static bool is_own_address(const Published *p, size_t network, const Address *address) {
-        FOREACH(own, p->table.learned, p->table.n_learned)
-                if (p->roster.endpoints[own->endpoint].network == network &&
-                    address_equal(&own->address, address))
-                        return true;
-        return false;
+        return FIND(own, p->table.learned, p->table.n_learned,
+                    p->roster.endpoints[own->endpoint].network == network &&
+                            address_equal(&own->address, address));
 }
 
 static bool etcd_has_address(const Published *p, size_t network, const Address *address) {
@@ -94,11 +92,9 @@ const LocalEndpoint *published_find_local(Published *p, const Address *own, cons
         if (!address_is_set(own) || !address_is_set(remote) || load_table(p) < 0)
                 return NULL;
 
-        FOREACH(local, p->table.locals.items, p->table.locals.n)
-                if (local->network >= 0 && address_equal(&local->address.address, own) &&
-                    table_has_address(p, (size_t) local->network, remote))
-                        return local;
-        return NULL;
+        return FIND(local, p->table.locals.items, p->table.locals.n,
+                    local->network >= 0 && address_equal(&local->address.address, own) &&
+                            table_has_address(p, (size_t) local->network, remote));
 }
 
 /* The rails have no verdicts, of which a summary takes no notice. */
