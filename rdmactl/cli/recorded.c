@@ -10,25 +10,26 @@
 #include "model/spec-json.h"
 #include "rdmactl/cli/recorded.h"
 
-const Field settings_fields[] = {
-        { "link", .text = TEXT_KEYWORD },
-        { "manage", .text = TEXT_KEYWORD },
-        { "roce", .text = TEXT_KEYWORD },
-        { "soft", .text = TEXT_KEYWORD },
-        { "mode", .text = TEXT_KEYWORD },
-        { "lacp_rate", .text = TEXT_KEYWORD },
-        { "xmit_hash_policy", .text = TEXT_KEYWORD },
-        { "limit", .text = TEXT_KEYWORD },
-        { "hugepages", .text = TEXT_KEYWORD },
-        { "driver", .text = TEXT_KEYWORD },
-        { "mstconfig", .text = TEXT_KEYWORD },
-        { "devlink", .text = TEXT_KEYWORD },
-        { "modules", .text = TEXT_KEYWORD },
-        { "profiles", .text = TEXT_KEYWORD },
-        { "name", .text = TEXT_LABEL },
-        { "units", .text = TEXT_LABEL },
-        {},
-};
+#define KEYWORD(key) \
+        { (key), .text = TEXT_KEYWORD }
+
+const Field settings_fields[] = { KEYWORD("link"),
+                                  KEYWORD("manage"),
+                                  KEYWORD("roce"),
+                                  KEYWORD("soft"),
+                                  KEYWORD("mode"),
+                                  KEYWORD("lacp_rate"),
+                                  KEYWORD("xmit_hash_policy"),
+                                  KEYWORD("limit"),
+                                  KEYWORD("hugepages"),
+                                  KEYWORD("driver"),
+                                  KEYWORD("mstconfig"),
+                                  KEYWORD("devlink"),
+                                  KEYWORD("modules"),
+                                  KEYWORD("profiles"),
+                                  { "name", .text = TEXT_LABEL },
+                                  { "units", .text = TEXT_LABEL },
+                                  {} };
 
 const char *config_quote(Arena *arena, const char *text) {
         char *quoted = arena_alloc(arena, 4 * strlen(text) + 3), *p = quoted;

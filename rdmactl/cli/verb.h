@@ -22,6 +22,8 @@ typedef struct Options {
 typedef struct Args Args;
 
 /* The sections of the help. */
+#define OPTIONS(...) ((const Option[]){ __VA_ARGS__, {} })
+
 typedef enum VerbGroup {
         GROUP_LOOK,
         GROUP_CONFIGURE,

@@ -118,19 +118,17 @@ CheckedPorts checked_ports_find(const View *view, Arena *arena) {
                         add_checked(&ports, at, true, arena);
         bool any_configured = ports.n > 0;
 
-        FOREACH(device, view->host->devices, view->host->n_devices)
-                FOREACH(port, device->ports, device->n_ports) {
-                        if (port_is_covered(&ports, port) ||
-                            fold_if_idle(&ports, view->host, device, port, arena))
-                                continue;
+        FOREACH_PORT(device, port, view->host) {
+                if (port_is_covered(&ports, port) || fold_if_idle(&ports, view->host, device, port, arena))
+                        continue;
 
-                        Attachment at = attach_port(view, device, port, arena);
-                        /* Of a bond's members, the one that works stands for it. */
-                        if (at.members.n > 0)
-                                at = attachment_find(view->spec, at.network, view->host, arena);
-                        if (at.port)
-                                add_checked(&ports, &at, false, arena);
-                }
+                Attachment at = attach_port(view, device, port, arena);
+                /* Of a bond's members, the one that works stands for it. */
+                if (at.members.n > 0)
+                        at = attachment_find(view->spec, at.network, view->host, arena);
+                if (at.port)
+                        add_checked(&ports, &at, false, arena);
+        }
 
         FOREACH(checked, ports.items, ports.n) {
                 any_active = any_active || checked_is_active(checked);

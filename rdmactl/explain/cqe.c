@@ -184,17 +184,14 @@ static const char *cqe_operation(const Cqe *cqe) {
 }
 
 json_t *cqe_to_json(const Cqe *cqe) {
-        json_t *json = json_object();
-
-        json_put(json, "side", json_text(cqe->responder ? "responder" : "requester"));
-        json_put(json, "syndrome", json_integer(cqe->syndrome));
-        json_put(json, "vendor_syndrome", json_integer(cqe->vendor_syndrome));
-        json_put(json, "hardware_syndrome", json_integer(cqe->hardware_syndrome));
-        json_put(json, "qp", json_integer(cqe->qp));
-        json_put(json, "opcode", json_number_or_null(!cqe->responder, cqe->opcode));
-        json_put(json, "operation", json_text(cqe_operation(cqe)));
-        json_put(json, "wqe_counter", json_integer(cqe->wqe_counter));
-        return json;
+        return JSON_OF({ "side", json_text(cqe->responder ? "responder" : "requester") },
+                       { "syndrome", json_integer(cqe->syndrome) },
+                       { "vendor_syndrome", json_integer(cqe->vendor_syndrome) },
+                       { "hardware_syndrome", json_integer(cqe->hardware_syndrome) },
+                       { "qp", json_integer(cqe->qp) },
+                       { "opcode", json_number_or_null(!cqe->responder, cqe->opcode) },
+                       { "operation", json_text(cqe_operation(cqe)) },
+                       { "wqe_counter", json_integer(cqe->wqe_counter) });
 }
 
 const char *cqe_describe(const Cqe *cqe, Arena *arena) {

@@ -82,17 +82,16 @@ static void try_gid_index(const Court *court, Judgement *judgement) {
         size_t n_ports = 0, n_faulty = 0, n_cleared = 0;
         Judgement last = *judgement;
 
-        FOREACH(device, court->host->devices, court->host->n_devices)
-                FOREACH(port, device->ports, device->n_ports) {
-                        if (port->state != PORT_ACTIVE ||
-                            (!isempty(clues->device.text) && !streq(clues->device.text, device->name)))
-                                continue;
+        FOREACH_PORT(device, port, court->host) {
+                if (port->state != PORT_ACTIVE ||
+                    (!isempty(clues->device.text) && !streq(clues->device.text, device->name)))
+                        continue;
 
-                        last = *judgement;
-                        n_ports++;
-                        n_faulty += try_slot(court, device, port, &last);
-                        n_cleared += last.ruling == RULING_RULED_OUT;
-                }
+                last = *judgement;
+                n_ports++;
+                n_faulty += try_slot(court, device, port, &last);
+                n_cleared += last.ruling == RULING_RULED_OUT;
+        }
 
         if (n_ports == 0)
                 judgement->evidence = "the port that the program used is not active on this node";

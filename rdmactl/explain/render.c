@@ -15,37 +15,28 @@ static json_t *number_to_json(int64_t number) {
 }
 
 static json_t *firmware_to_json(const Symptom *symptom) {
-        json_t *json = json_object();
-
-        json_put(json, "command", json_text(isempty(symptom->command.text) ? NULL : symptom->command.text));
-        json_put(json, "status", number_to_json(symptom->code));
-        json_put(json, "syndrome", number_to_json(symptom->syndrome));
-        return json;
+        return JSON_OF(
+                { "command", json_text(isempty(symptom->command.text) ? NULL : symptom->command.text) },
+                { "status", number_to_json(symptom->code) },
+                { "syndrome", number_to_json(symptom->syndrome) });
 }
 
 json_t *sighting_to_json(const Sighting *sighting) {
-        json_t *json = json_object();
-
-        json_put(json, "id", json_text(sighting->symptom.fault->id));
-        json_put(json, "file", json_text(sighting->file));
-        json_put(json, "line", json_integer((json_int_t) sighting->line));
-        json_put(json, "text", json_text(sighting->text));
-        json_put(json, "count", json_integer((json_int_t) sighting->count));
-        return json;
+        return JSON_OF(
+                { "id", json_text(sighting->symptom.fault->id) }, { "file", json_text(sighting->file) },
+                { "line", json_integer((json_int_t) sighting->line) }, { "text", json_text(sighting->text) },
+                { "count", json_integer((json_int_t) sighting->count) });
 }
 
 static json_t *judgement_to_json(const Judgement *judgement) {
         const Finding *finding = judgement->finding;
-        json_t *json = json_object();
 
-        json_put(json, "id", json_text(finding ? finding->id : judgement->cause->id));
-        json_put(json, "verdict", json_text(word_of(&ruling_words, (int) judgement->ruling)));
-        json_put(json, "summary", json_text(judgement->summary));
-        json_put(json, "when", json_text(judgement->cause->when));
-        json_put(json, "evidence", json_text(judgement->evidence));
-        json_put(json, "fix", json_text(judgement->fix));
-        json_put(json, "command", json_text(finding ? finding->command : NULL));
-        return json;
+        return JSON_OF({ "id", json_text(finding ? finding->id : judgement->cause->id) },
+                       { "verdict", json_text(word_of(&ruling_words, (int) judgement->ruling)) },
+                       { "summary", json_text(judgement->summary) },
+                       { "when", json_text(judgement->cause->when) },
+                       { "evidence", json_text(judgement->evidence) }, { "fix", json_text(judgement->fix) },
+                       { "command", json_text(finding ? finding->command : NULL) });
 }
 
 json_t *explanation_to_json(const Explanation *explanation) {

@@ -147,27 +147,26 @@ int comparison_of_cluster(const View *view, const Selection *selection, Arena *a
 
 /* Without a configuration there are no networks, and the ports stand in for them. */
 static void add_ports(Summary *summary, const Host *host, Arena *arena) {
-        FOREACH(device, host->devices, host->n_devices)
-                FOREACH(port, device->ports, device->n_ports) {
-                        const Link *link = host_link(host, port->netdev);
-                        bool has[ROCE_V2 + 1] = {};
+        FOREACH_PORT(device, port, host) {
+                const Link *link = host_link(host, port->netdev);
+                bool has[ROCE_V2 + 1] = {};
 
-                        if (port->layer == LAYER_ETHERNET)
-                                FOREACH(gid, port->gids, port->n_gids)
-                                        has[gid->version] = true;
+                if (port->layer == LAYER_ETHERNET)
+                        FOREACH(gid, port->gids, port->n_gids)
+                                has[gid->version] = true;
 
-                        const char *with_v2 = has[ROCE_V1] ? "v1,v2" : "v2";
-                        const char *without_v2 = has[ROCE_V1] ? "v1" : NULL;
-                        *ARENA_APPEND(arena, summary->networks, summary->n_networks) = (SummaryNetwork){
-                                .name = arena_printf(arena, "%.48s/%u", device->name, port->number),
-                                .mtu = port->mtu,
-                                .link_mtu = link ? (int32_t) link->mtu : -1,
-                                .roce = port->cm_version,
-                                .gid_types = has[ROCE_V2] ? with_v2 : without_v2,
-                                .traffic_class = port->cm_tos,
-                                .firmware = arena_strdup(arena, device->firmware),
-                        };
-                }
+                const char *with_v2 = has[ROCE_V1] ? "v1,v2" : "v2";
+                const char *without_v2 = has[ROCE_V1] ? "v1" : NULL;
+                *ARENA_APPEND(arena, summary->networks, summary->n_networks) = (SummaryNetwork){
+                        .name = arena_printf(arena, "%.48s/%u", device->name, port->number),
+                        .mtu = port->mtu,
+                        .link_mtu = link ? (int32_t) link->mtu : -1,
+                        .roce = port->cm_version,
+                        .gid_types = has[ROCE_V2] ? with_v2 : without_v2,
+                        .traffic_class = port->cm_tos,
+                        .firmware = arena_strdup(arena, device->firmware),
+                };
+        }
 }
 
 static int add_snapshot(Comparison *comparison, Args args, const char *file, Map *names, Error *error) {

@@ -109,19 +109,16 @@ const char *probe_outcome(const Probe *probe, Arena *arena) {
 json_t *probe_to_json(const Probe *probe, Arena *arena) {
         const LocalEndpoint *local = probe->path.local;
         bool failed = probe->state == PROBE_FAILED;
-        json_t *json = json_object();
 
-        json_put(json, "peer", json_text(probe->peer));
-        json_put(json, "network", json_text(probe->network));
-        json_put(json, "ok", probe->state == PROBE_SKIPPED ? json_null() : json_boolean(!failed));
-        json_put(json, "failed_step",
-                 json_text(failed ? word_of(&probe_step_words, (int) probe->step) : NULL));
-        json_put(json, "latency_us", json_number_or_null(probe->latency >= 0, probe->latency));
-        json_put(json, "cause", json_text(word_of(&cause_words, (int) probe->cause)));
-        json_put(json, "evidence", json_text(failed ? probe->evidence : NULL));
-        json_put(json, "reason", json_text(probe_explain(probe, arena)));
-        json_put(json, "peer_address", json_address(&probe->path.peer_address));
-        json_put(json, "path_mtu", json_number_or_null(local->mtu >= 0, local->mtu));
-        json_put(json, "peer_mtu", json_number_or_null(probe->peer_mtu > 0, probe->peer_mtu));
-        return json;
+        return JSON_OF(
+                { "peer", json_text(probe->peer) }, { "network", json_text(probe->network) },
+                { "ok", probe->state == PROBE_SKIPPED ? json_null() : json_boolean(!failed) },
+                { "failed_step", json_text(failed ? word_of(&probe_step_words, (int) probe->step) : NULL) },
+                { "latency_us", json_number_or_null(probe->latency >= 0, probe->latency) },
+                { "cause", json_text(word_of(&cause_words, (int) probe->cause)) },
+                { "evidence", json_text(failed ? probe->evidence : NULL) },
+                { "reason", json_text(probe_explain(probe, arena)) },
+                { "peer_address", json_address(&probe->path.peer_address) },
+                { "path_mtu", json_number_or_null(local->mtu >= 0, local->mtu) },
+                { "peer_mtu", json_number_or_null(probe->peer_mtu > 0, probe->peer_mtu) });
 }

@@ -158,13 +158,10 @@ DEFINE_VERB(apply) = {
                 "Has the daemon read " CONFIG_FILE " and make the node match it. If a step fails, the node\n"
                 "goes back to its previous configuration. A step that has to wait, as for a NIC that is not\n"
                 "there yet, is no failure. It needs root.",
-        .options =
-                (const Option[]){
-                        { "confirm", "SECONDS", "Go back after this time, unless `rdmactl confirm` is run" },
-                        { "dry-run", NULL, "Show the steps and exit as apply would, but change nothing" },
-                        FORCE_OPTION,
-                        {},
-                },
+        .options = OPTIONS({ "confirm", "SECONDS",
+                             "Go back after this time, unless `rdmactl confirm` is run" },
+                           { "dry-run", NULL, "Show the steps and exit as apply would, but change nothing" },
+                           FORCE_OPTION),
         .run = apply_run,
 };
 
@@ -195,6 +192,6 @@ DEFINE_VERB(rollback) = {
                 "Undoes the apply that awaits confirmation, or else goes back to the configuration before the\n"
                 "present one. The file in /etc stays as it is, and is passed over until it is changed or applied\n"
                 "again. Firmware is not put back. It needs root.",
-        .options = (const Option[]){ FORCE_OPTION, {} },
+        .options = OPTIONS(FORCE_OPTION),
         .run = rollback_run,
 };

@@ -96,7 +96,7 @@ DEFINE_VERB(check) = {
         .description =
                 "Validates FILE, or " CONFIG_FILE ", for every node of the cluster. It looks at no\n"
                 "hardware, so it runs anywhere. A file called rdmad.conf is read with the conf.d beside it.",
-        .options = (const Option[]){ { "node", "NAME", "Print what that node would get" }, {} },
+        .options = OPTIONS({ "node", "NAME", "Print what that node would get" }),
         .max_operands = 1,
         .reads_node = true,
         .run = check_run,

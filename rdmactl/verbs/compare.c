@@ -134,12 +134,8 @@ DEFINE_VERB(compare) = {
                 "Groups the nodes by configuration, kernel, rdma-core and limits, and on each network by MTU,\n"
                 "GID types, traffic class and firmware. The facts come from etcd, else from probes; or from the\n"
                 "snapshots given. The exit status is 1 if a node differs or is missing.",
-        .options =
-                (const Option[]){
-                        { "role", "ROLE", "Only the nodes with this role" },
-                        { "all", NULL, "Also show what all agree on" },
-                        {},
-                },
+        .options = OPTIONS({ "role", "ROLE", "Only the nodes with this role" },
+                           { "all", NULL, "Also show what all agree on" }),
         .max_operands = UINT_MAX,
         .reads_node = true,
         .run = compare_run,

@@ -39,16 +39,15 @@ static json_t *fold_idle_vfs(const json_t *ports, const Host *host, Arena *arena
         size_t *counts = arena_alloc(arena, host->n_functions * sizeof(size_t)), i = 0;
         json_t *shown = json_array(), *entry;
 
-        FOREACH(device, host->devices, host->n_devices)
-                FOREACH(port, device->ports, device->n_ports) {
-                        const PciFunction *owner = idle_vf_find_owner(host, device, port);
+        FOREACH_PORT(device, port, host) {
+                const PciFunction *owner = idle_vf_find_owner(host, device, port);
 
-                        entry = json_array_get(ports, i++);
-                        if (owner && json_array_size(json_object_get(entry, "networks")) == 0)
-                                counts[owner - host->functions]++;
-                        else
-                                json_push(shown, json_incref(entry));
-                }
+                entry = json_array_get(ports, i++);
+                if (owner && json_array_size(json_object_get(entry, "networks")) == 0)
+                        counts[owner - host->functions]++;
+                else
+                        json_push(shown, json_incref(entry));
+        }
 
         json_array_foreach(shown, i, entry) {
                 const PciFunction *function = host_function(host, json_get_text(entry, "pci"));
@@ -159,8 +158,7 @@ DEFINE_VERB(devices) = {
         .description =
                 "Lists every port of every RDMA device, also of those that libibverbs cannot open.\n"
                 "Idle virtual functions share one row under their physical function; --json lists each.",
-        .options = (const Option[]){ { "gids", NULL, "Add the GID table, with each network's entry marked" },
-                                     {} },
+        .options = OPTIONS({ "gids", NULL, "Add the GID table, with each network's entry marked" }),
         .reads_node = true,
         .run = devices_run,
 };

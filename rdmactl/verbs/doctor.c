@@ -9,17 +9,13 @@
 #define INDENT "         "
 
 static json_t *finding_to_json(const Finding *finding) {
-        json_t *json = json_object();
-
-        json_put(json, "id", json_text(finding->id));
-        json_put(json, "severity", json_text(word_of(&severity_words, (int) finding->severity)));
-        json_put(json, "summary", json_text(finding->summary));
-        json_put(json, "evidence", json_text(finding->evidence));
-        json_put(json, "fix", json_text(finding->fix));
-        json_put(json, "command", json_text(finding->command));
-        json_put(json, "remedy", json_text(word_of(&remedy_words, (int) finding->remedy)));
-        json_put(json, "profile", json_text(finding->profile));
-        return json;
+        return JSON_OF({ "id", json_text(finding->id) },
+                       { "severity", json_text(word_of(&severity_words, (int) finding->severity)) },
+                       { "summary", json_text(finding->summary) },
+                       { "evidence", json_text(finding->evidence) }, { "fix", json_text(finding->fix) },
+                       { "command", json_text(finding->command) },
+                       { "remedy", json_text(word_of(&remedy_words, (int) finding->remedy)) },
+                       { "profile", json_text(finding->profile) });
 }
 
 static json_t *diagnosis_to_json(const Diagnosis *diagnosis) {
@@ -149,13 +145,8 @@ DEFINE_VERB(doctor) = {
                 "changes nothing. Run it as the job's user, or name the job. It fails if it finds an error.\n"
                 "Profiles: erpc, krcore, linefs, lite, nccl, redn, spdk, ucx, and those in /etc/rdmad/profiles.\n"
                 "Without --profile it checks those that the configuration names.",
-        .options =
-                (const Option[]){
-                        DOCTOR_PROFILE_OPTION,
-                        DOCTOR_TARGET_OPTIONS,
-                        { "peers", NULL, "Also probe the other nodes, and compare them with this one" },
-                        {},
-                },
+        .options = OPTIONS(DOCTOR_PROFILE_OPTION, DOCTOR_TARGET_OPTIONS,
+                           { "peers", NULL, "Also probe the other nodes, and compare them with this one" }),
         .reads_node = true,
         .run = doctor_run,
 };

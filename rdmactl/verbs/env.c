@@ -92,13 +92,9 @@ DEFINE_VERB(env) = {
                 "Prints the variables that make each framework use this node's RDMA networks, with the right\n"
                 "GID and traffic class. A variable that is set already keeps its value. It fails if a\n"
                 "required network is not ready.",
-        .options =
-                (const Option[]){
-                        ENVIRONMENT_OPTIONS,
-                        { "format", "FORM",
-                          "sh (default), systemd for EnvironmentFile=, docker for --env-file" },
-                        {},
-                },
+        .options = OPTIONS(ENVIRONMENT_OPTIONS,
+                           { "format", "FORM",
+                             "sh (default), systemd for EnvironmentFile=, docker for --env-file" }),
         .reads_node = true,
         .format_at = form_at,
         .run = env_run,

@@ -50,7 +50,7 @@ DEFINE_VERB(exec) = {
                 "Becomes the command, with the variables of `rdmactl env`, or with perftest's flags before its\n"
                 "own arguments. Under mpirun or srun, put it before each rank's program, so that each node\n"
                 "gets its own values.",
-        .options = (const Option[]){ ENVIRONMENT_OPTIONS, {} },
+        .options = OPTIONS(ENVIRONMENT_OPTIONS),
         .min_operands = 1,
         .max_operands = UINT_MAX,
         .reads_node = true,

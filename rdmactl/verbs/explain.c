@@ -199,13 +199,8 @@ DEFINE_VERB(explain) = {
                 "Reads one or more files, a message in their place, or standard input. It finds the first real\n"
                 "error, says what it means, ranks the causes, and tests each on this node as doctor does.\n"
                 "The exit status is 1 if it found an error.",
-        .options =
-                (const Option[]){
-                        DOCTOR_PROFILE_OPTION,
-                        DOCTOR_TARGET_OPTIONS,
-                        { "offline", NULL, "Test nothing: the log is from another machine" },
-                        {},
-                },
+        .options = OPTIONS(DOCTOR_PROFILE_OPTION, DOCTOR_TARGET_OPTIONS,
+                           { "offline", NULL, "Test nothing: the log is from another machine" }),
         .max_operands = UINT_MAX,
         .reads_node = true,
         .run = explain_run,

@@ -133,14 +133,10 @@ DEFINE_VERB(export) = {
                 "  erpc      the process file; this node's phy_port and GID index\n"
                 "  krcore    META_GID, from the role meta-server\n"
                 "  lite      the node with the role manager, the join order, this node's device positions",
-        .options =
-                (const Option[]){
-                        { "network", "NAME", "Only nodes and addresses on this network" },
-                        { "role", "ROLE", "Only nodes with this role" },
-                        { "slots", "N", "Processes on each node, for hostfile and erpc" },
-                        { "numa", "N", "Their NUMA node, for erpc (default: 0)" },
-                        {},
-                },
+        .options = OPTIONS({ "network", "NAME", "Only nodes and addresses on this network" },
+                           { "role", "ROLE", "Only nodes with this role" },
+                           { "slots", "N", "Processes on each node, for hostfile and erpc" },
+                           { "numa", "N", "Their NUMA node, for erpc (default: 0)" }),
         .min_operands = 1,
         .max_operands = 1,
         .reads_node = true,

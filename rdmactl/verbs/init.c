@@ -386,10 +386,8 @@ DEFINE_VERB(init) = {
         .description =
                 "Prints a configuration with one network for each RDMA port, or with Soft-RoCE if there is none.\n"
                 "A link that has an address keeps it; any other gets a free private subnet. It writes no file.",
-        .options = (const Option[]){ { "nodes", "NAMES",
-                                       "For a cluster of nodes like this one: a,b or 'gpu[1-8]'" },
-                                     { "profile", "NAME", "With the settings that this workload needs" },
-                                     {} },
+        .options = OPTIONS({ "nodes", "NAMES", "For a cluster of nodes like this one: a,b or 'gpu[1-8]'" },
+                           { "profile", "NAME", "With the settings that this workload needs" }),
         .reads_node = true,
         .run = init_run,
 };

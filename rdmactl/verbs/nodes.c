@@ -140,13 +140,9 @@ DEFINE_VERB(nodes) = {
                 "Lists the nodes, with their address on each network. In --format, a field in braces is one of\n" FORMAT_FIELDS
                 ". The address is the one on\n"
                 "--network, or else on the node's first network.",
-        .options =
-                (const Option[]){
-                        { "role", "ROLE", "Only nodes with this role" },
-                        { "network", "NAME", "Only nodes on this network" },
-                        { "format", "TEXT", "One line a node, such as '{name} {address}'" },
-                        {},
-                },
+        .options = OPTIONS({ "role", "ROLE", "Only nodes with this role" },
+                           { "network", "NAME", "Only nodes on this network" },
+                           { "format", "TEXT", "One line a node, such as '{name} {address}'" }),
         .reads_node = true,
         .run = nodes_run,
 };

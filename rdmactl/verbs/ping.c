@@ -141,14 +141,10 @@ DEFINE_VERB(ping) = {
                 "Probes PEER, or every other node, on each network that it shares with this one: link, route,\n"
                 "address, connect, a small message and one of a full MTU; by rdma_cm, and again by plain verbs\n"
                 "with the path that `resolve` gives. The time shown is that of the fastest round trip.",
-        .options =
-                (const Option[]){
-                        { "role", "ROLE", "Only the nodes with this role" },
-                        { "network", "NAME", "Only on this network; may be repeated" },
-                        { "timeout", "SECONDS", "Give each probe this long (default 8)" },
-                        { "parallel", "N", "Run this many probes at a time (default 64)" },
-                        {},
-                },
+        .options = OPTIONS({ "role", "ROLE", "Only the nodes with this role" },
+                           { "network", "NAME", "Only on this network; may be repeated" },
+                           { "timeout", "SECONDS", "Give each probe this long (default 8)" },
+                           { "parallel", "N", "Run this many probes at a time (default 64)" }),
         .max_operands = 1,
         .reads_node = true,
         .run = ping_run,

@@ -63,7 +63,7 @@ DEFINE_VERB(resolve) = {
         .description =
                 "PEER is a node's name or address: there is a path on each usable network that both nodes\n"
                 "are on. Any other address is looked up in the routing table, which needs no configuration.",
-        .options = (const Option[]){ { "network", "NAME", "Only the path on this network" }, {} },
+        .options = OPTIONS({ "network", "NAME", "Only the path on this network" }),
         .min_operands = 1,
         .max_operands = 1,
         .reads_node = true,

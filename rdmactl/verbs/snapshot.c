@@ -39,11 +39,8 @@ DEFINE_VERB(snapshot) = {
                 "Prints all that rdmad observes: devices, GIDs, links, addresses, routes, limits and firmware; and\n"
                 "all that doctor collects, with this node's share of the configuration. Other verbs read it with\n"
                 "--from, on any machine. Without --redact it holds the node's name and addresses.",
-        .options = (const Option[]){ { "redact", NULL,
-                                       "Replace host names and addresses, for a public report" },
-                                     DOCTOR_PROFILE_OPTION,
-                                     DOCTOR_TARGET_OPTIONS,
-                                     {} },
+        .options = OPTIONS({ "redact", NULL, "Replace host names and addresses, for a public report" },
+                           DOCTOR_PROFILE_OPTION, DOCTOR_TARGET_OPTIONS),
         .reads_node = true,
         .run = snapshot_run,
 };

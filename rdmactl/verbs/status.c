@@ -39,26 +39,22 @@ static json_t *status_to_json(const View *view, const Args *args) {
         Strings stale = memlock_find_stale(spec, view->host, args->arena);
         _cleanup_json_ json_t *self = spec->self ? table_node_to_json(&view->report->table, spec->self, NULL)
                                                  : NULL;
-        json_t *json = json_object();
 
-        json_put(json, "state", json_text(word_of(&state_words, (int) verdict->state)));
-        json_put(json, "reason", json_text(verdict->reason));
-        json_put(json, "node", json_text(json_get_text(self, "name")));
-        json_put(json, "id", json_incref(json_object_get(self, "id")) ?: json_null());
-        json_put(json, "roles", json_incref(json_object_get(self, "roles")) ?: json_array());
-        json_put(json, "cluster", json_text(spec->cluster));
-        json_put(json, "digest", json_digest(spec->roster.digest));
-        json_put(json, "networks", report_networks_to_json(view->report));
-        json_put(json, "settings", report_items_to_json(view->report));
-        json_put(json, "needs_restart", json_strings(&stale));
-        json_put(json, "why_no_devices", json_text(view->host->why_no_devices));
-        json_put(json, "daemon", args->from ? json_null() : json_boolean(view->daemon_runs));
-        json_put(json, "etcd_synced",
-                 view_uses_etcd(view) ? json_boolean(view->daemon_state.etcd_synced) : json_null());
-        json_put(json, "confirm",
-                 json_number_or_null(seconds_to_confirm(view) >= 0, seconds_to_confirm(view)));
-        json_put(json, "etc", outlook_to_json(view, args));
-        return json;
+        return JSON_OF(
+                { "state", json_text(word_of(&state_words, (int) verdict->state)) },
+                { "reason", json_text(verdict->reason) }, { "node", json_text(json_get_text(self, "name")) },
+                { "id", json_incref(json_object_get(self, "id")) ?: json_null() },
+                { "roles", json_incref(json_object_get(self, "roles")) ?: json_array() },
+                { "cluster", json_text(spec->cluster) }, { "digest", json_digest(spec->roster.digest) },
+                { "networks", report_networks_to_json(view->report) },
+                { "settings", report_items_to_json(view->report) },
+                { "needs_restart", json_strings(&stale) },
+                { "why_no_devices", json_text(view->host->why_no_devices) },
+                { "daemon", args->from ? json_null() : json_boolean(view->daemon_runs) },
+                { "etcd_synced",
+                  view_uses_etcd(view) ? json_boolean(view->daemon_state.etcd_synced) : json_null() },
+                { "confirm", json_number_or_null(seconds_to_confirm(view) >= 0, seconds_to_confirm(view)) },
+                { "etc", outlook_to_json(view, args) });
 }
 
 static void print_heading(const View *view, const json_t *status, Arena *arena) {
@@ -253,9 +249,8 @@ DEFINE_VERB(status) = {
                 "index to use, and MTU is the RDMA one. It says when " CONFIG_DIRECTORY
                 " differs from the configuration in\n"
                 "force, and what the next boot will do. It exits with 0 only if the node is ready.",
-        .options = (const Option[]){ { "prometheus", NULL,
-                                       "Print metrics, with doctor's findings; exit with 0 in any state" },
-                                     {} },
+        .options = OPTIONS({ "prometheus", NULL,
+                             "Print metrics, with doctor's findings; exit with 0 in any state" }),
         .reads_node = true,
         .run = status_run,
 };

@@ -99,13 +99,9 @@ DEFINE_VERB(wait) = {
                 "Waits until every required network has an active port, its address and a GID, and the limits\n"
                 "and hugepages are set. A degraded node is usable: that gives a warning, and exit status 0.\n"
                 "With --peers it then waits until each peer has answered a probe on each shared network.",
-        .options =
-                (const Option[]){
-                        { "network", "NAME", "Wait only for this network; may be repeated" },
-                        { "peers", NULL, "Also wait until every other node can be reached by RDMA" },
-                        { "role", "ROLE", "With --peers, only the nodes with this role" },
-                        { "timeout", "SECONDS", "Give up after this time (default 120; or infinity)" },
-                        {},
-                },
+        .options = OPTIONS({ "network", "NAME", "Wait only for this network; may be repeated" },
+                           { "peers", NULL, "Also wait until every other node can be reached by RDMA" },
+                           { "role", "ROLE", "With --peers, only the nodes with this role" },
+                           { "timeout", "SECONDS", "Give up after this time (default 120; or infinity)" }),
         .run = wait_run,
 };

@@ -81,23 +81,15 @@ int bus_read_options(sd_bus_message *message, const BusOption *known, json_t **r
         return r;
 }
 
-static int reply(sd_bus_message *call, json_t *taken, int (*append)(sd_bus_message *, const json_t *)) {
+int bus_reply_objects(sd_bus_message *call, json_t *taken) {
         _cleanup_(sd_bus_message_unrefp) sd_bus_message *message = NULL;
         _cleanup_json_ json_t *json = taken;
         int r;
 
         r = sd_bus_message_new_method_return(call, &message);
         if (r >= 0)
-                r = append(message, json);
+                r = bus_append_objects(message, json);
         return r < 0 ? r : sd_bus_send(NULL, message, NULL);
-}
-
-int bus_reply_object(sd_bus_message *call, json_t *json) {
-        return reply(call, json, bus_append_json);
-}
-
-int bus_reply_objects(sd_bus_message *call, json_t *json) {
-        return reply(call, json, bus_append_objects);
 }
 
 int bus_error_set_text(sd_bus_error *error, const char *name, const char *text) {

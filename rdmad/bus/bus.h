@@ -22,9 +22,7 @@ typedef struct BusOption {
 /* Reads an a{sv}, and refuses a key that `known`, which ends with an empty one, does not have. */
 int bus_read_options(sd_bus_message *message, const BusOption *known, json_t **ret, sd_bus_error *error);
 
-/* Both take over `json`. */
-int bus_reply_object(sd_bus_message *call, json_t *json);
-int bus_reply_objects(sd_bus_message *call, json_t *json);
+int bus_reply_objects(sd_bus_message *call, json_t *taken);
 
 /* Sets an error whose text may hold any bytes. */
 int bus_error_set_text(sd_bus_error *error, const char *name, const char *text);

@@ -63,7 +63,9 @@ static uint32_t first_row_after(const Roster *roster, int64_t id) {
         return low;
 }
 
-static json_t *build_page(const Table *table, const NodeFilter *filter, const json_t *options) {
+/* With a `filter`, a page of the nodes that pass it. Without, a page of the summaries. */
+static json_t *build_page(const Publisher *p, const NodeFilter *filter, const json_t *options) {
+        const Table *table = &p->report->table;
         const json_t *after = json_object_get(options, "after");
         size_t limit = (size_t) json_integer_value(json_object_get(options, "limit")) ?: PAGE_NODES_MAX,
                bytes = 0;
@@ -74,12 +76,16 @@ static json_t *build_page(const Table *table, const NodeFilter *filter, const js
              i < roster->n_nodes && json_array_size(page) < MIN(limit, PAGE_NODES_MAX) &&
              bytes < PAGE_BYTES_MAX;
              i++) {
-                if (!node_filter_passes(filter, roster, &roster->nodes[i]))
-                        continue;
+                const Node *node = &roster->nodes[i];
+                json_t *entry = !filter ? peer_cache_summary_to_json(&p->etcd_link.cache, node)
+                                : node_filter_passes(filter, roster, node)
+                                        ? table_node_to_json(table, node, filter)
+                                        : NULL;
 
-                json_t *node = table_node_to_json(table, &roster->nodes[i], filter);
-                bytes += json_dumpb(node, NULL, 0, JSON_COMPACT);
-                json_push(page, node);
+                if (entry) {
+                        bytes += json_dumpb(entry, NULL, 0, JSON_COMPACT);
+                        json_push(page, entry);
+                }
         }
         return page;
 }
@@ -109,34 +115,13 @@ static int method_list_nodes(sd_bus_message *call, void *userdata, sd_bus_error 
         if (network && filter.network < 0)
                 return sd_bus_error_set(error, SD_BUS_ERROR_INVALID_ARGS, "There is no such network");
 
-        page = build_page(table, &filter, options);
+        page = build_page(p, &filter, options);
         r = sd_bus_message_new_method_return(call, &reply);
         if (r >= 0)
                 r = sd_bus_message_append(reply, "t", p->generation);
         if (r >= 0)
                 r = bus_append_objects(reply, page);
         return r < 0 ? r : sd_bus_send(NULL, reply, NULL);
-}
-
-static json_t *build_summary_page(const PeerCache *cache, const json_t *options) {
-        const json_t *after = json_object_get(options, "after");
-        size_t limit = (size_t) json_integer_value(json_object_get(options, "limit")) ?: PAGE_NODES_MAX,
-               bytes = 0;
-        const Roster *roster = &cache->spec->roster;
-        json_t *page = json_array();
-
-        for (uint32_t i = after ? first_row_after(roster, json_integer_value(after)) : 0;
-             i < roster->n_nodes && json_array_size(page) < MIN(limit, PAGE_NODES_MAX) &&
-             bytes < PAGE_BYTES_MAX;
-             i++) {
-                json_t *summary = peer_cache_summary_to_json(cache, &roster->nodes[i]);
-
-                if (summary) {
-                        bytes += json_dumpb(summary, NULL, 0, JSON_COMPACT);
-                        json_push(page, summary);
-                }
-        }
-        return page;
 }
 
 static int method_list_summaries(sd_bus_message *call, void *userdata, sd_bus_error *error) {
@@ -146,7 +131,7 @@ static int method_list_summaries(sd_bus_message *call, void *userdata, sd_bus_er
         int r;
 
         r = bus_read_options(call, known, &options, error);
-        return r < 0 ? r : bus_reply_objects(call, build_summary_page(&p->etcd_link.cache, options));
+        return r < 0 ? r : bus_reply_objects(call, build_page(p, NULL, options));
 }
 
 static const char *resolve_error_name(int r) {

@@ -144,15 +144,13 @@ static void log_states(void *userdata) {
 
 static json_t *summarize(const Publisher *p) {
         const Table *table = &p->report->table;
-        json_t *json = json_object();
 
-        json_put(json, "state", json_text(word_of(&state_words, (int) p->report->verdict.state)));
-        json_put(json, "reason", json_text(p->report->verdict.reason));
-        json_put(json, "digest", json_digest(table->roster->digest));
-        json_put(json, "self", json_number_or_null(table->self, table->self ? table->self->id : 0));
-        json_put(json, "networks", report_networks_to_json(p->report));
-        json_put(json, "ports", host_ports_to_json(p->applier->engine->host, true));
-        return json;
+        return JSON_OF({ "state", json_text(word_of(&state_words, (int) p->report->verdict.state)) },
+                       { "reason", json_text(p->report->verdict.reason) },
+                       { "digest", json_digest(table->roster->digest) },
+                       { "self", json_number_or_null(table->self, table->self ? table->self->id : 0) },
+                       { "networks", report_networks_to_json(p->report) },
+                       { "ports", host_ports_to_json(p->applier->engine->host, true) });
 }
 
 static bool update_summary(Publisher *p) {

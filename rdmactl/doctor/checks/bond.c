@@ -61,7 +61,7 @@ static void examine_members(CheckContext *c, const Attachment *at, bool configur
                 }
 }
 
-DEFINE_CHECK("bond.degraded", 140) {
+DEFINE_CHECK("bond.degraded", 140, 0) {
         if (have_devices(c))
                 for_each_bond(c, examine_members);
 }
@@ -84,16 +84,12 @@ static void examine_soft_members(CheckContext *c, const Attachment *at) {
         if (names.n == 0 || on_bond)
                 return;
 
-        Finding finding = {
-                .severity = SEVERITY_WARNING,
-                .summary = TEXT(c, "%s is not one RDMA device", at->trunk),
-                .evidence = TEXT(c, "Soft-RoCE is on its members (%s), and not on the bond",
-                                 strings_join(c->arena, &names, ", ")),
-                .command = TEXT(c, "%s && rdma link add %s type rxe netdev %s",
-                                strings_join(c->arena, &commands, " && "),
-                                quoted(c, TEXT(c, "rxe_%s", at->trunk)), quoted(c, at->trunk)),
-        };
-        found(c, finding);
+        FOUND(c, .severity = SEVERITY_WARNING, .summary = TEXT(c, "%s is not one RDMA device", at->trunk),
+              .evidence = TEXT(c, "Soft-RoCE is on its members (%s), and not on the bond",
+                               strings_join(c->arena, &names, ", ")),
+              .command = TEXT(c, "%s && rdma link add %s type rxe netdev %s",
+                              strings_join(c->arena, &commands, " && "),
+                              quoted(c, TEXT(c, "rxe_%s", at->trunk)), quoted(c, at->trunk)));
 }
 
 /* One device over members of one driver is a LAG that stands, even with VFs, as in switchdev mode. */
@@ -122,21 +118,17 @@ static void examine_lag(CheckContext *c, const Attachment *at, bool configured) 
             (n == 1 && members_share_driver(c, at)))
                 return;
 
-        Finding finding = {
-                /* Beside other devices, a bond that has none is likely meant for TCP. */
-                .severity = n == 0 && !configured && c->host->n_devices > 0 ? SEVERITY_INFO
-                                                                            : SEVERITY_WARNING,
-                .summary = TEXT(c, "%s works for TCP, but is not one RDMA device", at->trunk),
-                .evidence =
-                        obstacle
-                                ?: TEXT(c,
-                                        "its members have %zu devices; the firmware may lack LAG, or they differ in eswitch mode or enable_roce",
-                                        n),
-                .fix = "bond all the ports of one card that has RoCE LAG, in 802.3ad, active-backup or balance-xor mode, with no VFs; or use the ports as separate rails",
-        };
-        found(c, finding);
+        FOUND(c, /* Beside other devices, a bond that has none is likely meant for TCP. */
+              .severity = n == 0 && !configured && c->host->n_devices > 0 ? SEVERITY_INFO : SEVERITY_WARNING,
+              .summary = TEXT(c, "%s works for TCP, but is not one RDMA device", at->trunk),
+              .evidence =
+                      obstacle
+                              ?: TEXT(c,
+                                      "its members have %zu devices; the firmware may lack LAG, or they differ in eswitch mode or enable_roce",
+                                      n),
+              .fix = "bond all the ports of one card that has RoCE LAG, in 802.3ad, active-backup or balance-xor mode, with no VFs; or use the ports as separate rails");
 }
 
-DEFINE_CHECK("bond.no-lag", 150) {
+DEFINE_CHECK("bond.no-lag", 150, 0) {
         for_each_bond(c, examine_lag);
 }

@@ -25,18 +25,24 @@ typedef struct CheckContext {
         Map said;       /* the findings and the reasons for skipping so far */
 } CheckContext;
 
+/* A check is skipped, with the reason, if it lacks what it needs. */
+enum {
+        CHECK_NEEDS_DEVICES = 1 << 0,
+        CHECK_NEEDS_EVIDENCE = 1 << 1
+};
+
 typedef struct Check {
         const char *id; /* public, and listed in docs/troubleshooting.md */
-        unsigned rank;
+        unsigned rank, needs;
         void (*run)(CheckContext *c);
 } Check;
 
 /* Starts the body of a check, which has the parameter `c`. The linker gathers the checks, and refuses two of
  * one rank. They run by rank, from the device upwards, so that a cause is reported before its effects. */
-#define DEFINE_CHECK(id, rank)                                                                        \
+#define DEFINE_CHECK(id, rank, needs)                                                                 \
         static void check_##rank(CheckContext *c);                                                    \
         const Check *const check_of_rank_##rank __attribute__((used, section("rdmactl_checks"))) = &( \
-                const Check){ (id), (rank), check_##rank };                                           \
+                const Check){ (id), (rank), (needs), check_##rank };                                  \
         static void check_##rank(CheckContext *c)
 
 Diagnosis diagnose(const View *view, const Evidence *evidence, const Profiles *profiles, Arena *arena);

@@ -135,7 +135,7 @@ static void report_network_without_device(CheckContext *c, const CheckedPort *ch
         found(c, finding);
 }
 
-DEFINE_CHECK("device.none", 20) {
+DEFINE_CHECK("device.none", 20, 0) {
         if (hidden_by_namespace(c)) {
                 skip(c, "this network namespace cannot see the node's devices");
                 return;
@@ -205,10 +205,7 @@ static void report_denials(CheckContext *c, const Process *process) {
         found(c, finding);
 }
 
-DEFINE_CHECK("device.access", 40) {
-        if (!have_devices(c) || !have_evidence(c))
-                return;
-
+DEFINE_CHECK("device.access", 40, CHECK_NEEDS_DEVICES | CHECK_NEEDS_EVIDENCE) {
         FOREACH(process, c->evidence->processes, c->evidence->n_processes) {
                 if (!is_subject(c, process))
                         continue;
@@ -297,7 +294,7 @@ static void examine_gid_owners(CheckContext *c, const CheckedPort *checked) {
                       .fix = FOREIGN_FIX);
 }
 
-DEFINE_CHECK("device.netns", 30) {
+DEFINE_CHECK("device.netns", 30, 0) {
         if (hidden_by_namespace(c))
                 report_hidden(c, "this shell");
 
@@ -325,15 +322,12 @@ static void report_self_test(CheckContext *c, const SelfTest *self_test) {
                                          "let UDP port 4791 through the firewall, and see that lo is up; `journalctl -k` shows faults of the IOMMU" },
         };
 
-        Finding finding = {
-                .severity = SEVERITY_ERROR,
-                .summary = TEXT(c, "%s/%u cannot %s", self_test->device, self_test->port,
-                                steps[self_test->step].what),
-                .evidence = TEXT(c, "with GID index %u, %s", self_test->gid_index,
-                                 self_test->detail ?: "it failed"),
-                .fix = steps[self_test->step].fix,
-        };
-        found(c, finding);
+        FOUND(c, .severity = SEVERITY_ERROR,
+              .summary = TEXT(c, "%s/%u cannot %s", self_test->device, self_test->port,
+                              steps[self_test->step].what),
+              .evidence = TEXT(c, "with GID index %u, %s", self_test->gid_index,
+                               self_test->detail ?: "it failed"),
+              .fix = steps[self_test->step].fix);
 }
 
 static void judge_self_tests(CheckContext *c, const CheckedPort *checked) {
@@ -360,10 +354,7 @@ static void judge_self_tests(CheckContext *c, const CheckedPort *checked) {
         }
 }
 
-DEFINE_CHECK("device.self-test", 310) {
-        if (!have_devices(c) || !have_evidence(c))
-                return;
-
+DEFINE_CHECK("device.self-test", 310, CHECK_NEEDS_DEVICES | CHECK_NEEDS_EVIDENCE) {
         FOREACH(checked, c->ports.items, c->ports.n)
                 if (checked->at.port)
                         judge_self_tests(c, checked);

@@ -71,8 +71,11 @@ Diagnosis diagnose(const View *view, const Evidence *evidence, const Profiles *p
         for (const Check *check = next_check(0); check; check = next_check(check->rank)) {
                 c.id = check->id;
                 strings_add(arena, &diagnosis.ids, check->id);
-                if (c.host->n_devices > 0)
-                        examine_settings(&c);
+                if (((check->needs & CHECK_NEEDS_DEVICES) && !have_devices(&c)) ||
+                    ((check->needs & CHECK_NEEDS_EVIDENCE) && !have_evidence(&c)))
+                        continue;
+
+                examine_settings(&c);
                 check->run(&c);
         }
 

@@ -96,10 +96,7 @@ static void examine_gid(CheckContext *c, const CheckedPort *checked) {
                       .fix = "if every peer uses v1, say so with roce = \"v1\"; else use a card and a driver that have v2");
 }
 
-DEFINE_CHECK("gid.missing", 160) {
-        if (!have_devices(c))
-                return;
-
+DEFINE_CHECK("gid.missing", 160, CHECK_NEEDS_DEVICES) {
         FOREACH(checked, c->ports.items, c->ports.n)
                 if (checked_is_roce(checked) &&
                     (checked_is_active(checked) || checked->severity > SEVERITY_INFO))
@@ -220,11 +217,8 @@ static bool examine_process(CheckContext *c, const Process *process) {
         return fixed;
 }
 
-DEFINE_CHECK("gid.index", 170) {
+DEFINE_CHECK("gid.index", 170, CHECK_NEEDS_DEVICES) {
         bool fixed = false, any_used = false;
-
-        if (!have_devices(c))
-                return;
 
         FOREACH(profile, c->profiles.items, c->profiles.n) {
                 fixed = fixed || profile->gid_index >= 0;

@@ -34,17 +34,14 @@ static void examine_configured(CheckContext *c, const Item *item) {
         if (have && text_number(have) >= text_number(setting->value))
                 return;
 
-        Finding finding = {
-                .severity = SEVERITY_WARNING,
-                .summary = TEXT(c, "hugepages %s: %s of the %s that are configured", setting->target,
-                                have ?: "none", setting->value),
-                .evidence = have ? "the kernel reserves only what it finds free and in one piece"
-                                 : setting->reading.why,
-                .remedy = REMEDY_REBOOT,
-                .fix = "free memory and run " APPLY_COMMAND
-                       "; else reboot, as memory is still whole then, or lower `count`",
-        };
-        found(c, finding);
+        FOUND(c, .severity = SEVERITY_WARNING,
+              .summary = TEXT(c, "hugepages %s: %s of the %s that are configured", setting->target,
+                              have ?: "none", setting->value),
+              .evidence = have ? "the kernel reserves only what it finds free and in one piece"
+                               : setting->reading.why,
+              .remedy = REMEDY_REBOOT,
+              .fix = "free memory and run " APPLY_COMMAND
+                     "; else reboot, as memory is still whole then, or lower `count`");
 }
 
 static void require_pages(CheckContext *c, const Profile *profile, const HugepagesSpec *wanted,
@@ -126,20 +123,17 @@ static void examine_placement(CheckContext *c, const CheckedPort *checked) {
         if (!elsewhere)
                 return;
 
-        Finding finding = {
-                .severity = SEVERITY_WARNING,
-                .summary = TEXT(c, "there are no hugepages on NUMA node %d, where %s is", node,
-                                checked->at.device->name),
-                .evidence = TEXT(c, "NUMA node %u has %u of %s", elsewhere->numa_node, elsewhere->count,
-                                 amount(c, elsewhere->size)),
-                .remedy = c->spec->n_hugepages > 0 ? REMEDY_APPLY : REMEDY_COMMAND,
-                .fix = c->spec->n_hugepages > 0 ? "give `hugepages` numa = \"nic\", and run " APPLY_COMMAND
-                                                : NULL,
-                .command = c->spec->n_hugepages > 0
-                                   ? NULL
-                                   : reserve_command(c, elsewhere->size, node, elsewhere->count),
-        };
-        found(c, finding);
+        FOUND(c, .severity = SEVERITY_WARNING,
+              .summary = TEXT(c, "there are no hugepages on NUMA node %d, where %s is", node,
+                              checked->at.device->name),
+              .evidence = TEXT(c, "NUMA node %u has %u of %s", elsewhere->numa_node, elsewhere->count,
+                               amount(c, elsewhere->size)),
+              .remedy = c->spec->n_hugepages > 0 ? REMEDY_APPLY : REMEDY_COMMAND,
+              .fix = c->spec->n_hugepages > 0 ? "give `hugepages` numa = \"nic\", and run " APPLY_COMMAND
+                                              : NULL,
+              .command = c->spec->n_hugepages > 0
+                                 ? NULL
+                                 : reserve_command(c, elsewhere->size, node, elsewhere->count));
 }
 
 static void examine_transparent(CheckContext *c, const Profile *profile) {
@@ -155,7 +149,7 @@ static void examine_transparent(CheckContext *c, const Profile *profile) {
                       .profile = profile->name);
 }
 
-DEFINE_CHECK("hugepages.short", 300) {
+DEFINE_CHECK("hugepages.short", 300, 0) {
         FOREACH(item, c->view->report->items, c->view->report->n_items)
                 if (item->setting->kind == &hugepages_kind)
                         examine_configured(c, item);
@@ -172,7 +166,7 @@ DEFINE_CHECK("hugepages.short", 300) {
                         examine_placement(c, checked);
 }
 
-DEFINE_CHECK("memory.dax", 290) {
+DEFINE_CHECK("memory.dax", 290, 0) {
         const Strings *sizes = &c->evidence->dax_sizes;
 
         FOREACH(profile, c->profiles.items, c->profiles.n) {

@@ -31,7 +31,7 @@ static void report_mappings(CheckContext *c, int64_t limit, Finding finding) {
         found(c, finding);
 }
 
-DEFINE_CHECK("limit.mappings", 240) {
+DEFINE_CHECK("limit.mappings", 240, 0) {
         int64_t limit = evidence_number(c->evidence, "vm.max_map_count");
 
         if (limit < 0) {
@@ -92,10 +92,7 @@ static void examine_files(CheckContext *c, const Process *process) {
         found(c, finding);
 }
 
-DEFINE_CHECK("limit.files", 250) {
-        if (!have_evidence(c))
-                return;
-
+DEFINE_CHECK("limit.files", 250, CHECK_NEEDS_EVIDENCE) {
         FOREACH(process, c->evidence->processes, c->evidence->n_processes)
                 if (is_examined(c, process))
                         examine_files(c, process);
@@ -153,11 +150,8 @@ static void examine_shm_group(CheckContext *c, const Process *process, const Pro
         found(c, finding);
 }
 
-DEFINE_CHECK("limit.shm", 260) {
+DEFINE_CHECK("limit.shm", 260, CHECK_NEEDS_EVIDENCE) {
         const Profile *profile = find_profile_needing(c, NEED_SHM_HUGEPAGES);
-
-        if (!have_evidence(c))
-                return;
 
         examine_shm_sysctl(c, "kernel.shmmax", 1, profile);
         examine_shm_sysctl(c, "kernel.shmall", MAX(evidence_number(c->evidence, "page_size"), 4096),
@@ -180,10 +174,7 @@ DEFINE_CHECK("limit.shm", 260) {
         }
 }
 
-DEFINE_CHECK("limit.cgroup", 270) {
-        if (!have_evidence(c))
-                return;
-
+DEFINE_CHECK("limit.cgroup", 270, CHECK_NEEDS_EVIDENCE) {
         FOREACH(process, c->evidence->processes, c->evidence->n_processes)
                 if (is_examined(c, process) && process->rdma_cgroup)
                         FOUND(c, .severity = SEVERITY_ERROR,

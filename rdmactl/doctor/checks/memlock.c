@@ -123,19 +123,16 @@ static void examine_unit(CheckContext *c, const UnitLimit *limit) {
         if (limit->memlock < 0 || limit->memlock >= wanted)
                 return;
 
-        Finding finding = {
-                .severity = SEVERITY_WARNING,
-                .summary = TEXT(c, "%s can lock only %s", limit->unit, amount(c, limit->memlock)),
-                .evidence = named ? "it was started before the configured limit was in force"
-                                  : "its jobs can have no more; limits.conf does not apply to services",
-                .remedy = named ? REMEDY_APPLY : REMEDY_COMMAND,
-                .command = named ? TEXT(c, APPLY_COMMAND " && systemctl restart %s", quoted(c, limit->unit))
-                                 : drop_in_command(c, limit->unit, "rdma-memlock", "LimitMEMLOCK=infinity"),
-        };
-        found(c, finding);
+        FOUND(c, .severity = SEVERITY_WARNING,
+              .summary = TEXT(c, "%s can lock only %s", limit->unit, amount(c, limit->memlock)),
+              .evidence = named ? "it was started before the configured limit was in force"
+                                : "its jobs can have no more; limits.conf does not apply to services",
+              .remedy = named ? REMEDY_APPLY : REMEDY_COMMAND,
+              .command = named ? TEXT(c, APPLY_COMMAND " && systemctl restart %s", quoted(c, limit->unit))
+                               : drop_in_command(c, limit->unit, "rdma-memlock", "LimitMEMLOCK=infinity"));
 }
 
-DEFINE_CHECK("memlock.process", 220) {
+DEFINE_CHECK("memlock.process", 220, 0) {
         (void) have_evidence(c);
         if (c->evidence->processes_omitted)
                 skip(c, "only the first %zu processes were examined", c->evidence->n_processes);
@@ -154,7 +151,7 @@ static bool list_has(CheckContext *c, const char *list, const char *word) {
 }
 
 /* Slurm prefers the list of exceptions, and with neither list passes every limit on. */
-DEFINE_CHECK("memlock.slurm", 230) {
+DEFINE_CHECK("memlock.slurm", 230, 0) {
         const Evidence *e = c->evidence;
         const char *list = e->slurm_except ?: e->slurm_propagate;
 
@@ -236,7 +233,7 @@ static void examine_registration(CheckContext *c, const Registration *self_test,
         found(c, finding);
 }
 
-DEFINE_CHECK("memory.register", 280) {
+DEFINE_CHECK("memory.register", 280, 0) {
         if (c->evidence->n_registrations == 0)
                 skip(c, "it takes --register SIZE, and a device that opens");
 

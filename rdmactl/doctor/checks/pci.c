@@ -50,24 +50,18 @@ static void examine_link(CheckContext *c, const PciFunction *nic) {
         if (nic->speed >= nic->max_speed && nic->width >= nic->max_width)
                 return;
 
-        Finding finding = {
-                /* An older slot that still carries all that the port can is no fault. */
-                .severity = slot_limits && needed > 0 && have >= needed ? SEVERITY_INFO : SEVERITY_WARNING,
-                .summary = TEXT(c, "the PCIe link of %s runs below what the card can do", nic->pci),
-                .evidence = TEXT(c, "it is x%d at %g GT/s, or %.0f Gb/s; the card has x%d at %g GT/s",
-                                 nic->width, nic->speed / 1000.0, have / 1000, nic->max_width,
-                                 nic->max_speed / 1000.0),
-                .fix = slot_limits
-                               ? "the slot has no more; move the card to one that has"
-                               : "reseat the card and its riser, and look at the slot's speed and bifurcation in the BIOS",
-        };
-        found(c, finding);
+        FOUND(c, /* An older slot that still carries all that the port can is no fault. */
+              .severity = slot_limits && needed > 0 && have >= needed ? SEVERITY_INFO : SEVERITY_WARNING,
+              .summary = TEXT(c, "the PCIe link of %s runs below what the card can do", nic->pci),
+              .evidence = TEXT(c, "it is x%d at %g GT/s, or %.0f Gb/s; the card has x%d at %g GT/s",
+                               nic->width, nic->speed / 1000.0, have / 1000, nic->max_width,
+                               nic->max_speed / 1000.0),
+              .fix = slot_limits
+                             ? "the slot has no more; move the card to one that has"
+                             : "reseat the card and its riser, and look at the slot's speed and bifurcation in the BIOS");
 }
 
-DEFINE_CHECK("pcie.degraded", 330) {
-        if (!have_devices(c) || !have_evidence(c))
-                return;
-
+DEFINE_CHECK("pcie.degraded", 330, CHECK_NEEDS_DEVICES | CHECK_NEEDS_EVIDENCE) {
         FOREACH(nic, c->evidence->topology.functions, c->evidence->topology.n_functions) {
                 if (!is_rdma_nic(c, nic))
                         continue;
@@ -103,11 +97,8 @@ static void examine_pair(CheckContext *c, const PciFunction *gpu, const PciFunct
         note_redirects(c, &above_nic, &above_gpu, redirecting);
 }
 
-DEFINE_CHECK("pcie.acs", 340) {
+DEFINE_CHECK("pcie.acs", 340, CHECK_NEEDS_DEVICES | CHECK_NEEDS_EVIDENCE) {
         Strings redirecting = {}, commands = {};
-
-        if (!have_devices(c) || !have_evidence(c))
-                return;
 
         FOREACH(gpu, c->evidence->topology.functions, c->evidence->topology.n_functions)
                 if (gpu->kind == PCI_GPU)
@@ -141,23 +132,16 @@ static void examine_gpu(CheckContext *c, const PciFunction *gpu) {
         if (has_peer_memory(c) || (kernel_can && driver_can))
                 return;
 
-        Finding finding = {
-                .severity = SEVERITY_WARNING,
-                .summary = "the NIC cannot reach the GPU's memory",
-                .evidence = TEXT(c, "no peer memory module is loaded, and DMA-BUF needs %s",
-                                 kernel_can ? "NVIDIA's open kernel modules" : "Linux 5.12"),
-                .remedy = nvidia ? REMEDY_COMMAND : REMEDY_REBOOT,
-                .fix = nvidia ? "use the open kernel modules on Linux 5.12 or later, or with OFED"
-                              : "boot Linux 5.12 or later",
-                .command = nvidia ? "modprobe nvidia_peermem" : NULL,
-        };
-        found(c, finding);
+        FOUND(c, .severity = SEVERITY_WARNING, .summary = "the NIC cannot reach the GPU's memory",
+              .evidence = TEXT(c, "no peer memory module is loaded, and DMA-BUF needs %s",
+                               kernel_can ? "NVIDIA's open kernel modules" : "Linux 5.12"),
+              .remedy = nvidia ? REMEDY_COMMAND : REMEDY_REBOOT,
+              .fix = nvidia ? "use the open kernel modules on Linux 5.12 or later, or with OFED"
+                            : "boot Linux 5.12 or later",
+              .command = nvidia ? "modprobe nvidia_peermem" : NULL);
 }
 
-DEFINE_CHECK("gpu.peermem", 350) {
-        if (!have_devices(c) || !have_evidence(c))
-                return;
-
+DEFINE_CHECK("gpu.peermem", 350, CHECK_NEEDS_DEVICES | CHECK_NEEDS_EVIDENCE) {
         bool has_hardware = FIND(device, c->host->devices, c->host->n_devices, !device->soft);
 
         /* With another driver, or none, it runs no jobs here. */

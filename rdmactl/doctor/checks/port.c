@@ -76,7 +76,7 @@ static void examine_flaps(CheckContext *c, const Flaps *flaps) {
                       .fix = "reseat or replace the cable and the transceivers; `journalctl -k` has the times");
 }
 
-DEFINE_CHECK("port.down", 100) {
+DEFINE_CHECK("port.down", 100, 0) {
         if (c->ports.n == 0 && !have_devices(c))
                 return;
 
@@ -104,10 +104,7 @@ static const char *command_to_remake(CheckContext *c, const Attachment *at) {
                     quoted(c, at->device->soft), quoted(c, at->port->netdev));
 }
 
-DEFINE_CHECK("port.management", 110) {
-        if (!have_devices(c))
-                return;
-
+DEFINE_CHECK("port.management", 110, CHECK_NEEDS_DEVICES) {
         FOREACH(checked, c->ports.items, c->ports.n) {
                 const Attachment *at = &checked->at;
 
@@ -124,10 +121,7 @@ DEFINE_CHECK("port.management", 110) {
         }
 }
 
-DEFINE_CHECK("port.no-sm", 120) {
-        if (!have_devices(c))
-                return;
-
+DEFINE_CHECK("port.no-sm", 120, CHECK_NEEDS_DEVICES) {
         FOREACH(checked, c->ports.items, c->ports.n) {
                 const Port *port = checked->at.port;
 
@@ -204,10 +198,7 @@ static void examine_profile_layer(CheckContext *c, const Profile *profile) {
                 report_layer(c, best, profile->link, profile->title, profile->name);
 }
 
-DEFINE_CHECK("port.link-layer", 90) {
-        if (!have_devices(c))
-                return;
-
+DEFINE_CHECK("port.link-layer", 90, CHECK_NEEDS_DEVICES) {
         FOREACH(checked, c->ports.items, c->ports.n) {
                 const NetworkSpec *network = checked->at.network;
                 const Port *port = checked->at.port;
@@ -277,10 +268,7 @@ static void examine_partition(CheckContext *c, const CheckedPort *checked) {
         found(c, finding);
 }
 
-DEFINE_CHECK("port.pkey", 130) {
-        if (!have_devices(c))
-                return;
-
+DEFINE_CHECK("port.pkey", 130, CHECK_NEEDS_DEVICES) {
         FOREACH(checked, c->ports.items, c->ports.n) {
                 if (!checked_is_used(checked) || checked->at.port->layer != LAYER_INFINIBAND)
                         continue;

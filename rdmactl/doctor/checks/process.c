@@ -62,7 +62,7 @@ static bool is_job(const Process *process) {
         return !is_our_own(process) && !(process->leads_unit && starts_jobs(process->unit));
 }
 
-DEFINE_CHECK("process.no-rdma", 380) {
+DEFINE_CHECK("process.no-rdma", 380, 0) {
         const Process *first = NULL;
         Holdings holdings = {};
         bool out_of_sight = false;
@@ -127,16 +127,13 @@ static void examine_variables(CheckContext *c, const Process *process) {
                       .fix = variable_fix(c, process, index, NULL));
 }
 
-DEFINE_CHECK("process.variable", 360) {
-        if (!have_evidence(c))
-                return;
-
+DEFINE_CHECK("process.variable", 360, CHECK_NEEDS_EVIDENCE) {
         FOREACH(process, c->evidence->processes, c->evidence->n_processes)
                 if (is_subject(c, process))
                         examine_variables(c, process);
 }
 
-DEFINE_CHECK("process.privilege", 370) {
+DEFINE_CHECK("process.privilege", 370, 0) {
         const Profile *profile = find_profile_needing(c, NEED_ROOT);
 
         if (!profile || !have_evidence(c))

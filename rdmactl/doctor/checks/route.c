@@ -103,11 +103,8 @@ static void examine_shared_subnet(CheckContext *c, const CheckedPort *checked, c
                       .command = applies ? APPLY_COMMAND : strings_join(c->arena, &commands, " && "));
 }
 
-DEFINE_CHECK("route.same-subnet", 190) {
+DEFINE_CHECK("route.same-subnet", 190, CHECK_NEEDS_DEVICES) {
         uint32_t table = SPARE_TABLE_FIRST;
-
-        if (!have_devices(c))
-                return;
 
         FOREACH(checked, c->ports.items, c->ports.n) {
                 const CheckedPort *mate = checked_has_address(c, checked) && !is_in_vrf(c, checked)
@@ -131,16 +128,13 @@ static void report_unreachable(CheckContext *c, const CheckedPort *checked, cons
         const NetworkSpec *network = checked->at.network;
         bool applies = checked_is_managed(checked) && address_is_set(&network->gateway);
 
-        Finding finding = {
-                .severity = checked->severity,
-                .summary = TEXT(c, "%s has no route to peers on network %s", checked->name, network->name),
-                .evidence = TEXT(c, "node %u has %s, and no route through %s covers it", peer->id,
-                                 ADDRESS_TEXT(&peer->address), checked->at.netdev),
-                .remedy = REMEDY_APPLY,
-                .fix = applies ? NULL : "give the network a `gateway`, and let rdmad manage it",
-                .command = applies ? APPLY_COMMAND : NULL,
-        };
-        found(c, finding);
+        FOUND(c, .severity = checked->severity,
+              .summary = TEXT(c, "%s has no route to peers on network %s", checked->name, network->name),
+              .evidence = TEXT(c, "node %u has %s, and no route through %s covers it", peer->id,
+                               ADDRESS_TEXT(&peer->address), checked->at.netdev),
+              .remedy = REMEDY_APPLY,
+              .fix = applies ? NULL : "give the network a `gateway`, and let rdmad manage it",
+              .command = applies ? APPLY_COMMAND : NULL);
 }
 
 static bool peer_is_in_reach(const CheckContext *c, uint32_t id) {
@@ -200,10 +194,7 @@ static void examine_crossing(CheckContext *c, const CheckedPort *from, const Che
                       .profile = profile ? profile->name : NULL);
 }
 
-DEFINE_CHECK("route.missing", 200) {
-        if (!have_devices(c))
-                return;
-
+DEFINE_CHECK("route.missing", 200, CHECK_NEEDS_DEVICES) {
         FOREACH(peer, c->evidence->peers, c->evidence->n_peers)
                 examine_peer(c, peer);
 

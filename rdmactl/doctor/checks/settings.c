@@ -4,7 +4,7 @@
 
 #include "rdmactl/doctor/checks/check.h"
 
-DEFINE_CHECK("config.invalid", 10) {
+DEFINE_CHECK("config.invalid", 10, 0) {
         if (c->evidence->configuration_error)
                 FOUND(c, .severity = SEVERITY_ERROR, .summary = "the node's configuration is not in force",
                       .evidence = c->evidence->configuration_error, .remedy = REMEDY_APPLY,
@@ -51,7 +51,7 @@ static void examine_knob(CheckContext *c, const PciFunction *function, const Fir
                                               .cause = PROBLEM_REBOOT_NEEDED });
 }
 
-DEFINE_CHECK("firmware.pending", 320) {
+DEFINE_CHECK("firmware.pending", 320, 0) {
         FOREACH(problem, c->evidence->problems, c->evidence->n_problems) {
                 const Kind *kind = kind_find(problem->kind);
 
@@ -76,18 +76,15 @@ static void examine_link_manager(CheckContext *c, const Attachment *at, const ch
         if (!link || !link->manager)
                 return;
 
-        Finding finding = {
-                .severity = SEVERITY_ERROR,
-                .summary = TEXT(c, "%s manages %s, and so does rdmad", link->manager, link->name),
-                .evidence = TEXT(c, "network %s sets its MTU and addresses, which %s would set back",
-                                 at->network->name, link->manager),
-                .remedy = REMEDY_APPLY,
-                .fix = at->network->takeover
-                               ? NULL
-                               : "give the network takeover = true, or manage = \"rdma\" to leave the link alone, and run " APPLY_COMMAND,
-                .command = at->network->takeover ? APPLY_COMMAND : NULL,
-        };
-        found(c, finding);
+        FOUND(c, .severity = SEVERITY_ERROR,
+              .summary = TEXT(c, "%s manages %s, and so does rdmad", link->manager, link->name),
+              .evidence = TEXT(c, "network %s sets its MTU and addresses, which %s would set back",
+                               at->network->name, link->manager),
+              .remedy = REMEDY_APPLY,
+              .fix = at->network->takeover
+                             ? NULL
+                             : "give the network takeover = true, or manage = \"rdma\" to leave the link alone, and run " APPLY_COMMAND,
+              .command = at->network->takeover ? APPLY_COMMAND : NULL);
 }
 
 static const char *find_own_value(CheckContext *c, const Variable *rival) {
@@ -117,7 +114,7 @@ static void examine_tuned(CheckContext *c, const Variable *rival) {
                       .command = "systemctl disable --now tuned");
 }
 
-DEFINE_CHECK("manager.conflict", 80) {
+DEFINE_CHECK("manager.conflict", 80, 0) {
         FOREACH(at, c->view->plan->attachments, c->view->plan->n_attachments) {
                 if (at->network->manage != MANAGE_ALL)
                         continue;

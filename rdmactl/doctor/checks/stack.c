@@ -20,15 +20,10 @@ static void report_module(CheckContext *c, const char *module, Severity severity
                           const Profile *profile) {
         bool configured = strings_contain(&c->spec->modules, module);
 
-        Finding finding = {
-                .severity = severity,
-                .summary = TEXT(c, "the module %s is not loaded", module),
-                .evidence = effect,
-                .remedy = configured ? REMEDY_APPLY : REMEDY_COMMAND,
-                .command = configured ? APPLY_COMMAND : TEXT(c, "modprobe %s", quoted(c, module)),
-                .profile = profile ? profile->name : NULL,
-        };
-        found(c, finding);
+        FOUND(c, .severity = severity, .summary = TEXT(c, "the module %s is not loaded", module),
+              .evidence = effect, .remedy = configured ? REMEDY_APPLY : REMEDY_COMMAND,
+              .command = configured ? APPLY_COMMAND : TEXT(c, "modprobe %s", quoted(c, module)),
+              .profile = profile ? profile->name : NULL);
 }
 
 static void require_modules(CheckContext *c, const Strings *modules, const Profile *profile) {
@@ -40,7 +35,7 @@ static void require_modules(CheckContext *c, const Strings *modules, const Profi
                                 profile);
 }
 
-DEFINE_CHECK("stack.module", 50) {
+DEFINE_CHECK("stack.module", 50, 0) {
         if (!have_devices(c) || (c->host->modules.n == 0 && !have_evidence(c)))
                 return;
 
@@ -96,21 +91,15 @@ static const char *explain_provider(CheckContext *c, const Device *device) {
 }
 
 static void report_provider(CheckContext *c, const Device *device) {
-        Finding finding = {
-                .severity = SEVERITY_ERROR,
-                .summary = TEXT(c, "the kernel has %s, and libibverbs cannot use it", device->name),
-                .evidence = explain_provider(c, device),
-                .fix = "install the providers that go with libibverbs (on Red Hat, they are in libibverbs itself)",
-                .command =
-                        "apt-get install --reinstall -o Dpkg::Options::=--force-confmiss ibverbs-providers",
-        };
-        found(c, finding);
+        FOUND(c, .severity = SEVERITY_ERROR,
+              .summary = TEXT(c, "the kernel has %s, and libibverbs cannot use it", device->name),
+              .evidence = explain_provider(c, device),
+              .fix = "install the providers that go with libibverbs (on Red Hat, they are in libibverbs itself)",
+              .command =
+                      "apt-get install --reinstall -o Dpkg::Options::=--force-confmiss ibverbs-providers");
 }
 
-DEFINE_CHECK("stack.provider", 60) {
-        if (!have_devices(c))
-                return;
-
+DEFINE_CHECK("stack.provider", 60, CHECK_NEEDS_DEVICES) {
         FOREACH(device, c->host->devices, c->host->n_devices) {
                 if (device->no_verbs && node_is_out_of_reach(c, device))
                         skip(c, "the device node of %s cannot be opened", device->name);
@@ -209,10 +198,7 @@ static void examine_wanted_stack(CheckContext *c, const Profile *profile, const 
         found(c, finding);
 }
 
-DEFINE_CHECK("stack.mixed", 70) {
-        if (!have_evidence(c))
-                return;
-
+DEFINE_CHECK("stack.mixed", 70, CHECK_NEEDS_EVIDENCE) {
         Origins modules = module_origins(c);
         examine_origins(c, &modules);
         FOREACH(profile, c->profiles.items, c->profiles.n)

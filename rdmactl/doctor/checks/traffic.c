@@ -98,10 +98,7 @@ static void examine_upper_link(CheckContext *c, const CheckedPort *checked) {
                       .fix = "give the VLAN and its parent the same MTU, one that the switch allows");
 }
 
-DEFINE_CHECK("mtu.mismatch", 180) {
-        if (!have_devices(c))
-                return;
-
+DEFINE_CHECK("mtu.mismatch", 180, CHECK_NEEDS_DEVICES) {
         FOREACH(checked, c->ports.items, c->ports.n) {
                 if (!checked_is_used(checked))
                         continue;
@@ -258,10 +255,7 @@ static void examine_link_qos(CheckContext *c, const CheckedPort *checked, const 
                                         examine_framework_class(c, checked, link, process, framework);
 }
 
-DEFINE_CHECK("qos.mismatch", 210) {
-        if (!have_devices(c))
-                return;
-
+DEFINE_CHECK("qos.mismatch", 210, CHECK_NEEDS_DEVICES) {
         FOREACH(checked, c->ports.items, c->ports.n) {
                 Strings names = attachment_cabled_links(&checked->at, c->arena);
 

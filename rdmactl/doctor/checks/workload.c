@@ -6,7 +6,7 @@
 
 #define VENDOR_MELLANOX 0x15b3
 
-DEFINE_CHECK("kernel.version", 390) {
+DEFINE_CHECK("kernel.version", 390, 0) {
         FOREACH(profile, c->profiles.items, c->profiles.n) {
                 if (!profile->kernel.min && !profile->kernel.max)
                         continue;
@@ -40,7 +40,7 @@ static void examine_option(CheckContext *c, const Profile *profile, const NamedV
                       .profile = profile->name);
 }
 
-DEFINE_CHECK("kernel.config", 400) {
+DEFINE_CHECK("kernel.config", 400, 0) {
         FOREACH(profile, c->profiles.items, c->profiles.n)
                 FOREACH(option, profile->kernel_options, profile->n_kernel_options)
                         if (have_evidence(c))
@@ -190,7 +190,7 @@ static void examine_software(CheckContext *c, const Profile *profile) {
         }
 }
 
-DEFINE_CHECK("device.capability", 410) {
+DEFINE_CHECK("device.capability", 410, 0) {
         if (c->profiles.n == 0)
                 skip(c, "it takes --profile");
 
@@ -230,7 +230,7 @@ static const char *position_text(CheckContext *c, const CheckedPort *checked) {
                     checked->name, active, listed, registered);
 }
 
-DEFINE_CHECK("device.position", 420) {
+DEFINE_CHECK("device.position", 420, 0) {
         FOREACH(profile, c->profiles.items, c->profiles.n) {
                 if (!profile->device_source || !have_devices(c) || !have_evidence(c))
                         continue;

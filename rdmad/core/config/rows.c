@@ -24,9 +24,9 @@ typedef struct Expansion {
         Map gids; /* as text, to where they were written */
 
         /* Of the entry that is being expanded, in the order of the networks. */
-        RowAddresses *attachments[NETWORKS_MAX];
+        RowAddresses *sorted[NETWORKS_MAX];
         RowAddresses storage[NETWORKS_MAX];
-        size_t n_attachments;
+        size_t n_sorted;
 } Expansion;
 
 /* A name that is an address would make look-ups by either ambiguous. */
@@ -119,16 +119,16 @@ static bool check_addressing(Reader *reader, const AddressRange *range, const Ne
 }
 
 /* An insertion, which costs nothing when the file lists the networks in their order. */
-static void expansion_sort_in(Expansion *e, RowAddresses *attachment) {
-        size_t i = e->n_attachments++;
+static void expansion_sort_in(Expansion *e, RowAddresses *given) {
+        size_t i = e->n_sorted++;
 
-        for (; i > 0 && e->attachments[i - 1]->network > attachment->network; i--)
-                e->attachments[i] = e->attachments[i - 1];
-        e->attachments[i] = attachment;
+        for (; i > 0 && e->sorted[i - 1]->network > given->network; i--)
+                e->sorted[i] = e->sorted[i - 1];
+        e->sorted[i] = given;
 }
 
 static bool read_addresses(Expansion *e, const Value *group, uint64_t count) {
-        e->n_attachments = 0;
+        e->n_sorted = 0;
         if (!read_group(e->reader, group, NULL))
                 return !group;
 
@@ -138,14 +138,14 @@ static bool read_addresses(Expansion *e, const Value *group, uint64_t count) {
                 if (network < 0)
                         return false;
 
-                RowAddresses *attachment = &e->storage[network];
-                attachment->network = (uint16_t) network;
-                attachment->gids.value = NULL;
-                if (!read_address_range(e->reader, member, count, &attachment->addresses) ||
-                    !check_addressing(e->reader, &attachment->addresses, &e->networks->items[network].spec))
+                RowAddresses *given = &e->storage[network];
+                given->network = (uint16_t) network;
+                given->gids.value = NULL;
+                if (!read_address_range(e->reader, member, count, &given->addresses) ||
+                    !check_addressing(e->reader, &given->addresses, &e->networks->items[network].spec))
                         return false;
 
-                expansion_sort_in(e, attachment);
+                expansion_sort_in(e, given);
         }
         return true;
 }
@@ -188,24 +188,22 @@ static bool expansion_next_gid(Expansion *e, AddressRange *range, Address *ret) 
         return !first || reader_fail_duplicate(e->reader, "GID", text, range->value, first);
 }
 
-static bool expansion_add_endpoint(Expansion *e, RowAddresses *attachment) {
-        const NetworkSpec *network = &e->networks->items[attachment->network].spec;
-        Endpoint endpoint = { .network = attachment->network,
-                              .addressing = attachment->addresses.addressing };
+static bool expansion_add_endpoint(Expansion *e, RowAddresses *given) {
+        const NetworkSpec *network = &e->networks->items[given->network].spec;
+        Endpoint endpoint = { .network = given->network, .addressing = given->addresses.addressing };
         Address gid;
 
-        if (!address_range_next(e->reader, &attachment->addresses, &endpoint.address))
+        if (!address_range_next(e->reader, &given->addresses, &endpoint.address))
                 return false;
         if (endpoint.addressing == ADDRESSING_STATIC &&
             !prefix_contains(&network->subnet, &endpoint.address))
-                return reader_fail(e->reader, attachment->addresses.value,
-                                   "%s is outside %s, the subnet of network \"%s\"",
-                                   ADDRESS_TEXT(&endpoint.address), PREFIX_TEXT(&network->subnet),
-                                   network->name);
-        if (attachment->gids.value && !expansion_next_gid(e, &attachment->gids, &gid))
+                return reader_fail(
+                        e->reader, given->addresses.value, "%s is outside %s, the subnet of network \"%s\"",
+                        ADDRESS_TEXT(&endpoint.address), PREFIX_TEXT(&network->subnet), network->name);
+        if (given->gids.value && !expansion_next_gid(e, &given->gids, &gid))
                 return false;
 
-        roster_builder_add_endpoint(e->builder, &endpoint, attachment->gids.value ? &gid : NULL);
+        roster_builder_add_endpoint(e->builder, &endpoint, given->gids.value ? &gid : NULL);
         return true;
 }
 
@@ -229,8 +227,8 @@ static bool expansion_add_node(Expansion *e, Row *row) {
                 return reader_fail_duplicate(e->reader, "node", row->name, name,
                                              value_member(duplicate.earlier.origin, "name"));
 
-        for (size_t i = 0; i < e->n_attachments; i++)
-                if (!expansion_add_endpoint(e, e->attachments[i]))
+        for (size_t i = 0; i < e->n_sorted; i++)
+                if (!expansion_add_endpoint(e, e->sorted[i]))
                         return false;
         return true;
 }

@@ -17,10 +17,8 @@ static int64_t count_flaps(Arena *arena, const Device *device, const Port *port)
 Counters counters_observe(const Host *host, Arena *arena) {
         Counters counters = {};
 
-        FOREACH(device, host->devices, host->n_devices)
-                FOREACH(port, device->ports, device->n_ports)
-                        *ARENA_APPEND(arena, counters.flaps, counters.n_flaps) = (Flaps){
-                                device->name, port->number, (uint32_t) count_flaps(arena, device, port)
-                        };
+        FOREACH_PORT(device, port, host)
+                *ARENA_APPEND(arena, counters.flaps, counters.n_flaps) =
+                        (Flaps){ device->name, port->number, (uint32_t) count_flaps(arena, device, port) };
         return counters;
 }

@@ -11,15 +11,14 @@ static const Port *earlier_port(const Host *earlier, const Device *device, const
 }
 
 void reuse_cm(Host *host, const Host *earlier) {
-        FOREACH(device, host->devices, host->n_devices)
-                FOREACH(port, device->ports, device->n_ports) {
-                        const Port *known = earlier_port(earlier, device, port);
+        FOREACH_PORT(device, port, host) {
+                const Port *known = earlier_port(earlier, device, port);
 
-                        if (known && port->cm_tos < 0) {
-                                port->cm_version = known->cm_version;
-                                port->cm_tos = known->cm_tos;
-                        }
+                if (known && port->cm_tos < 0) {
+                        port->cm_version = known->cm_version;
+                        port->cm_tos = known->cm_tos;
                 }
+        }
 }
 
 /* A RoCE port's MTU follows from its link's, and new GIDs from new addresses on any link above it. */
@@ -63,14 +62,12 @@ bool reuse_verbs(Host *host, const Host *earlier) {
                 if (!link_is_as_before(link, host_link(earlier, link->name)))
                         return false;
 
-        FOREACH(device, host->devices, host->n_devices)
-                FOREACH(port, device->ports, device->n_ports)
-                        if (device->index < 0 ||
-                            !port_is_as_before(host, device, port, earlier_port(earlier, device, port)))
-                                return false;
+        FOREACH_PORT(device, port, host)
+                if (device->index < 0 ||
+                    !port_is_as_before(host, device, port, earlier_port(earlier, device, port)))
+                        return false;
 
-        FOREACH(device, host->devices, host->n_devices)
-                FOREACH(port, device->ports, device->n_ports)
-                        copy_verbs(host, port, earlier_port(earlier, device, port));
+        FOREACH_PORT(device, port, host)
+                copy_verbs(host, port, earlier_port(earlier, device, port));
         return true;
 }

@@ -16,10 +16,9 @@ static const char *port_target(const Device *device, const Port *port, Arena *ar
 static PortRef find_port(const Host *host, const char *target) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
 
-        FOREACH(device, host->devices, host->n_devices)
-                FOREACH(port, device->ports, device->n_ports)
-                        if (streq(port_target(device, port, arena), target))
-                                return (PortRef){ device, port };
+        FOREACH_PORT(device, port, host)
+                if (streq(port_target(device, port, arena), target))
+                        return (PortRef){ device, port };
         return (PortRef){};
 }
 
@@ -39,19 +38,18 @@ static bool leaves_bond(const Wants *w, const Attachment *at, const char *netdev
 static void cm_want(Wants *w, const Attachment *at, const char *value) {
         bool found = false;
 
-        FOREACH(device, w->host->devices, w->host->n_devices)
-                FOREACH(port, device->ports, device->n_ports) {
-                        const char *target = port_target(device, port, w->arena);
-                        bool serves = port_serves(w->host, device, port, host_link(w->host, at->base));
+        FOREACH_PORT(device, port, w->host) {
+                const char *target = port_target(device, port, w->arena);
+                bool serves = port_serves(w->host, device, port, host_link(w->host, at->base));
 
-                        if (!device->soft)
-                                FOREACH(member, at->members.items, at->members.n)
-                                        serves = serves || streq(port->netdev, *member);
-                        if (target && serves && !leaves_bond(w, at, port->netdev)) {
-                                want(w, at, target, value);
-                                found = true;
-                        }
+                if (!device->soft)
+                        FOREACH(member, at->members.items, at->members.n)
+                                serves = serves || streq(port->netdev, *member);
+                if (target && serves && !leaves_bond(w, at, port->netdev)) {
+                        want(w, at, target, value);
+                        found = true;
                 }
+        }
         if (!found)
                 want(w, at, at->trunk, value);
 }

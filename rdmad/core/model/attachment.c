@@ -99,12 +99,11 @@ static bool port_matches(const Device *device, const Port *port, const NetworkSp
 static void find_port_directly(Attachment *at, const Host *host) {
         size_t n = 0;
 
-        FOREACH(device, host->devices, host->n_devices)
-                FOREACH(port, device->ports, device->n_ports)
-                        if (port_matches(device, port, at->network) && n++ == 0) {
-                                at->device = device;
-                                at->port = port;
-                        }
+        FOREACH_PORT(device, port, host)
+                if (port_matches(device, port, at->network) && n++ == 0) {
+                        at->device = device;
+                        at->port = port;
+                }
 
         if (n > 1 && at->network->port.by == PORT_BY_ADDRESS) {
                 at->why_no_port = "there are several InfiniBand ports; name one with `port`";

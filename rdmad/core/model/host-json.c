@@ -291,8 +291,7 @@ static json_t *port_to_json(const Host *host, const Device *device, const Port *
 json_t *host_ports_to_json(const Host *host, bool with_gids) {
         json_t *ports = json_array();
 
-        FOREACH(device, host->devices, host->n_devices)
-                FOREACH(port, device->ports, device->n_ports)
-                        json_push(ports, port_to_json(host, device, port, with_gids));
+        FOREACH_PORT(device, port, host)
+                json_push(ports, port_to_json(host, device, port, with_gids));
         return ports;
 }

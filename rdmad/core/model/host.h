@@ -296,6 +296,11 @@ typedef struct Host {
         Map links_by_name, links_by_pci, functions_by_pci, devices_by_pci;
 } Host;
 
+/* Each port of each device. `break` goes on with the next device. */
+#define FOREACH_PORT(device, port, host)                    \
+        FOREACH(device, (host)->devices, (host)->n_devices) \
+                FOREACH(port, (device)->ports, (device)->n_ports)
+
 Host *host_new(void);
 void host_free(Host *host);
 DEFINE_CLEANUP(Host *, host_free)

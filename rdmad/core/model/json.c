@@ -39,11 +39,7 @@ json_t *json_digest(uint64_t digest) {
 }
 
 json_t *json_strings(const Strings *strings) {
-        json_t *array = json_array();
-
-        FOREACH(item, strings->items, strings->n)
-                json_push(array, json_text(*item));
-        return array;
+        return JSON_LIST(item, strings->items, strings->n, json_text(*item));
 }
 
 void json_put(json_t *object, const char *key, json_t *value) {
@@ -52,6 +48,14 @@ void json_put(json_t *object, const char *key, json_t *value) {
 
 void json_push(json_t *array, json_t *value) {
         must_have(json_array_append_new(array, value) < 0 ? NULL : array);
+}
+
+json_t *json_of(const JsonMember *members) {
+        json_t *object = json_object();
+
+        for (; members->key; members++)
+                json_put(object, members->key, members->value);
+        return object;
 }
 
 const char *json_get_text(const json_t *object, const char *key) {

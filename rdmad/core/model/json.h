@@ -22,6 +22,25 @@ json_t *json_strings(const Strings *strings);
 void json_put(json_t *object, const char *key, json_t *value);
 void json_push(json_t *array, json_t *value);
 
+typedef struct JsonMember {
+        const char *key; /* NULL ends a list */
+        json_t *value;
+} JsonMember;
+
+/* An object with these members, in this order: JSON_OF({ "id", json_integer(7) }, ...). It takes over the
+ * values. */
+json_t *json_of(const JsonMember *members);
+#define JSON_OF(...) json_of((const JsonMember[]){ __VA_ARGS__, {} })
+
+/* An array that has `value` for each `item` of the C array. */
+#define JSON_LIST(item, array, n, value)               \
+        ({                                             \
+                json_t *item##_list = json_array();    \
+                FOREACH(item, array, n)                \
+                        json_push(item##_list, value); \
+                item##_list;                           \
+        })
+
 /* NULL if the member is missing or is no string. */
 const char *json_get_text(const json_t *object, const char *key);
 

@@ -225,12 +225,11 @@ LocalEndpoints local_endpoints_build(const Roster *roster, const NetworkStatus *
                         SET_TEXT(local->fault, "%s", status->verdict.reason);
         }
 
-        FOREACH(device, host->devices, host->n_devices)
-                FOREACH(port, device->ports, device->n_ports)
-                        if (port_link_type(device, port) == LINK_ROCE)
-                                add_roce_port(&b, device, port);
-                        else
-                                add_plain_port(&b, device, port);
+        FOREACH_PORT(device, port, host)
+                if (port_link_type(device, port) == LINK_ROCE)
+                        add_roce_port(&b, device, port);
+                else
+                        add_plain_port(&b, device, port);
 
         LocalEndpoints locals = { .items = b.items, .n = (uint32_t) b.n };
         if (locals.n > 0) {

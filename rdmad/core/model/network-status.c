@@ -210,25 +210,22 @@ Verdict attachment_judge(const Attachment *at, const Host *host, Arena *arena) {
 json_t *network_status_to_json(const NetworkStatus *status) {
         const Attachment *at = &status->at;
         const Port *port = at->port;
-        json_t *json = json_object();
 
-        json_put(json, "name", json_text(at->network->name));
-        json_put(json, "state", json_text(word_of(&state_words, (int) status->verdict.state)));
-        json_put(json, "reason", json_text(status->verdict.reason));
-        json_put(json, "device", json_text(port ? at->device->name : NULL));
-        json_put(json, "port", port ? json_integer(port->number) : json_null());
-        json_put(json, "netdev", json_text(at->netdev));
-        json_put(json, "address", json_address(&at->address.address));
-        json_put(json, "gid", at->gid ? json_gid(&at->gid->gid) : json_null());
-        json_put(json, "gid_index", at->gid ? json_integer(at->gid->index) : json_null());
-        json_put(json, "link", json_text(word_of(&link_type_words, (int) at->network->link)));
-        json_put(json, "roce",
-                 json_text(at->gid && at->network->link == LINK_ROCE
-                                   ? word_of(&roce_version_words, (int) at->gid->version)
-                                   : NULL));
-        json_put(json, "mtu", port && port->mtu > 0 ? json_integer(port->mtu) : json_null());
-        json_put(json, "lid", port && port->lid > 0 ? json_integer(port->lid) : json_null());
-        json_put(json, "pkey_index", at->pkey ? json_integer(at->pkey->index) : json_null());
-        json_put(json, "required", json_boolean(at->network->required));
-        return json;
+        return JSON_OF({ "name", json_text(at->network->name) },
+                       { "state", json_text(word_of(&state_words, (int) status->verdict.state)) },
+                       { "reason", json_text(status->verdict.reason) },
+                       { "device", json_text(port ? at->device->name : NULL) },
+                       { "port", port ? json_integer(port->number) : json_null() },
+                       { "netdev", json_text(at->netdev) },
+                       { "address", json_address(&at->address.address) },
+                       { "gid", at->gid ? json_gid(&at->gid->gid) : json_null() },
+                       { "gid_index", at->gid ? json_integer(at->gid->index) : json_null() },
+                       { "link", json_text(word_of(&link_type_words, (int) at->network->link)) },
+                       { "roce", json_text(at->gid && at->network->link == LINK_ROCE
+                                                   ? word_of(&roce_version_words, (int) at->gid->version)
+                                                   : NULL) },
+                       { "mtu", port && port->mtu > 0 ? json_integer(port->mtu) : json_null() },
+                       { "lid", port && port->lid > 0 ? json_integer(port->lid) : json_null() },
+                       { "pkey_index", at->pkey ? json_integer(at->pkey->index) : json_null() },
+                       { "required", json_boolean(at->network->required) });
 }

@@ -94,11 +94,10 @@ bool scope_has_link(const Scope *scope, const Host *host, const Link *link, bool
                         return true;
 
         /* A device over a hardware LAG names no netdev while no member is active. */
-        FOREACH(device, host->devices, host->n_devices)
-                FOREACH(port, device->ports, device->n_ports)
-                        if (streq(port->netdev, link->name) || (!port->netdev && may_be_any) ||
-                            (link->pci && streq(device->pci, link->pci)))
-                                return true;
+        FOREACH_PORT(device, port, host)
+                if (streq(port->netdev, link->name) || (!port->netdev && may_be_any) ||
+                    (link->pci && streq(device->pci, link->pci)))
+                        return true;
         return false;
 }
 

@@ -3,15 +3,6 @@
 #include "model/spec-json.h"
 #include "model/keys.h"
 
-/* An array of what `to_json` makes of each element. */
-#define JSON_ARRAY_OF(to_json, array, n)                  \
-        ({                                                \
-                json_t *_list = json_array();             \
-                FOREACH(_item, array, n)                  \
-                        json_push(_list, to_json(_item)); \
-                _list;                                    \
-        })
-
 static json_t *prefix_to_json(const Prefix *prefix) {
         return json_text(PREFIX_TEXT(prefix));
 }
@@ -82,7 +73,7 @@ static json_t *network_key_to_json(const Key *key, const NetworkSpec *n) {
         case KEY_GATEWAY:
                 return json_address(&n->gateway);
         case KEY_ROUTES:
-                return JSON_ARRAY_OF(prefix_to_json, n->routes, n->n_routes);
+                return JSON_LIST(each, n->routes, n->n_routes, prefix_to_json(each));
         case KEY_PORT:
                 return port_to_json(&n->port);
         case KEY_SOFT:
@@ -118,15 +109,13 @@ static json_t *bond_to_json(const BondSpec *bond) {
         const BondOptions *o = &bond->options;
         const char *rate = word_of(&lacp_rate_words, (int) o->lacp_rate);
         const char *policy = word_of(&hash_policy_words, (int) o->xmit_hash_policy);
-        json_t *json = json_object();
 
-        json_put(json, "name", json_text(bond->name));
-        json_put(json, "mode", json_text(word_of(&bond_mode_words, (int) o->mode)));
-        json_put(json, "members", JSON_ARRAY_OF(member_to_json, bond->members, bond->n_members));
-        json_put(json, "miimon", json_integer(o->miimon));
-        json_put(json, "lacp_rate", json_text(o->mode == BOND_802_3AD ? rate : NULL));
-        json_put(json, "xmit_hash_policy", json_text(o->mode != BOND_ACTIVE_BACKUP ? policy : NULL));
-        return json;
+        return JSON_OF({ "name", json_text(bond->name) },
+                       { "mode", json_text(word_of(&bond_mode_words, (int) o->mode)) },
+                       { "members", JSON_LIST(each, bond->members, bond->n_members, member_to_json(each)) },
+                       { "miimon", json_integer(o->miimon) },
+                       { "lacp_rate", json_text(o->mode == BOND_802_3AD ? rate : NULL) },
+                       { "xmit_hash_policy", json_text(o->mode != BOND_ACTIVE_BACKUP ? policy : NULL) });
 }
 
 static json_t *memlock_to_json(const MemlockSpec *memlock) {
@@ -147,14 +136,11 @@ static json_t *numa_node_to_json(const uint32_t *node) {
 
 static json_t *hugepages_to_json(const HugepagesSpec *pool) {
         const char *choice = pool->numa == NUMA_EACH ? "each" : pool->numa == NUMA_NIC ? "nic" : NULL;
-        json_t *json = json_object();
 
-        json_put(json, "size", json_text(SIZE_TEXT(pool->size)));
-        json_put(json, "count", json_integer(pool->count));
-        json_put(json, "numa",
-                 pool->numa == NUMA_LISTED ? JSON_ARRAY_OF(numa_node_to_json, pool->nodes, pool->n_nodes)
-                                           : json_text(choice));
-        return json;
+        return JSON_OF({ "size", json_text(SIZE_TEXT(pool->size)) }, { "count", json_integer(pool->count) },
+                       { "numa", pool->numa == NUMA_LISTED ? JSON_LIST(each, pool->nodes, pool->n_nodes,
+                                                                       numa_node_to_json(each))
+                                                           : json_text(choice) });
 }
 
 static json_t *knobs_to_json(const NamedValue *knobs, size_t n) {
@@ -179,11 +165,7 @@ static json_t *firmware_to_json(const FirmwareSpec *firmware) {
 }
 
 static json_t *sriov_to_json(const SriovSpec *sriov) {
-        json_t *json = json_object();
-
-        json_put(json, "port", port_to_json(&sriov->port));
-        json_put(json, "vfs", json_integer(sriov->vfs));
-        return json;
+        return JSON_OF({ "port", port_to_json(&sriov->port) }, { "vfs", json_integer(sriov->vfs) });
 }
 
 static json_t *sysctl_to_json(const NamedValue *knob) {
@@ -204,17 +186,17 @@ static json_t *node_key_to_json(const Key *key, const Spec *spec) {
         case KEY_NETWORKS:
                 return joined_networks_to_json(spec);
         case KEY_BONDS:
-                return JSON_ARRAY_OF(bond_to_json, spec->bonds, spec->n_bonds);
+                return JSON_LIST(each, spec->bonds, spec->n_bonds, bond_to_json(each));
         case KEY_MEMLOCK:
                 return memlock_to_json(&spec->memlock);
         case KEY_HUGEPAGES:
-                return JSON_ARRAY_OF(hugepages_to_json, spec->hugepages, spec->n_hugepages);
+                return JSON_LIST(each, spec->hugepages, spec->n_hugepages, hugepages_to_json(each));
         case KEY_FIRMWARE:
-                return JSON_ARRAY_OF(firmware_to_json, spec->firmware, spec->n_firmware);
+                return JSON_LIST(each, spec->firmware, spec->n_firmware, firmware_to_json(each));
         case KEY_SRIOV:
-                return JSON_ARRAY_OF(sriov_to_json, spec->sriov, spec->n_sriov);
+                return JSON_LIST(each, spec->sriov, spec->n_sriov, sriov_to_json(each));
         case KEY_SYSCTL:
-                return JSON_ARRAY_OF(sysctl_to_json, spec->sysctl, spec->n_sysctl);
+                return JSON_LIST(each, spec->sysctl, spec->n_sysctl, sysctl_to_json(each));
         case KEY_MODULES:
                 return json_strings(&spec->modules);
         case KEY_PROFILES:

@@ -118,9 +118,5 @@ json_t *path_to_json(const Path *path) {
 }
 
 json_t *paths_to_json(const Paths *paths) {
-        json_t *array = json_array();
-
-        FOREACH(path, paths->items, paths->n)
-                json_push(array, path_to_json(path));
-        return array;
+        return JSON_LIST(path, paths->items, paths->n, path_to_json(path));
 }

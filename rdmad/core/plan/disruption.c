@@ -234,12 +234,11 @@ void step_find_users(Step *step, const Plan *plan, const Host *host) {
         if (!step->destroys_device)
                 find_default_routes(&g);
 
-        FOREACH(device, host->devices, host->n_devices)
-                FOREACH(port, device->ports, device->n_ports)
-                        if (disturbs_port(&g, device, port)) {
-                                find_jobs(&g, device, port);
-                                find_listeners(&g, device, port);
-                        }
+        FOREACH_PORT(device, port, host)
+                if (disturbs_port(&g, device, port)) {
+                        find_jobs(&g, device, port);
+                        find_listeners(&g, device, port);
+                }
         if (all == 0)
                 return;
 

@@ -213,11 +213,8 @@ const Report *report_build(const Spec *spec, const Host *host, const Plan *plan,
 }
 
 json_t *report_networks_to_json(const Report *report) {
-        json_t *array = json_array();
-
-        FOREACH(status, report->table.statuses, report->table.n_statuses)
-                json_push(array, network_status_to_json(status));
-        return array;
+        return JSON_LIST(status, report->table.statuses, report->table.n_statuses,
+                         network_status_to_json(status));
 }
 
 json_t *report_items_to_json(const Report *report) {

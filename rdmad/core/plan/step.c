@@ -119,16 +119,10 @@ void step_disturb_target_if_set(Step *step, const Plan *plan, const Host *host) 
 }
 
 json_t *step_to_json(const Step *step) {
-        json_t *json = json_object();
-
-        json_put(json, "kind", json_text(step->kind->name));
-        json_put(json, "target", json_text(step->target));
-        json_put(json, "from", json_text(step->from));
-        json_put(json, "to", json_text(step->to));
-        json_put(json, "waiting", json_boolean(step->hold == HOLD_WAITING));
-        json_put(json, "disrupts", json_boolean(step->users.n > 0));
-        json_put(json, "refused", json_boolean(step->hold == HOLD_REFUSED));
-        json_put(json, "reason", json_text(step->reason));
-        json_put(json, "users", json_strings(&step->users));
-        return json;
+        return JSON_OF({ "kind", json_text(step->kind->name) }, { "target", json_text(step->target) },
+                       { "from", json_text(step->from) }, { "to", json_text(step->to) },
+                       { "waiting", json_boolean(step->hold == HOLD_WAITING) },
+                       { "disrupts", json_boolean(step->users.n > 0) },
+                       { "refused", json_boolean(step->hold == HOLD_REFUSED) },
+                       { "reason", json_text(step->reason) }, { "users", json_strings(&step->users) });
 }
