@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Joins the parts of the daemon. */
-
 #include "bus/bus.h"
 
 typedef struct Manager {
@@ -12,7 +10,6 @@ typedef struct Manager {
         Publisher publisher;
 } Manager;
 
-/* Gets on the bus, chooses the configuration, and observes the node. Call manager_done() even if it fails.
- */
+/* Takes the bus name and starts the engine. Call manager_done() even if it fails. */
 int manager_start(Manager *m, Error *error);
 void manager_done(Manager *m);

@@ -60,7 +60,7 @@ int daemon_connect(Daemon *daemon, Error *error) {
 }
 
 void daemon_done(Daemon *daemon) {
-        /* Without a flush, which would wait for a bus that has stopped. */
+        /* Closes the bus without a flush, which would block if the bus has stopped. */
         sd_bus_close_unref(daemon->bus);
         json_decref(daemon->jobs);
 }
@@ -162,7 +162,8 @@ Whereabouts daemon_find(void) {
         struct ucred peer;
         socklen_t size = sizeof(peer);
 
-        /* A process outside our pid namespace has the pid 0. EAGAIN is the full backlog of a stopped one. */
+        /* A daemon outside our pid namespace shows as pid 0. EAGAIN means a stopped daemon's full
+         * backlog. */
         if (connect(fd, (struct sockaddr *) &address, sizeof(address)) == 0)
                 in_sight = in_sight && getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
                            peer.pid > 0;

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Talking to the daemon. */
+/* rdmactl's connection to the daemon. */
 
 #include "ipc/json.h"
 #include "ipc/names.h"
 
 typedef struct Daemon {
         sd_bus *bus;
-        /* By now(), for the answers to calls. With 0 each has the time that is usual on the bus. */
+        /* When calls time out, as a value of now(). 0 gives each call the bus's default timeout. */
         uint64_t deadline;
 
         /* What daemon_wait() has heard. The caller clears them. */
@@ -20,16 +20,16 @@ typedef struct Daemon {
 typedef enum Whereabouts {
         DAEMON_ABSENT,
         DAEMON_HERE,
-        DAEMON_OUTSIDE, /* of the container that this process is in */
+        DAEMON_OUTSIDE, /* it runs outside this process's container */
 } Whereabouts;
 
-/* By whether it holds its socket, or else its name on the bus. Neither needs an answer from it. */
+/* Checks for the daemon's socket, then for its bus name. Neither needs the daemon to answer. */
 Whereabouts daemon_find(void);
 
-/* Returns once the bus has answered, so that the timeout of a call is all the time that it can take. */
+/* Waits for the bus's greeting, so that later calls take no longer than their own timeout. */
 int system_bus_open(uint64_t deadline, sd_bus **ret);
 
-/* Subscribes to its signals. The daemon need not be running. */
+/* Subscribes to the daemon's signals. The daemon need not be running. */
 int daemon_connect(Daemon *daemon, Error *error);
 void daemon_done(Daemon *daemon);
 
@@ -37,13 +37,13 @@ void daemon_done(Daemon *daemon);
  * is not running, -ETIME if it does not answer in time. */
 int daemon_call(Daemon *daemon, const char *method, const json_t *options, json_t **ret, Error *error);
 
-/* The page of what etcd has brought that follows the node with the id `after`; -1 for the first. */
+/* One page of the peers' summaries, starting after the node id `after`; -1 for the first page. */
 int daemon_list_summaries(Daemon *daemon, int64_t after, json_t **ret, Error *error);
 
-/* {"state", "reason", "networks"} */
+/* Returns an object with "state", "reason" and "networks". */
 int daemon_get_status(Daemon *daemon, json_t **ret, Error *error);
 
-/* Until one of the three above is set. -ETIME at the deadline, which is by now(). */
+/* Waits until an event is recorded in the Daemon. -ETIME at `deadline`, a value of now(). */
 int daemon_wait(Daemon *daemon, uint64_t deadline, Error *error);
 
 /* D-Bus leaves out what is unknown; JSON says null. `keys` ends with NULL. */

@@ -39,7 +39,7 @@ void grid_add_port(Grid *grid, const json_t *object) {
                               : NULL);
 }
 
-/* Characters, not bytes. */
+/* The width in characters, not in bytes. */
 static size_t cell_width(const Cell *cell) {
         size_t width = 0;
 

@@ -17,7 +17,7 @@ typedef struct Grid {
         size_t n_cells;
 } Grid;
 
-/* `headings` are one blank apart. */
+/* `headings` has the column titles, separated by blanks. */
 Grid grid_new(Arena *arena, const char *headings);
 
 /* NULL is unknown, and shows as "-". The text is copied. */

@@ -13,7 +13,6 @@ typedef enum Colour {
         COLOUR_BAD,
 } Colour;
 
-/* For the state of a node, a network or a port. */
 Colour colour_of_state(const char *state);
 
 /* Control characters become '?': the text may come from someone else's snapshot. */

@@ -36,7 +36,7 @@ static void warn_of_moved_ids(View *view) {
                                 first->id));
 }
 
-/* Root may ask the cards. Anyone else sees what the daemon has last read. */
+/* Only root can query the cards. Other users see what the daemon last read. */
 static bool read_firmware(const View *view) {
         bool asked = false;
 

@@ -7,5 +7,5 @@
 
 int preview_load(View *view, const Args *args, const char *path, Error *error);
 
-/* {"steps", "warnings"} */
+/* Returns an object with "steps" and "warnings". */
 json_t *preview_to_json(const Plan *plan);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Text that stays text in another language. */
+/* Quoting, so that a user's text stays text in a generated file. */
 
 #include "base/text.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* The JSON is written back as a file for one node, so that the one parser judges it. */
+/* A snapshot's configuration is turned back into file syntax, so that the one parser validates it. */
 
 #include <stdio.h>
 

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The node's own share of the configuration, as a snapshot carries it: spec_to_json(), without the other
- * nodes. */
+/* This node's part of the configuration, as a snapshot carries it. */
 
 #include "model/host.h"
 #include "model/record.h"

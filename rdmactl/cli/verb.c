@@ -81,7 +81,7 @@ static void add_options(Arena *arena, LongOptions *all, const Option *options) {
                 };
 }
 
-/* Before the verb is known, it stops at the first operand. */
+/* Until the verb is known, parsing stops at the first operand. */
 static int parse_options(Args *args, int argc, char *argv[], Error *error) {
         LongOptions all = {};
         int c, index;

@@ -21,8 +21,9 @@ typedef struct Options {
 
 typedef struct Args Args;
 
-/* The sections of the help. */
-#define OPTIONS(...) ((const Option[]){ __VA_ARGS__, {} })
+// clang-format off
+#define OPTIONS(...) (const Option[]){ __VA_ARGS__, {} }
+// clang-format on
 
 typedef enum VerbGroup {
         GROUP_LOOK,
@@ -58,7 +59,7 @@ typedef struct Verb {
 
 const Verb *verb_find(const char *name);
 Strings verb_names(Arena *arena); /* sorted */
-/* All that it takes, as its help lists them. With NULL, those that go before a verb. */
+/* All options of the verb, in the order of its help. With NULL, those allowed before a verb. */
 Options verb_options(const Verb *verb, Arena *arena);
 
 typedef struct GivenOption {

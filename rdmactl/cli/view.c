@@ -56,7 +56,7 @@ static void view_judge(View *view, Plan *plan) {
         view->plan = plan;
         view->report = report_build(view->spec, view->host, view->plan, view->ledger, &view->daemon_state);
 
-        /* With no daemon, what it once learned may be of any age. */
+        /* Without a running daemon, the peers' file may be stale. */
         if (view_uses_etcd(view))
                 view->report = report_with_peers(view->report, peers_load(&view->spec->roster, plan->arena),
                                                  plan->arena);
@@ -86,7 +86,7 @@ static void reuse_etc(Host *host, const Host *earlier) {
                 strings_add(host->arena, &host->link_managers, arena_strdup(host->arena, *name));
 }
 
-/* Takes `begun`, which is from host_observe_identity(). */
+/* Completes `begun`, which is from host_observe_identity(), and takes ownership of it. */
 static int finish_observing(View *view, const Args *args, const ViewOptions *options, Host *begun,
                             Error *error) {
         ObserveOptions observe = plan_observe_options(view->spec, view->ledger, args->arena);
@@ -146,7 +146,7 @@ static int load_live(View *view, const Args *args, const char *path, const ViewO
         if (r < 0)
                 return r;
 
-        /* The daemon reports a ledger that cannot be read. Without one there is just nothing to put back. */
+        /* An unreadable ledger is the daemon's to report. Here it only means that nothing is put back. */
         (void) ledger_load(view->ledger, false, error);
         (void) ledger_load(view->ledger, true, error);
         return finish_observing(view, args, options, TAKE_PTR(view->host), error);

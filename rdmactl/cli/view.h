@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The node as rdmactl sees it for itself, without the daemon and without root: the live one or a snapshot,
- * against the configuration in force or another. */
+/* The node as rdmactl observes it, live or from a snapshot, compared with a configuration. */
 
 #include "config/config.h"
 #include "plan/report.h"
@@ -20,18 +19,18 @@ typedef struct View {
         bool recorded;  /* the spec is a snapshot's, which has neither the node's id nor the other nodes */
 } View;
 
-/* Which configuration a snapshot is held against, if none is named. */
+/* Which configuration a snapshot is compared with, if the user names none. */
 typedef enum Preference {
-        PREFER_RECORDED, /* its own; this machine's if it is of a kind that has none */
-        PREFER_LOCAL,    /* this machine's, which has all the nodes; its own if there is none */
+        PREFER_RECORDED, /* the snapshot's; this machine's if the snapshot has no such part */
+        PREFER_LOCAL,    /* this machine's, which has all the nodes; else the snapshot's */
         ONLY_RECORDED,
 } Preference;
 
 typedef struct ViewOptions {
         const char *file; /* in place of the configuration in force; --config comes before it */
-        unsigned flags;   /* Extra */
+        unsigned flags;   /* ObserveFlags */
         bool lenient;     /* go on as if there were no configuration, if the node's own is invalid */
-        bool reuse_verbs; /* as in Interest, while the daemon runs; in a container, take its Host */
+        bool reuse_verbs; /* as in ObserveOptions; in a container, reuse the daemon's whole Host */
         Preference preference;
 } ViewOptions;
 

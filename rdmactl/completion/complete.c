@@ -24,7 +24,7 @@ static void offer(const Line *line, const char *word, const char *help) {
                 printf("%s%s%s%s\n", line->kept, word, help ? "\t" : "", help ?: "");
 }
 
-/* NULL if there is none that is valid. Which row is this node's does not matter. */
+/* The configuration, or NULL if it is invalid. Completion does not care which row is this node's. */
 static Spec *load_spec(const Line *line) {
         _cleanup_(spec_freep) Spec *spec = NULL;
         Error error;
@@ -47,7 +47,7 @@ static void offer_networks(const Line *line) {
                 offer(line, spec->networks[i].name, NULL);
 }
 
-/* The shells drop duplicates. Those of a range are not even sent. */
+/* Skips a role that repeats the previous node's, as in a range. The shells drop other duplicates. */
 static void offer_roles(const Line *line) {
         _cleanup_(spec_freep) Spec *spec = load_spec(line);
 
@@ -78,7 +78,7 @@ static void offer_formats(const Line *line) {
                 offer(line, line->verb->format_at(i), NULL);
 }
 
-/* By the name of an option, or by a verb's operands as its help has them. */
+/* What to offer, by an option's name or by a verb's operands as its help spells them. */
 static const struct {
         const char *name;
         const char *kind;

@@ -71,7 +71,7 @@ static void add_checked(CheckedPorts *ports, const Attachment *at, bool configur
         };
 }
 
-/* By itself, or as a member of a bond that another port stands for. */
+/* Whether a checked port already covers this one, directly or as a member of its bond. */
 static bool port_is_covered(const CheckedPorts *ports, const Port *port) {
         return FIND(checked, ports->items, ports->n,
                     checked->at.port == port ||
@@ -123,7 +123,7 @@ CheckedPorts checked_ports_find(const View *view, Arena *arena) {
                         continue;
 
                 Attachment at = attach_port(view, device, port, arena);
-                /* Of a bond's members, the one that works stands for it. */
+                /* A bond is checked once, through the member whose port works. */
                 if (at.members.n > 0)
                         at = attachment_find(view->spec, at.network, view->host, arena);
                 if (at.port)

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The ways by which RDMA traffic can leave the node: each configured network, and each port that no network
- * is on. The second kind gets a made-up network, so that one check serves both. */
+/* The ports that doctor checks: one for each configured network, and each port that no network is on. The
+ * second kind gets a made-up network, so that one check serves both. */
 
 #include "rdmactl/cli/view.h"
 #include "rdmactl/doctor/finding.h"
 
 typedef struct CheckedPort {
         Attachment at;
-        const char *name; /* "mlx5_0/1", or without a port that of the network */
+        const char *name; /* "mlx5_0/1", or the network's name if it has no port */
         bool configured;
         Severity severity; /* how much a fault on it matters: info for a spare port */
 } CheckedPort;
@@ -29,7 +29,7 @@ typedef struct CheckedPorts {
 
 CheckedPorts checked_ports_find(const View *view, Arena *arena);
 
-/* For a link that no configured network is on. */
+/* Makes up a network for a link that no configured network is on, and attaches it. */
 Attachment attachment_improvise(const View *view, const Link *link, LinkType type, Arena *arena);
 
 static inline bool checked_is_active(const CheckedPort *checked) {
@@ -41,7 +41,7 @@ static inline bool checked_is_roce(const CheckedPort *checked) {
                checked->at.network->link == LINK_ROCE;
 }
 
-/* Active, and more than a spare. */
+/* Whether the port is active, and is not a spare. */
 static inline bool checked_is_used(const CheckedPort *checked) {
         return checked_is_active(checked) && checked->severity > SEVERITY_INFO;
 }

@@ -7,13 +7,12 @@
 #include "rdmactl/doctor/finding.h"
 #include "rdmactl/doctor/options.h"
 
-/* As view_load(), with all that the checks need. A snapshot is held against the configuration that it was
- * taken under, unless --config names another. */
+/* As view_load(), with all that the checks need. A snapshot is compared with its own configuration, unless
+ * --config names another. */
 int doctor_view_load(View *view, const Args *args, Error *error);
 
-/* Collects the evidence, or takes it from the snapshot, and runs every check. It changes nothing. The result
- * lives in the arena of `args`, and points into the View. It fails for an unknown profile, process or unit.
- */
+/* Collects the evidence, or takes it from the snapshot, and runs every check. The result lives in the arena
+ * of `args`, and points into the View. It fails for an unknown profile, process or unit. */
 int doctor_examine(const View *view, const Args *args, const DoctorOptions *options, Diagnosis *ret,
                    Error *error);
 

@@ -92,7 +92,7 @@ typedef struct Registration {
         const char *device;
         int64_t wanted;
         int64_t largest;   /* that worked */
-        int64_t available; /* memory; no more than this was tried */
+        int64_t available; /* bytes of memory; no larger size was tried */
         const char *error; /* of the smallest size that failed: "ENOMEM" */
         bool timed_out;
 } Registration;

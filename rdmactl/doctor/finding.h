@@ -30,7 +30,7 @@ typedef struct Finding {
         Remedy remedy;
         const char *fix;     /* in words, ending with `command` if there is one; NULL with REMEDY_NONE */
         const char *command; /* for a shell, as root; NULL if no command mends it */
-        const char *profile; /* the one that asks for this, or NULL */
+        const char *profile; /* the profile that asks for this, or NULL */
 } Finding;
 
 /* A check that could not be made, in whole or in part. */
@@ -53,8 +53,7 @@ typedef enum CheckOutcome {
         CHECK_FOUND, /* a warning or an error */
 } CheckOutcome;
 
-/* `id` is that of a check, or a family such as "gid.*". A family is found if any of it is, and clean only if
- * all of it is. */
+/* `id` names a check or a family such as "gid.*", which is clean only if all its checks are. */
 CheckOutcome diagnosis_outcome(const Diagnosis *diagnosis, const char *id);
 
 /* The worst warning or error with that id, and the first reason for skipping it; NULL if there is none. */

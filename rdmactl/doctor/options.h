@@ -11,7 +11,7 @@ typedef struct DoctorOptions {
         uint64_t register_size; /* bytes */
 } DoctorOptions;
 
-/* For a verb's table of options, and to read them. An option that the verb lacks counts as not given. */
+/* Rows for a verb's options, and their parser. An option that the verb lacks counts as not given. */
 // clang-format off
 #define DOCTOR_PROFILE_OPTION { "profile", "NAME", "Check what this workload needs; repeat it for several" }
 #define DOCTOR_TARGET_OPTIONS                                    \

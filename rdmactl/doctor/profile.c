@@ -199,7 +199,7 @@ static int load_file(const char *path, Arena *arena, Profile *ret, Error *error)
         return root && read_profile(&reader, root, ret) ? 0 : -EINVAL;
 }
 
-/* The administrator's come first. Ours are looked for beside the program, whatever its prefix. */
+/* The site's profiles come first. Ours are found relative to the program, whatever its prefix. */
 static Strings list_directories(Arena *arena) {
         _cleanup_free_ char *program = realpath("/proc/self/exe", NULL);
         Strings directories = {};

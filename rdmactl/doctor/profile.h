@@ -74,7 +74,7 @@ int profiles_load(const Strings *names, Arena *arena, Profiles *ret, Error *erro
 /* Adds every other profile that is installed and valid. */
 void profiles_add_installed(Profiles *profiles, Arena *arena);
 
-/* The name under which Evidence.facts says whether it is there. */
+/* The name of the entry in Evidence.facts that says whether the marker is there. */
 const char *marker_fact(const Marker *marker, Arena *arena);
 
 /* `version` may go on after its numbers: "6.1.0-18-amd64". */

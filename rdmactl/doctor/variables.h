@@ -5,7 +5,7 @@
 
 #include "rdmactl/doctor/evidence.h"
 
-/* What one framework calls them. */
+/* One framework's names for those variables. */
 typedef struct Dialect {
         const char *name;
         /* The names of its variables; NULL where it has none. */
@@ -18,7 +18,7 @@ typedef struct Dialect {
 extern const Dialect dialects[];
 extern const size_t n_dialects;
 
-/* Whether a check reads it. No other variable is collected, as an environment can hold secrets. */
+/* Whether a check reads the variable. No other is collected, as an environment can hold secrets. */
 bool variable_matters(const char *name);
 
 /* Whether the process's list of devices, if it has one, lets the framework use this port. */

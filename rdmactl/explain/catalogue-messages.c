@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* What single programs, libraries and drivers say, and what they say after any error. */
+/* Messages of particular programs, libraries and drivers, and those that follow any error. */
 
 #include "rdmactl/explain/catalogue.h"
 
@@ -111,7 +111,7 @@ const Fault message_faults[] = {
           .meaning = "The process may lock 32 KiB at most, which is too little for any RDMA program.",
           .causes = CAUSES(SURELY("memlock.process"), WHEN("memlock.slurm", "it runs under Slurm")) },
 
-        /* Devices and ports, as any program misses them */
+        /* Any program's words for a missing device or port */
         { .id = "device.not-found", .standing = STANDING_SECOND_HAND,
           .says = PATTERNS("no ib devices found", "no rdma devices found", "no available rnic",
                            "returned rdma device array was empty", "did not detect devices"),

@@ -56,7 +56,7 @@ typedef struct Fault {
         const char *profile; /* what doctor holds the node against */
 } Fault;
 
-/* It decides what else is read from the line. Where several rows match, the first in this order wins. */
+/* A row's family decides what else is read from the line. If several rows match, the earliest wins. */
 typedef enum Family {
         FAMILY_MESSAGE,
         FAMILY_FIRMWARE,

@@ -7,7 +7,7 @@
 
 #define ROW_SIZE 16
 
-/* Offsets in struct mlx5_err_cqe of <infiniband/mlx5dv.h>, which has the first among its reserved bytes. */
+/* Offsets in struct mlx5_err_cqe of <infiniband/mlx5dv.h>, where the first lies in reserved bytes. */
 enum {
         AT_SRQ = 32,
         AT_LAST_ROW = 48,
@@ -69,7 +69,7 @@ static bool all_zero(const uint8_t *bytes, size_t size) {
         return true;
 }
 
-/* Any hex dump has rows that could end a CQE, so one that nothing announced has to be whole. */
+/* Any hex dump has rows that could end a CQE, so a dump without a heading has to be complete. */
 static bool window_holds_cqe(const CqeReader *reader, bool announced) {
         const uint8_t *cqe = reader->window;
         bool known = cqe_syndrome_to_status(cqe[AT_SYNDROME]) >= 0;
@@ -134,7 +134,7 @@ static const char *read_run(CqeReader *reader, const char *s, size_t size) {
         for (; group_size(end) == size; end = next_group(end))
                 n++;
 
-        /* A date has bytes of its own. An offset without a colon is a word before four, or before bytes. */
+        /* Rejects a date, which looks like bytes, and skips an offset that has no colon. */
         if ((size == 1 && n < 3) || (size == 4 && n == 1 && group_size(end) == 1))
                 return end;
 

@@ -15,7 +15,7 @@ typedef struct Cqe {
         uint16_t wqe_counter;
 } Cqe;
 
-/* Gathers hexadecimal from line to line. All zero is a new one. */
+/* Gathers a hex dump across lines. Initialise it to zero. */
 typedef struct CqeReader {
         uint8_t window[CQE_SIZE]; /* the last bytes read */
         size_t n_read;            /* in this block of lines */

@@ -112,7 +112,7 @@ static void adopt_finding(const Finding *finding, Judgement *judgement) {
         judgement->fix = finding->fix ?: judgement->fix;
 }
 
-/* These are wrong only for some workload, so a clean result counts only if doctor knew the workload. */
+/* These causes apply only to some workloads, so a clean result counts only with a profile. */
 static bool needs_workload(const char *id) {
         return streq(id, "port.link-layer") || streq(id, "gid.index");
 }
@@ -134,7 +134,7 @@ static void try_on_node(const Court *court, const Suspect *suspect, Judgement *j
         }
 }
 
-/* The message is about the time and the place of the job, which need not be these. */
+/* The job may have run at another time or on another node, so its message outweighs a clean check. */
 static void take_on_trust(const Court *court, const Suspect *suspect, Judgement *judgement) {
         bool clean = court->diagnosis && diagnosis_outcome(court->diagnosis, suspect->id) == CHECK_CLEAN;
 

@@ -3,7 +3,7 @@
 #include "rdmactl/explain/lines.h"
 #include "base/ascii.h"
 
-/* What a piece of a long line repeats of the one before it, so that no message is cut in two. */
+/* The pieces of a long line overlap by this many bytes, so that no message is cut in two. */
 #define OVERLAP 1024
 
 #define BYTES_2(a, b) ((uint32_t) (a) << 8 | (b))
@@ -95,7 +95,8 @@ static void take_unprintable(LineReader *reader, uint8_t c) {
         } else if (c == '\033')
                 reader->escape = ESCAPE_BEGUN;
         else if ((reader->recent & 0xffffff) == 0xe28099) {
-                /* The apostrophe that a chat program makes of the one in "couldn't". */
+                /* Turns the typographic apostrophe of a chat program, as in "couldn't", back into a plain
+                 * one. */
                 take_back(reader, reader->line.length > 0);
                 append(reader, '\'');
         } else
@@ -106,7 +107,7 @@ void line_reader_feed(LineReader *reader, const char *data, size_t size) {
         for (size_t i = 0; i < size; i++) {
                 uint8_t c = (uint8_t) data[i];
 
-                /* Without its zeros, UTF-16 is readable too. */
+                /* Dropping the zero bytes makes UTF-16 readable too. */
                 if (c == '\0')
                         continue;
                 if (!reader->in_line) {

@@ -131,7 +131,7 @@ void pattern_index_add(PatternIndex *index, Patterns patterns, const void *tag) 
         }
 }
 
-/* Nearly every try ends here. */
+/* A quick test, at which nearly every try ends. */
 static bool may_match(const Entry *entry, const char *s) {
         for (size_t i = 0; i < entry->n_plain; i++)
                 if (s[i] != entry->pattern[i])

@@ -48,7 +48,7 @@ static const struct {
         { "spdk", PATTERNS("nvme_rdma.c", "rdma.c*nvmf_rdma_", "spdk_") },
 };
 
-/* Those that the verbs give. Trying every text of libc's would find "Success" and "Bad message" in prose. */
+/* The errnos that verbs return. Trying all of libc's texts would find "Success" in prose. */
 static const int errnos[] = {
         EPERM, ENOENT, EIO, ENXIO, EAGAIN, ENOMEM, EACCES, EFAULT, EBUSY, ENODEV, EINVAL, ENFILE, EMFILE, ENOSPC,
         ENOSYS, ENODATA, EPROTONOSUPPORT, EOPNOTSUPP, EADDRINUSE, EADDRNOTAVAIL, ENETDOWN, ENETUNREACH, ECONNRESET,
@@ -206,7 +206,7 @@ static const Fault *fault_of_match(const Search *search, const Tag *tag, const M
         }
 }
 
-/* In its own case. */
+/* The excerpt keeps the line's own letter case. */
 static ShortText line_excerpt(const Line *line, const char *start, size_t length) {
         ShortText excerpt;
 

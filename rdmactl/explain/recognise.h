@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Holds one line against the catalogue. */
+/* Matches one line against the catalogue. */
 
 #include "rdmactl/explain/catalogue.h"
 #include "rdmactl/explain/cqe.h"
@@ -33,7 +33,7 @@ typedef struct Recogniser Recogniser;
 
 Recogniser *recogniser_new(Arena *arena);
 
-/* Says whether the line has a row in the catalogue. Either way it notes any clues. */
+/* Returns whether the line matches a row of the catalogue. Either way it records any clues. */
 bool recognise(const Recogniser *recogniser, const Line *line, Clues *clues, Symptom *ret);
 
 Symptom symptom_of_cqe(const Cqe *cqe);

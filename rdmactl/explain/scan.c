@@ -18,7 +18,7 @@ struct LogScan {
         size_t n_sightings;
         uint64_t n_lines;
 
-        /* Of the log at hand. */
+        /* These describe the log that is being read. */
         const char *file;
         size_t first_sighting;
         LineReader reader;
@@ -99,7 +99,7 @@ static void record(LogScan *scan, const Symptom *symptom, const Line *line) {
 }
 
 static void look_for_dump(LogScan *scan, const Line *line) {
-        /* Someone who pastes a dump's last row alone has announced it. */
+        /* A dump's last row that is pasted alone counts as announced. */
         bool lone_row = line->number == 1 && line->length == strlen("00000000 00000000 00000000 00000000") &&
                         startswith(line->text, "00000000 ");
         Cqe cqe;

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Reads logs, and keeps each distinct error once. Its memory is bounded by the catalogue, not by the logs.
- */
+/* Reads logs, and keeps each distinct error once. Its memory does not grow with the logs. */
 
 #include "rdmactl/explain/recognise.h"
 
@@ -10,7 +9,7 @@ typedef struct Sighting {
         Symptom symptom;
         Clues clues;
 
-        /* Where it came first. */
+        /* Where the error first appeared. */
         const char *file; /* NULL for a message or standard input */
         uint64_t line;
         const char *text;

@@ -4,7 +4,7 @@
 #include "base/ascii.h"
 #include "base/log.h"
 
-/* Anything else is a separator or an operator in some framework's list, or to a shell that splits flags. */
+/* Any other character is a separator or an operator to some framework, or to a shell. */
 #define NAME_CHARACTERS ALPHANUMERICS "._-+@"
 
 void environment_warn(Environment *env, const char *format, ...) {
@@ -21,7 +21,7 @@ static void add_variable(Environment *env, const char *name, const char *value) 
                 *ARENA_APPEND(env->arena, env->variables, env->n_variables) = (NamedValue){ name, value };
 }
 
-/* It is listed too, so that it reaches a container or a service. */
+/* The user's variable is listed too, so that it reaches a container or a service. */
 bool environment_keep(Environment *env, const char *name) {
         add_variable(env, name, getenv(name));
         return getenv(name);

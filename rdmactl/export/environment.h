@@ -40,7 +40,7 @@ void environment_log_warnings(const Environment *env);
 
 /* For the frameworks. A variable that the user has set keeps the user's value. */
 void environment_set(Environment *env, const char *name, const char *format, ...) _printf_(3, 4);
-/* Keeps a variable of the user's, and tells whether there is one. */
+/* Keeps the user's value of a variable, and returns whether there is one. */
 bool environment_keep(Environment *env, const char *name);
 void environment_warn(Environment *env, const char *format, ...) _printf_(2, 3);
 

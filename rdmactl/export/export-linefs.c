@@ -6,7 +6,7 @@
 #include "rdmactl/cli/quote.h"
 #include "rdmactl/export/export.h"
 
-/* Every row dials the later ones, so the output grows with the square. */
+/* Every row connects to the later ones, so the output grows with the square of the rows. */
 #define ROWS_MAX 128
 
 typedef struct Role {
@@ -46,7 +46,7 @@ static bool has_any_role(const Export *e, const Node *node) {
         return FIND(role, roles, ELEMENTSOF(roles), node_has_role(e->roster, node, role->ours));
 }
 
-/* Either node of a pair may carry it. */
+/* The role may be on either node of a pair. */
 static int find_role(const Export *e, const Node *nic, const Node *host, const Role **ret, Error *error) {
         const Role *found = NULL;
 
@@ -65,7 +65,7 @@ static int find_role(const Export *e, const Node *nic, const Node *host, const R
         return 0;
 }
 
-/* Of several in one host, the one that has a role. */
+/* If a host has several SmartNICs, the one that has a role is chosen. */
 static int find_nic(const Export *e, const Node *host, const Node **ret, Error *error) {
         const Node *found[2] = {};
         size_t n[2] = {};

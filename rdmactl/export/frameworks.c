@@ -41,7 +41,7 @@ static int32_t pkey(const SelectedNetwork *selected) {
         return selected->at->network->pkey;
 }
 
-/* The value of all lanes that have one. */
+/* The value that all selected networks agree on, leaving out those that have none. */
 static int32_t common(const SelectedNetworks *selection, Property property) {
         int32_t value = UNSET;
 
@@ -73,7 +73,7 @@ static void set_common(Environment *env, const char *name, const SelectedNetwork
                 environment_set(env, name, "%d", value);
 }
 
-/* Left alone, each takes the port's MTU. */
+/* Without the variable, each framework takes the port's MTU. */
 static void set_mtu(Environment *env, const char *name, const SelectedNetworks *selection) {
         int32_t least = INT32_MAX;
         bool is_less = false;
@@ -111,7 +111,7 @@ static Prefix selected_subnet(const SelectedNetwork *selected) {
         return network->has_subnet ? network->subnet : selected->local->address;
 }
 
-/* The longest prefix that holds the subnet of each RoCE lane. They are of one family. */
+/* The longest prefix that holds the subnet of each RoCE network. They are of one address family. */
 static Prefix covering_subnet(const SelectedNetworks *selection) {
         Prefix cover = {};
 
@@ -129,8 +129,7 @@ static Prefix covering_subnet(const SelectedNetworks *selection) {
         return prefix_masked(&cover.address, cover.length);
 }
 
-/* Whether each RoCE port has only its lane's GID in the range, among entries of that version or a later one.
- */
+/* Whether each RoCE port has only its network's GID in the range, at that version or a later one. */
 static bool range_is_exact(const SelectedNetworks *selection, const Prefix *range, bool names_version) {
         FOREACH(selected, selection->items, selection->n)
                 if (selected->local->roce)
@@ -188,7 +187,7 @@ static void add_nccl(Environment *env, const SelectedNetworks *selection) {
                 environment_set(env, "NCCL_SOCKET_IFNAME", "=%s", env->bootstrap);
 }
 
-/* Its IBGDA and IBDEVX transports pass over a device whose name starts otherwise. */
+/* NVSHMEM's IBGDA and IBDEVX transports skip a device whose name has another prefix. */
 static void set_nvshmem_prefix(Environment *env, const SelectedNetworks *selection) {
         const char *first = selection->items[0].local->device;
         size_t length = strlen(first);
@@ -232,7 +231,7 @@ static bool ucx_guesses_right(const SelectedNetwork *selected) {
         return guess == selected->at->gid;
 }
 
-/* It refuses an index together with subnets. An old version ignores the subnets, so they are preferred only
+/* UCX refuses an index together with subnets. An old version ignores the subnets, so they are preferred only
  * where its own guess is right as well. */
 static void set_ucx_gid(Environment *env, const SelectedNetworks *selection) {
         bool subnets_do = !env->by_index;
@@ -278,8 +277,7 @@ static void add_ucx(Environment *env, const SelectedNetworks *selection) {
         }
         set_common(env, "UCX_IB_TRAFFIC_CLASS", selection, traffic_class);
 
-        /* Over Soft-RoCE, UCX 1.13 drops the datagrams that set up its connections as being for another GID.
-         */
+        /* Over Soft-RoCE, UCX 1.13 drops its own set-up datagrams as being for another GID. */
         FOREACH(selected, selection->items, selection->n)
                 if (streq(selected->at->device->soft, "rxe"))
                         environment_set(env, "UCX_UD_VERBS_ETH_DGID_CHECK", "n");

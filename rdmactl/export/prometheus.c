@@ -51,7 +51,7 @@ static void print_node(const View *view, const Diagnosis *diagnosis, const Args 
         const Spec *spec = view->spec;
         Arena *arena = args->arena;
 
-        /* Doctor goes on without a file that is invalid, and then there seems to be nothing to wait for. */
+        /* Doctor ignores an invalid file, which would make the node look ready. */
         State state = !spec->configured && diagnosis_find(diagnosis, "config.invalid")
                               ? STATE_FAILED
                               : view->report->verdict.state;
@@ -109,7 +109,7 @@ static void print_drift(const Plan *plan, Arena *arena) {
                         SAMPLE(&gauge, !kind_equal(setting->kind, setting->reading.value, setting->value),
                                { "kind", setting->kind->name }, { "target", setting->target });
 
-        /* What has left the configuration, and has not been put back. */
+        /* Settings that have left the configuration, and have not been put back yet. */
         FOREACH(step, plan->steps, plan->n_steps)
                 if (!step->setting && !plan_find_setting(plan, step->kind, step->target))
                         SAMPLE(&gauge, 1, { "kind", step->kind->name }, { "target", step->target });

@@ -8,7 +8,7 @@
 
 #define NOT_SET "not set"
 
-/* A fact while its nodes are being counted. */
+/* A compared field while its nodes are being counted. */
 typedef struct Tally {
         const char *name, *network;
         Map by_value;

@@ -184,7 +184,7 @@ static int add_snapshot(Comparison *comparison, Args args, const char *file, Map
         if (summary.n_networks == 0)
                 add_ports(&summary, view.host, comparison->arena);
 
-        /* Two snapshots of one node go by their files. */
+        /* Two snapshots of one node are told apart by their file names. */
         const char *name = arena_strdup(comparison->arena, summary.node ?: view.host->hostname);
         if (!name || map_add(names, name, file))
                 name = file;

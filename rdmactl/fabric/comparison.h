@@ -22,7 +22,7 @@ typedef struct Comparison {
 /* This node and its peers: from etcd if the daemon has learned from it, else by probes. */
 int comparison_of_cluster(const View *view, const Selection *selection, Arena *arena, Comparison *ret,
                           Error *error);
-/* The operands. */
+/* Compares the snapshots that the operands name. */
 int comparison_of_snapshots(const Args *args, Comparison *ret, Error *error);
 
 typedef struct Group {
@@ -33,7 +33,7 @@ typedef struct Group {
 
 typedef struct ComparedField {
         const char *name;
-        const char *network; /* NULL for a fact about the whole node */
+        const char *network; /* NULL for a field of the whole node */
         Group *groups;       /* the largest first, the unknown last */
         size_t n_groups;
         bool differs;
@@ -44,7 +44,7 @@ typedef struct ComparedFields {
         size_t n;
 } ComparedFields;
 
-/* Without the facts that are known of no node. A network's are of the nodes that are on it. */
+/* Leaves out the fields that no node knows. A network's fields cover the nodes that are on it. */
 ComparedFields comparison_fields(const Comparison *comparison);
 
 /* The nodes that are missing, with the reason as each group's value. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The probes that did not pass, gathered so that a fault which a thousand peers share is told once. */
+/* The probes that did not pass, grouped so that a fault of a thousand peers is reported once. */
 
 #include "rdmactl/fabric/probe.h"
 
@@ -16,5 +16,5 @@ typedef struct ProbeFaults {
         size_t n;
 } ProbeFaults;
 
-/* By network, step and reason. */
+/* Groups the probes by network, step and reason. */
 ProbeFaults faults_gather(const Probes *probes, Arena *arena);

@@ -3,6 +3,5 @@
 
 #include "base/text.h"
 
-/* Names as ranges, in the file's own notation: "gpu[001-003,007],login". Each is folded at its last number.
- */
+/* Folds names at their last number into the file's ranges: "gpu[001-003,007],login". */
 const char *names_fold(Arena *arena, const Strings *names);

@@ -36,7 +36,7 @@ static int run_child(Probes *shared, const ProbeOptions *options) {
         return status == 0 ? 0 : -ECANCELED;
 }
 
-/* In a child, since a process that waits for hours must not keep a device from being removed. */
+/* Probes in a child, since a process that waits for hours must not keep a device open. */
 static int run_apart(Probes *probes, const ProbeOptions *options) {
         size_t size = probes->n * sizeof(Probe);
         int r;
@@ -82,7 +82,7 @@ static void describe_missing(const Probes *probes, Arena *arena, Error *error) {
                      faults.n > 1 ? " (rdmactl ping shows the other faults)" : "");
 }
 
-/* Gives 1 if all have been reached, and 0 with `error` set if not. */
+/* Returns 1 if all peers have been reached, and 0 with `error` set if not. */
 static int peer_wait_try(PeerWait *b, Args args, Error *error) {
         _cleanup_(arena_freep) Arena *arena = args.arena = arena_new();
         _cleanup_(view_done) View view = {};
@@ -127,7 +127,7 @@ int peers_wait(const Args *args, Daemon *daemon, const Selection *selection, uin
                 if (r != 0)
                         return MIN(r, 0);
 
-                /* A last try with no time to fail in would only blur the reason. */
+                /* A last try with too little time would only replace the real reason with a timeout. */
                 bool is_last = now() + 3 * PAUSE > deadline;
                 uint64_t until = is_last ? deadline : now() + PAUSE;
 

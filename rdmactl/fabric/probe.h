@@ -31,7 +31,7 @@ typedef enum ProbeState {
         PROBE_SKIPPED, /* there is no address to send to */
 } ProbeState;
 
-/* The likely one. */
+/* The likely cause of a failed probe. */
 typedef enum ProbeCause {
         CAUSE_NONE,
         CAUSE_NO_ADDRESS,
@@ -67,7 +67,7 @@ typedef struct Probe {
         const char *summary; /* JSON, as the peer sent it */
 } Probe;
 
-/* Those of one peer follow one another. */
+/* The probes of one peer are adjacent. */
 typedef struct Probes {
         Probe *items;
         size_t n;

@@ -91,7 +91,8 @@ static int run_step(Run *run) {
 
                 refill(run, session);
                 run->fds[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
-                /* Before that there is only the flush after a rejection, whose event says more. */
+                /* Until it is connected, a completion is only the flush after a rejection, whose event says
+                 * more. */
                 if (session->probe && session->probe->step > PROBE_CONNECT)
                         run->fds[i].fd = channel_fd(&session->channel);
                 if (session->probe)

@@ -104,7 +104,7 @@ static void send_small(ProbeSession *x, ProbeStep step) {
         send_request(x, step, (Message){ .type = MESSAGE_ECHO, .size = WIRE_SMALL_SIZE });
 }
 
-/* Of the larger MTU, so that each end sends the largest packet that it ever would. */
+/* Sends at the larger of the two MTUs, so that each end sends the largest packet that it ever would. */
 static void send_full(ProbeSession *x, ProbeStep step) {
         int32_t mtu = MAX(x->probe->path.local->mtu, (int32_t) x->probe->peer_mtu);
         size_t size = mtu_is_valid((size_t) mtu) ? (size_t) mtu : WIRE_SIZE_MAX;
@@ -300,8 +300,8 @@ void probe_session_on_event(ProbeSession *x, const CmEvent *event) {
                 fail_event(x, CAUSE_LINK_DOWN, event);
                 break;
         default:
-                /* That includes a disconnection: a responder hangs up when its reply does not get through.
-                 */
+                /* Any other event ends the probe. A responder disconnects when its reply does not get
+                 * through. */
                 if (event->type == RDMA_CM_EVENT_ADDR_ERROR && event->status == -ENETUNREACH) {
                         probe->step = PROBE_ROUTE;
                         fail_event(x, CAUSE_NO_ROUTE, event);

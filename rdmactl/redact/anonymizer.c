@@ -4,15 +4,14 @@
 
 #include "rdmactl/redact/anonymizer.h"
 
-/* Each prefix that has been seen decides, by the toss of a coin, whether the bit after it is inverted. With
- * no key there is nothing to search for: the tree is the only way back, and it ends with the process. */
+/* A tree of the prefixes seen so far. Each decides at random whether the bit after it is inverted. There is
+ * no key to search for: only the tree can reverse it, and that ends with the process. */
 struct Branch {
         bool invert;
         Branch *next[2];
 };
 
-/* A value that has this pattern at bit `start` keeps it, and so no other value can come by it. A '?' matches
- * either bit. */
+/* A bit pattern at `start` that is preserved, and that no other value may get. '?' matches either bit. */
 typedef struct Pin {
         unsigned start;
         const char *bits;
@@ -63,7 +62,7 @@ static bool pin_holds(const Pin *pin, const uint8_t *bytes, unsigned bit) {
 static bool toss_coin(void) {
         uint8_t byte;
 
-        /* To go on without chance would publish the originals. */
+        /* Going on without randomness would publish the original addresses. */
         if (getentropy(&byte, sizeof(byte)) < 0)
                 abort();
         return byte & 1;

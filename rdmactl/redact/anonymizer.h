@@ -8,7 +8,7 @@
 
 typedef struct Branch Branch;
 
-/* `(Disguise){ .arena = arena }` is a new one. */
+/* `(Anonymizer){ .arena = arena }` is a new one. */
 typedef struct Anonymizer {
         Arena *arena;
         Branch *ipv4, *networks, *identifiers;

@@ -13,7 +13,7 @@
 #define LABEL_CHARACTERS ALPHANUMERICS "-"
 #define TERM_SEPARATORS " ,./_-=()"
 
-/* Of the system's paths, of the files that rdmad writes, and of the configuration. */
+/* Words of the system's paths, of the files that rdmad writes, and of the configuration. */
 #define FIXED_TERMS                                                                                       \
         "etc usr lib local dev sys proc run var opt home root system systemd user security limits conf "  \
         "network NetworkManager service manager match link device unmanaged managed yes infiniband rdma " \
@@ -37,7 +37,7 @@ typedef struct Place {
         TextClass class;
 } Place;
 
-/* One string on its way through. */
+/* A position in the string that is being redacted. */
 typedef struct Cursor {
         const Place *place;
         const char *start, *at;
@@ -73,7 +73,7 @@ static bool hex_parse(const char *s, size_t size, size_t group, uint8_t *ret) {
         return true;
 }
 
-/* In the layout of `model`, which hex_parse() has accepted. */
+/* Prints the bytes in the layout of `model`, which hex_parse() has accepted. */
 static void hex_print(FILE *out, const char *model, const uint8_t *bytes) {
         const char *digits = strpbrk(model, "ABCDEF") ? "0123456789ABCDEF" : "0123456789abcdef";
 
@@ -134,7 +134,7 @@ static bool follows(const Cursor *c, const char *text) {
         return (size_t) (c->at - c->start) >= strlen(text) && startswith(c->at - strlen(text), text);
 }
 
-/* As in "enx0002c9a1b2c3" and "0x0002c90300a1b2c3". Other numbers of that length are masks and pointers. */
+/* Replaces a MAC or GUID without separators, as in "enx0002c9a1b2c3", but no mask or pointer. */
 static size_t replace_bare_hardware(Redactor *r, Cursor *c) {
         size_t n = strspn(c->at, HEX_DIGITS);
         char token[2 * 8 + 1] = "";
@@ -162,7 +162,7 @@ static bool follows_word(const Cursor *c, const char *word) {
         return (size_t) (end - c->start) >= n && strncasecmp(end - n, word, n) == 0;
 }
 
-/* "5.8-1.0.1.1", but not the end of the range "192.0.2.1-192.0.2.9". */
+/* Whether a release precedes, as in "5.8-1.0.1.1", unlike in the range "192.0.2.1-192.0.2.9". */
 static bool follows_release(const Cursor *c) {
         unsigned dots = 0;
 
@@ -253,7 +253,7 @@ static size_t name_number(Redactor *r, Strings *names, const char *name, size_t 
         return names->n;
 }
 
-/* Such a name tells nobody which host this is, and replacing it would damage what else goes by it. */
+/* An ordinary name identifies no host, and replacing it would damage other uses of the word. */
 static bool name_is_ordinary(const Redactor *r, const char *name) {
         return strlen(name) <= 2 || consists_of(name, DIGITS) || map_get(&r->terms, name);
 }
@@ -281,7 +281,7 @@ static size_t replace_name(Redactor *r, Cursor *c) {
                 return n;
         }
 
-        /* Whatever stands before our domain is a neighbour. */
+        /* Any label before a known domain is a host's name. */
         n = c->at[label] == '.' && name_at(r, &r->domains, c->at + label + 1) > 0 ? label : 0;
         n = MAX(n, name_at(r, &r->hosts, c->at));
 
@@ -289,7 +289,7 @@ static size_t replace_name(Redactor *r, Cursor *c) {
         if (n == 0 || (startswith(c->at, "node") && c->at[n] == '/' && ascii_is_digit(c->at[n + 1])))
                 return 0;
 
-        /* A link's name has no room to grow. */
+        /* A link's name is limited to 15 characters, so the alias must be short. */
         bool is_tight = n < strlen("host1") && c->at[n] != '.' && !strchr(c->start, ' ');
         fprintf(c->out, "%s%zu", is_tight ? "h" : "host", name_number(r, &r->hosts, c->at, n));
         return n;
@@ -348,7 +348,7 @@ static bool is_host_name(const char *text) {
         return strcspn(text, ".") > 0 && !strcaseeq(text, "localhost") && address_parse(text, &address) < 0;
 }
 
-/* From then on, the name and its domain are looked for in other texts too. */
+/* Also records the name and its domain, so that they are replaced in other texts too. */
 static json_t *host_alias(Redactor *r, const char *name) {
         size_t n = strcspn(name, "."), number = name_number(r, &r->hosts, name, n);
 
@@ -358,8 +358,7 @@ static json_t *host_alias(Redactor *r, const char *name) {
                             name_number(r, &r->domains, name + n + 1, strlen(name + n + 1)));
 }
 
-/* A dotted name of three or more labels that ends in letters is a host's, unless it starts or ends with a
- * term. */
+/* A name of three or more labels that ends in letters is a host's, unless a term starts or ends it. */
 static void learn_foreign_hosts(Redactor *r, const char *text) {
         Strings words = strings_split(r->arena, text, " \t\n\"'(),:;=@[]");
 

@@ -65,7 +65,7 @@ static void print_outcome(const Args *args, const json_t *outcome) {
                            json_integer_value(seconds));
 }
 
-/* The daemon has found no reason to refuse. What the cards say of their firmware may still be one. */
+/* The daemon has found no reason to refuse, but the cards' firmware may still give one. */
 static int print_dry_run(const Args *args, Error *error) {
         _cleanup_(view_done) View view = {};
         int r;

@@ -33,8 +33,7 @@ static void mark_networks(json_t *ports, const Table *table) {
         }
 }
 
-/* Takes the idle virtual functions out of the list, and counts them in the entry of their physical function.
- */
+/* Takes the idle VFs out of the list, and counts them in their physical function's entry. */
 static json_t *fold_idle_vfs(const json_t *ports, const Host *host, Arena *arena) {
         size_t *counts = arena_alloc(arena, host->n_functions * sizeof(size_t)), i = 0;
         json_t *shown = json_array(), *entry;

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "rdmactl/export/environment.h"
 
-/* As in a shell. */
+/* The exit codes of a shell. */
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 

@@ -9,7 +9,7 @@
 #include "rdmactl/cli/output.h"
 #include "rdmactl/explain/render.h"
 
-/* The node, held against each profile that an error calls for. */
+/* Runs doctor on the node once for each profile that an error calls for. */
 typedef struct Examiner {
         const Args *args;
         DoctorOptions options;

@@ -66,7 +66,7 @@ static int choose_nodes(Export *e, Error *error) {
         return error_set(error, -ENOENT, "no node is on %s", network ?: "the list");
 }
 
-/* Into memory, so that a failure leaves no half of a file. */
+/* Writes into memory first, so that a failure leaves no partial file. */
 static int write_text(Export *e, const Format *format, char **text, Error *error) {
         size_t size;
         int r;

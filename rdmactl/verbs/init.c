@@ -45,7 +45,7 @@ static void add_route(const Route *route, uint32_t ifindex, void *userdata) {
         *ARENA_APPEND(host->arena, host->routes, host->n_routes) = *route;
 }
 
-/* Of a large table, an observation has only the routes by RDMA ports. Here it is the others that count. */
+/* An observation omits a large table's routes by other links, which are the ones that matter here. */
 static void on_route(struct nlmsghdr *reply, void *host) {
         (void) route_parse(reply, &(Route){}, add_route, host);
 }
@@ -89,7 +89,7 @@ static Prefix free_subnet(Drafts *d) {
         return (Prefix){};
 }
 
-/* Nothing where the link's own MTU is enough. */
+/* Returns nothing if the link's own MTU is enough. */
 static const char *mtu_setting(const Drafts *d, const Link *link) {
         uint32_t mtu = 0;
 
@@ -101,7 +101,7 @@ static const char *mtu_setting(const Drafts *d, const Link *link) {
                                                                 : "";
 }
 
-/* What has an address already is someone else's to configure, so it gets manage = "rdma". */
+/* A link that has an address already is someone else's to configure, so it gets manage = "rdma". */
 static void add_draft(Drafts *d, const Link *link, const char *port, const char *settings) {
         if (link)
                 FOREACH(draft, d->items, d->n)
@@ -308,7 +308,7 @@ static int load_text(const char *origin, const char *text, const Host *host, Spe
         return config_load(sources, &identity, ret, error);
 }
 
-/* Names and ranges are those of the file, so the parser of the file reads them. */
+/* --nodes has the file's syntax for names and ranges, so the file's parser reads it. */
 static int load_names(const char *list, const Host *host, Spec **ret, Error *error) {
         Strings rows = {};
 

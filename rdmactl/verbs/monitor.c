@@ -97,7 +97,7 @@ static void print_differences(const Args *args, json_t *known, json_t *subjects)
         json_t *fields;
         void *next;
 
-        /* While the daemon is away, nothing is known to have gone. */
+        /* While the daemon is away, nothing is reported as gone. */
         json_object_foreach_safe(known, next, subject, fields)
                 if (running && !json_object_get(subjects, subject)) {
                         print_event(args, subject, NULL, NULL);

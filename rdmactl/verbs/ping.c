@@ -61,7 +61,7 @@ static void print_results(const Probes *probes, Arena *arena) {
         print_json(json_pack("{so}", "results", results));
 }
 
-/* Where nothing could be probed, nothing has been shown to work. */
+/* A run in which nothing could be probed counts as a failure. */
 static int exit_status(const Probes *probes) {
         bool passed = false;
 

@@ -123,8 +123,7 @@ static void print_settings(const Report *report, Arena *arena) {
         grid_print(&grid);
 }
 
-/* A limit reaches a process only when it starts. The units that the file names come first, and all of them.
- */
+/* A limit reaches a process only at its start. All units that the file names are listed, first. */
 static const char *describe_stale_units(const View *view, Arena *arena) {
         Strings stale = memlock_find_stale(view->spec, view->host, arena), shown = {};
 

@@ -15,7 +15,7 @@ static Verdict verdict_from_json(const json_t *json) {
         return (Verdict){ state < 0 ? STATE_WAITING : (State) state, json_get_text(json, "reason") };
 }
 
-/* Gives 1 if what is awaited is usable, and 0 if not. Either way `error` says how it stands. */
+/* Returns 1 if the node or network is usable, and 0 if not. Either way `error` gives its state. */
 static int judge(const json_t *status, const Strings *names, Error *error) {
         Verdict worst = verdict_from_json(status);
         const char *subject = "the node";

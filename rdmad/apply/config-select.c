@@ -143,7 +143,7 @@ int config_select_check_room(Event event, const Config *config, Error *error) {
         return prepare(event, config, arena, &choice, error) ?: store_check_room(&choice, &files, error);
 }
 
-/* Gives files of their own, for a Config that has let go of its texts. */
+/* Reads the texts back from a stored copy, for a Config that has freed its own. */
 static int recall(const Config *config, Files *ret, Error *error) {
         static const Slot slots[] = { SLOT_CURRENT, SLOT_LAST_GOOD };
 
@@ -162,7 +162,7 @@ static int recall(const Config *config, Files *ret, Error *error) {
                          "every copy of the configuration in force is lost; rdmactl apply stores one");
 }
 
-/* One that the first release wrote does not say whom it is for. */
+/* A copy that the first release wrote does not name its node, so it is written again. */
 static bool slot_is_right(Slot slot, const Config *config) {
         _cleanup_(files_done) Files files = {};
 
@@ -261,7 +261,7 @@ static char *explain_choice(const Host *host, const Choice *choice, const Config
         if (choice->undo && !config_select_etc_has(host, config))
                 return config_select_explain_skip("rdmad stopped before its apply was committed");
 
-        /* After a trial, the notes may be about either side of it. */
+        /* After a trial, the saved state may describe either the old file or the tried one. */
         return daemon_state->skipped && !choice->undo && choice->source != SLOT_TRIAL
                        ? xstrdup(daemon_state->skipped)
                        : NULL;
@@ -303,7 +303,7 @@ int config_select_at_start(const Host *host, Config *ret, Start *ret_start, char
         Copy etc = config.copy;
         daemon_state_load(arena, &daemon_state);
 
-        /* A copy that does not load is out of the choice, which ends at the empty configuration. */
+        /* A copy that does not load is ruled out. The last resort is the empty configuration. */
         while ((choice = choice_make(&store, EVENT_START, &etc, arena)).source != SLOT_ETC) {
                 config_done(&config);
                 r = load_slot(host, &store, choice.source, &daemon_state, &config, error);

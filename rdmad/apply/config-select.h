@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Loads the configuration that bringup/choice.c picks, and tells that what happens to it.
- *
- * The caller brings the Host, so that failing to look at the node is never taken for a fault of a file. */
+/* Loads the configuration that state/choice.c picks, and reports events to that state machine. The caller
+ * passes the Host, so that a failed observation is never taken for a fault of a file. */
 
 #include "config/config.h"
 #include "state/store.h"
@@ -14,13 +13,13 @@ typedef struct Config {
         char *node;  /* what /etc/rdmad/node said */
         bool of_old; /* as in Goal */
 
-        /* The texts can be large, so they are let go once the disk has them as the last good ones. */
+        /* The texts can be large, so they are freed once they are stored as the last good ones. */
         Sources *sources;
 } Config;
 
 void config_done(Config *config);
 ShortText config_digest(const Config *config);
-/* Of all that a stored copy says. */
+/* A hash of all that a stored copy of the configuration would say. */
 uint64_t config_hash(const Config *config);
 
 typedef struct Start {
@@ -37,15 +36,14 @@ int config_select_load_etc(const Host *host, Config *ret, Error *error);
 int config_select_load_earlier(const Host *host, Config *ret, Error *error);
 bool config_select_etc_has(const Host *host, const Config *config);
 
-/* For a configuration that has no row for this node: the same files, if the node can now be found in them.
- */
+/* Loads the same files again, if they had no row for this node and one can now be found. */
 int config_select_find_row(const Host *host, const Config *config, Config *ret);
 
 int config_select_record(Event event, Config *config, Error *error);
-/* Whether that would find room. */
+/* Whether the disk has room for what config_select_record() would write. */
 int config_select_check_room(Event event, const Config *config, Error *error);
 /* Writes the copy in SLOT_CURRENT or SLOT_TRIAL again, unless it is right. */
 int config_select_mend(Slot slot, const Config *config, Error *error);
 
-/* "CONFIG_FILE is not in force, because ...". */
+/* Returns a sentence that says why CONFIG_FILE is not in force. */
 char *config_select_explain_skip(const char *why);

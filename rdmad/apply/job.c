@@ -23,7 +23,7 @@ static void pursue(Applier *a, const Config *config, bool force, Phase phase) {
                         phase);
 }
 
-/* From the clock, so that a client that outlives the daemon never takes another job for its own. */
+/* Ids come from the clock, so that a client never takes a later daemon's job for its own. */
 static uint64_t job_next_id(Job *job) {
         return job->latest_id = MAX(job->latest_id + 1, now());
 }
@@ -179,8 +179,8 @@ static int check_idle(const Job *job, Error *error) {
         return job->state == JOB_IDLE ? 0 : error_set(error, -EALREADY, "another apply is running");
 }
 
-/* A boot would do the harm that is refused now, since it comes before the routes and the rest that the guard
- * looks for. Jobs end with the reboot, so a change may be staged that way. */
+/* A refusal is recorded, since a boot would do the same harm before the guard could see the routes. One for
+ * running jobs is not: they end with the reboot, so a change may be staged that way. */
 static int assess(Applier *a, Config *config, const JobOptions *options, Error *error) {
         unsigned harms = 0;
         Error problem;
@@ -252,8 +252,7 @@ int job_reload(Applier *a, const JobOptions *options, Error *error) {
         Job *job = &a->job;
         int r;
 
-        /* It does not wait for a confirmation: after a timeout, it would put the same file in force for
-         * good. */
+        /* A reload does not queue behind a confirmation: after a timeout it would commit the same file. */
         if (job->state != JOB_IDLE && job->state != JOB_AWAITING) {
                 job->queued_id = job->queued_id ?: job_next_id(job);
                 return 0;

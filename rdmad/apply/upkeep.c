@@ -9,7 +9,7 @@
 #include "base/timer.h"
 #include "state/store.h"
 
-/* The daemon's own writes are seen too. This gathers them. */
+/* The daemon's own writes cause events too. This delay gathers them into one check. */
 #define WATCH_DELAY (50 * USEC_PER_MSEC)
 /* Nothing announces free space. */
 #define RETRY_INTERVAL (500 * USEC_PER_MSEC)
@@ -56,7 +56,7 @@ uint64_t upkeep_write(Upkeep *u, const char *path, uint64_t contents, const stru
         error_format(&error, r, "cannot write %s: %m", path);
         upkeep_fail(u, &error);
 
-        /* The old file's space may do for the new one. */
+        /* Removing the old file may free enough space for the new one. */
         if (file_remove(path) < 0 || file_replace(path, parts, n_parts) < 0)
                 return 0;
         return upkeep_stamp(path, contents);

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Keeps the files under /run true: it notices one that somebody else has removed or changed, and remembers
- * that one could not be written. */
+/* Notices when a file under /run is removed or changed, and remembers a write that has failed. */
 
 #include <sys/uio.h>
 #include <systemd/sd-event.h>
@@ -20,11 +19,11 @@ typedef struct Upkeep {
 int upkeep_init(Upkeep *upkeep, sd_event *event, sd_event_time_handler_t publish, void *userdata);
 void upkeep_done(Upkeep *upkeep);
 
-/* Changes with the file, and with `contents`, a hash of what is to be in it. It is 0 if there is no file. */
+/* A hash of the file's metadata and of `contents`, a hash of its intended text; 0 if there is no file. */
 uint64_t upkeep_stamp(const char *path, uint64_t contents);
 bool upkeep_holds(const char *path, uint64_t contents, uint64_t stamp);
 
-/* Gives the stamp. After a failure there is no file, since a stale one would mislead its readers. */
+/* Returns the stamp. After a failure there is no file, since a stale one would mislead its readers. */
 uint64_t upkeep_write(Upkeep *upkeep, const char *path, uint64_t contents, const struct iovec *parts,
                       size_t n_parts);
 void upkeep_fail(Upkeep *upkeep, const Error *error);

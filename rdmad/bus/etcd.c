@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* org.rdmad1.Etcd. Its caller reads the network, and so is believed no further than the configuration
- * allows. */
+/* org.rdmad1.Etcd. Its caller reads the network, so all it says is checked against the file. */
 
 #include <pwd.h>
 
@@ -125,7 +124,7 @@ static int read_endpoint(sd_bus_message *call, PeerEndpoint *ret) {
         return r < 0 ? r : sd_bus_message_exit_container(call);
 }
 
-/* The claim has room for NETWORKS_MAX. */
+/* The record has room for NETWORKS_MAX endpoints. */
 static int read_endpoints(sd_bus_message *call, PeerRecord *peer_record) {
         int r = sd_bus_message_enter_container(call, 'a', "(" LEARN_ENDPOINT ")");
 

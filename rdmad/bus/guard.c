@@ -11,7 +11,7 @@
 #define CALLS_PER_READING 256
 #define READING_TIMEOUT USEC_PER_SEC
 
-/* Past the first, callers with unread replies are refused. Past the second, nobody gets a bulky reply. */
+/* Two limits. Past the first, callers with unread replies are refused; past the second, bulky replies. */
 static const Backlog crowded = { .bytes = 8 * MIB, .descriptors = 8 };
 static const Backlog full = { .bytes = 64 * MIB, .descriptors = 32 };
 
@@ -53,7 +53,7 @@ static Backlog read_backlog(BusGuard *guard, const char *name, const char *direc
         };
 }
 
-/* Anyone may send it signals, which nothing would ever take out of its queue. */
+/* Anyone may send signals to the guard's connection, and they would stay in its queue for ever. */
 static void discard_strays(BusGuard *guard) {
         uint64_t n = 0;
 
@@ -95,7 +95,7 @@ static int on_message(sd_bus_message *message, void *userdata, sd_bus_error *err
         if (sd_bus_message_is_method_call(message, NULL, NULL) <= 0)
                 return 0;
 
-        /* The bus does not limit calls that want no reply, and all but jobs are good for nothing else. */
+        /* The bus does not limit calls that want no reply. Only a job is of any use without one. */
         if (sd_bus_message_get_expect_reply(message) <= 0)
                 return !is_job(message);
 

@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Keeps a client that calls and does not read from stopping the service.
- *
- * dbus-daemon counts a reply against its sender until the receiver has taken it. At 127 MiB or 64
- * descriptors it stops reading from the sender, whose other clients then get nothing, and whose own queue
- * grows. So the guard asks the bus how much is lying there, and refuses those for whom it lies. dbus-broker
- * disconnects such a client by itself. */
+/* Keeps a client that calls and does not read from stopping the service. dbus-daemon counts a reply against
+ * its sender until it is read, and at 127 MiB or 64 descriptors stops reading from the sender. So the guard
+ * reads the backlog from the bus, and refuses clients that have unread replies. dbus-broker disconnects such
+ * a client by itself. */
 
 #include <systemd/sd-bus.h>
 
@@ -17,7 +15,7 @@ typedef struct Backlog {
 } Backlog;
 
 typedef struct BusGuard {
-        sd_bus *bus; /* its own: on the service's, an answer would queue behind the flood */
+        sd_bus *bus; /* a second connection, as the service's would queue behind the flood */
         bool unsupported;
         unsigned calls;  /* since the backlog was read */
         Backlog backlog; /* what the service has sent and nobody has taken */

@@ -11,7 +11,7 @@
 
 #define CONFIRM_SECONDS_MAX 86400
 
-/* The bus policy says the same. This holds even if that file is lost or loosened. */
+/* The bus policy requires root too. This check holds even if that file is lost or loosened. */
 static int require_root(sd_bus_message *call, sd_bus_error *error) {
         _cleanup_(sd_bus_creds_unrefp) sd_bus_creds *credentials = NULL;
         uid_t uid;

@@ -2,7 +2,7 @@
 
 #include "bus/node.h"
 
-/* It keeps the first failure, and does nothing after it. */
+/* A Writer keeps its first failure, and does nothing after it. */
 typedef struct Writer {
         sd_bus_message *message;
         int r;
@@ -23,7 +23,7 @@ static void put(Writer *w, char type, const void *value) {
                 w->r = sd_bus_message_append_basic(w->message, type, value);
 }
 
-/* Two containers: the entry and its variant. */
+/* Opens two containers: the dictionary entry and its variant. */
 static void begin_member(Writer *w, const char *key, const char *signature) {
         begin(w, 'e', "sv");
         put(w, 's', key);

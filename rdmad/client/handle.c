@@ -13,7 +13,7 @@
 /* The daemon may replace the table, and remove the roster that it named, between our opening the two. */
 #define LOAD_ATTEMPTS 8
 
-/* Above this, it matters more that processes share the pages. */
+/* A larger file is mapped and not copied, so that processes share its pages. */
 #define COPY_SIZE_MAX ((off_t) 1024 * 1024)
 
 static void mapping_done(Mapping *mapping) {
@@ -75,8 +75,8 @@ static int load_roster(const char *directory, uint64_t checksum, Mapping *mappin
         return r < 0 ? r : roster_file_decode(mapping->data, mapping->size, checksum, ret);
 }
 
-/* It may be newer than the table already. If it is gone or about another roster, the table is about to be
- * replaced, and until then nothing is known of the peers. */
+/* The peers' file may be newer than the table. If it is gone or belongs to another roster, the table is
+ * about to be replaced, and until then nothing is known of the peers. */
 static void load_peers(rdmad *handle) {
         const FileHeader *mapped = handle->peers_file.data;
         _cleanup_(mapping_done) Mapping file = {};
@@ -133,7 +133,7 @@ int rdmad_refresh(rdmad *handle) {
         NamespaceId ours = namespace_identify();
         int r = -ENOENT;
 
-        /* First, so that a change after the reading wakes the caller again. */
+        /* Rearm before reading, so that a later change wakes the caller again. */
         if (handle->waker.epoll >= 0)
                 waker_rearm(&handle->waker, handle->directory);
 

@@ -31,5 +31,5 @@ struct rdmad {
 int waker_open(Waker *waker, const char *directory);
 void waker_close(Waker *waker);
 
-/* Takes in what has woken it, and connects again if it is time to. */
+/* Consumes the pending wake-ups, and connects again if it is time to. */
 void waker_rearm(Waker *waker, const char *directory);

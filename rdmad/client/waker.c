@@ -33,7 +33,7 @@ static void connect_or_retry(Waker *waker, const char *directory) {
                 retry_later(waker);
 }
 
-/* Whether the daemon is still there. */
+/* Reads what the daemon has sent, and returns whether it is still there. */
 static bool drain(int fd) {
         char lines[4096];
         ssize_t n;
@@ -52,7 +52,7 @@ void waker_rearm(Waker *waker, const char *directory) {
         if (waker->socket < 0 || drain(waker->socket))
                 return;
 
-        /* Closing alone would leave it in the set while a child has a copy. */
+        /* Closing alone would leave the socket in the epoll set while a child has a copy. */
         (void) epoll_ctl(waker->epoll, EPOLL_CTL_DEL, waker->socket, NULL);
         (void) close(TAKE_FD(waker->socket));
         retry_later(waker);

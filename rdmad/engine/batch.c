@@ -88,8 +88,8 @@ static int on_child_exit(sd_event_source *source, const siginfo_t *info, void *u
         return userdata ? batch_end(userdata) : 0;
 }
 
-/* The device is out of sight by now. The child stays in the kernel until its last user lets go, and then
- * dies without touching anything else. */
+/* The device is no longer listed by now. The child stays blocked in the kernel until the last user closes
+ * the device, and then dies without touching anything else. */
 static int on_patience_over(sd_event_source *source, uint64_t usec, void *userdata) {
         Batch *batch = userdata;
 
@@ -112,7 +112,8 @@ int batch_start(Batch *batch, const Host *host, sd_event *event, void (*done)(vo
         if (pid < 0)
                 return negative_errno();
         if (pid == 0) {
-                /* Holding the bus connection would keep the daemon's name taken after it has gone. */
+                /* A child that held the bus connection would keep the daemon's name taken after the daemon
+                 * has gone. */
                 closefrom(STDERR_FILENO + 1);
                 batch_run(batch, host);
                 batch->shared->complete = true;

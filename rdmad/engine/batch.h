@@ -26,7 +26,7 @@ struct Batch {
 };
 
 Batch *batch_new(size_t capacity, bool reads);
-/* Frees those that follow it too. */
+/* Also frees the batches that follow it. */
 void batch_free(Batch *batch);
 DEFINE_CLEANUP(Batch *, batch_free)
 
@@ -35,6 +35,6 @@ void batch_fail(Batch *batch, int result, const Error *error);
 
 void batch_run(Batch *batch, const Host *host);
 
-/* Calls `done` from the event loop. An attempt that the child did not see through has the result -EAGAIN. */
+/* Calls `done` from the event loop. An attempt that the child did not finish has the result -EAGAIN. */
 int batch_start(Batch *batch, const Host *host, sd_event *event, void (*done)(void *userdata),
                 void *userdata);

@@ -52,7 +52,7 @@ int dropped_save(Dropped *d, Error *error) {
         Dropped copy = { .arena = arena_new(), .changed_at = d->changed_at, .saved = d->saved };
         int r;
 
-        /* Into a new arena, so that a long-lived record does not grow. */
+        /* Reads the record back into a new arena, so that a long-lived one does not grow. */
         if (record_from_json(dropped_fields, json, copy.arena, &copy, error) >= 0)
                 SWAP(*d, copy);
         dropped_done(&copy);

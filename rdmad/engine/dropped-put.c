@@ -9,7 +9,7 @@
 #define DETECTION_PATIENCE (5 * USEC_PER_SEC)
 /* A fast link can take a minute to train. */
 #define DUE_FOR (2 * USEC_PER_MINUTE)
-/* The apply that lost it, and the one that could roll that back. */
+/* A casualty is kept for two commits: the apply that lost it, and the one that could roll that back. */
 #define COMMITS_KEPT 2
 
 typedef enum Fate {
@@ -28,7 +28,7 @@ static bool is_mac_of_another(const Belonging *b, const Link *bond, const Host *
 static bool is_too_early(const Belonging *b, const Host *host, bool steps_remain) {
         const Link *link = b->links.n > 0 ? host_link(host, b->links.items[0]) : NULL;
 
-        /* One with a lifetime or a peer gets its routes only if the link is up by then. */
+        /* An IPv6 address with a lifetime or a peer gets its routes only if the link is up by then. */
         if (is_ipv6_address(b) && link && !link->up)
                 return steps_remain || b->valid_until >= 0 ||
                        b->address.length == address_bits(&b->address.address);
@@ -63,7 +63,7 @@ static Fate judge_by_host(const Casualty *c, const Plan *plan, const Host *host,
         return FATE_TRY;
 }
 
-/* Anything unknown in its place is newer, and stays. */
+/* Anything unknown in the casualty's place is newer state, and stays. */
 static Fate judge_by_place(const Casualty *c, const Place *place, const Plan *plan, Arena *arena,
                            bool *ret_replace) {
         const Belonging *b = &c->what;
@@ -101,7 +101,7 @@ static bool is_detecting_duplicates(const Host *host) {
         return false;
 }
 
-/* Says what has become of it. */
+/* Tries to put the casualty back, and returns what has become of it. */
 static Fate try_casualty(const Casualty *c, Place *place, const Plan *plan, Arena *arena, bool last_try) {
         bool replace = false;
         Fate fate = judge_by_place(c, place, plan, arena, &replace);
@@ -119,7 +119,7 @@ static Fate try_casualty(const Casualty *c, Place *place, const Plan *plan, Aren
         return fate;
 }
 
-/* A stage is tried only once nothing more comes back in those before it. */
+/* A stage is tried only once nothing more can be put back in the earlier ones. */
 typedef enum Stage {
         STAGE_LINKS,
         STAGE_ON_LINKS,
@@ -133,7 +133,7 @@ static Stage stage_of(const Belonging *b) {
                                                                       : STAGE_ON_LINKS;
 }
 
-/* Gives a Place for each Casualty that is to be tried. */
+/* Finds a Place for each Casualty that is to be tried. */
 static int list_places_to_try(const Dropped *d, const Fate *fates, Map *places, Error *error) {
         Casualty *tries = NULL;
         size_t n_tries = 0;
@@ -154,7 +154,7 @@ static int list_places_to_try(const Dropped *d, const Fate *fates, Map *places, 
         return r;
 }
 
-/* A new MAC costs a link its neighbours, and going down costs it more. */
+/* Putting back can drop state too: a new MAC flushes a link's neighbours, and going down drops more. */
 static int expect_side_effects(Dropped *d, const Fate *fates, const Plan *plan, const Host *host,
                                Error *error) {
         _cleanup_free_ unsigned *losses = xcalloc(host->n_links + 1, sizeof(unsigned));
@@ -175,7 +175,7 @@ static int expect_side_effects(Dropped *d, const Fate *fates, const Plan *plan, 
         return any ? dropped_expect_losses(d, losses, plan, host, error) : 0;
 }
 
-/* Or the put-back itself would count as the loss of what it has replaced. */
+/* Forgets what a put-back has replaced, which would otherwise count as a loss itself. */
 static void forget_replaced(Dropped *d, const Map *places) {
         size_t n_kept = 0;
 
@@ -220,7 +220,7 @@ PutBack dropped_put_back(Dropped *d, const Plan *plan, const Host *host, bool st
                         Place *place = map_get(&places, d->lost[i].what.name);
                         fates[i] = try_casualty(&d->lost[i], place, plan, arena, last_try);
 
-                        /* A route's source has to be an address that has passed that test. */
+                        /* A route's source must have passed duplicate address detection first. */
                         if (place->filled)
                                 result = PUT_BACK_SOME;
                         else if (fates[i] == FATE_TRY && now() < d->changed_at + DETECTION_PATIENCE &&

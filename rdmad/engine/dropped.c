@@ -80,7 +80,8 @@ static void expose_link(BelongingQuery *query, const Link *link, unsigned losses
                 strings_add(arena, &query->sources,
                             arena_strdup(arena, ADDRESS_TEXT(&entry->prefix.address)));
 
-                /* An address step sets it for a moment, in which the daemon could be killed. */
+                /* An address step sets promote_secondaries for a moment, in which the daemon could be
+                 * killed. */
                 if (kind == &address_kind && link_shares_subnet(link, &entry->prefix))
                         strings_add(arena, &query->sysctls,
                                     arena_printf(arena, "ipv4/conf/%s/promote_secondaries", link->name));
@@ -163,7 +164,7 @@ int dropped_expect(Dropped *d, const Batch *batch, const Plan *plan, const Host 
         return r < 0 ? r : dropped_save(d, error);
 }
 
-/* Whether the kernel could have made this of it. It thins out a route or a group, and alters a value. */
+/* Whether `holder` could be what the kernel left of `b`: a route with fewer hops, or an altered value. */
 static bool could_be_remnant(const Belonging *holder, const Belonging *b) {
         FOREACH(way, holder->ways.items, holder->ways.n)
                 if (!strings_contain(&b->ways, *way))
@@ -210,7 +211,7 @@ int dropped_take_stock(Dropped *d, Error *error) {
         d->lost = next.lost;
         d->n_lost = next.n_lost;
 
-        /* The file still has them as exposed, which comes to the same. */
+        /* If this save fails, the file still lists them as exposed, which has the same effect. */
         if (dropped_save(d, error) < 0)
                 log_debug("%s", error->message);
         return 0;

@@ -16,7 +16,7 @@ typedef struct Dropped {
         Casualty *lost; /* the latest step's come first */
         size_t n_lost;
 
-        /* Only rdmad's own changes bring anything back, so that nothing turns up by surprise weeks later. */
+        /* Put-backs follow only rdmad's own changes, so that nothing reappears by surprise weeks later. */
         bool due;
         uint64_t changed_at;
         uint64_t saved; /* a hash of the file */
@@ -24,21 +24,20 @@ typedef struct Dropped {
 
 /* After a failure, nothing is known to be lost. */
 int dropped_load(Dropped *d, Error *error);
-/* It moves the record in memory, so pointers into it go stale. */
+/* Saving moves the record in memory, so pointers into it go stale. */
 int dropped_save(Dropped *d, Error *error);
 void dropped_done(Dropped *d);
 
-/* Before a batch runs. After a failure, nothing that it drops could be put back. */
+/* Records what a batch may drop. If this fails, nothing that the batch drops could be put back. */
 int dropped_expect(Dropped *d, const Batch *batch, const Plan *plan, const Host *host, Error *error);
 /* The same before a put-back. `losses` has the Losses of each of the host's links. */
 int dropped_expect_losses(Dropped *d, const unsigned *losses, const Plan *plan, const Host *host,
                           Error *error);
-/* After either has run. */
+/* Compares the record with the kernel, after a batch or a put-back has run. */
 int dropped_take_stock(Dropped *d, Error *error);
 void dropped_count_commit(Dropped *d);
 
-/* The address as it was before it was lost, or NULL. `target` and `value` are those of an address setting.
- */
+/* The address as it was before it was lost, or NULL. The arguments are an address setting's. */
 const Belonging *dropped_find_address(const Dropped *d, const char *target, const char *value);
 
 typedef enum PutBack {

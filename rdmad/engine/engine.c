@@ -29,7 +29,7 @@ static int observe(Engine *e, const Spec *spec, const Host *unchanged, Host **re
         return r;
 }
 
-/* For as long as the Host and the goal stay. */
+/* The watch keeps this focus until the Host or the goal changes. */
 static void focus_watch(Engine *e) {
         Scope *scope = ARENA_NEW(e->host->arena, Scope);
 
@@ -50,7 +50,7 @@ static void replan(Engine *e) {
         e->hooks->observed(e->userdata);
 }
 
-/* After a failure the plan is for the Host that was last seen, and must not be run. */
+/* Observes and plans. After a failure the plan is for the last Host, and must not be run. */
 static int refresh(Engine *e) {
         _cleanup_(host_freep) Host *host = NULL;
         uint64_t start = now();
@@ -99,7 +99,7 @@ static void settle_ledger(Engine *e) {
                 ledger_prune(e->ledger, entry_is_needed, e);
         }
 
-        /* What matters was saved before it was changed, so this can wait for the next time. */
+        /* Each entry was saved before its change, so a failure here can wait for the next time. */
         if (ledger_save(e->ledger, false, &error) < 0 || ledger_save(e->ledger, true, &error) < 0)
                 log_debug("%s", error.message);
 }
@@ -110,7 +110,7 @@ static void settle(Engine *e) {
         if (e->phase != PHASE_PASSIVE) {
                 tracker_settle(&e->tracker, e->plan, now());
                 settle_ledger(e);
-                e->hooks->observed(e->userdata); /* for the troubles that this round has found */
+                e->hooks->observed(e->userdata); /* for the problems that this round has found */
         }
         e->hooks->settled(failure, e->userdata);
 }
@@ -137,7 +137,7 @@ static bool may_go_on(Engine *e) {
         return e->phase != PHASE_PASSIVE && !(e->phase == PHASE_TRIAL && e->failure);
 }
 
-/* False if the engine has come to rest. */
+/* Returns false if the engine has nothing more to run. */
 static bool work(Engine *e) {
         PutBack put_back = e->plan->n_steps > 0 ? dropped_put_back(&e->dropped, e->plan, e->host, true)
                                                 : PUT_BACK_NOTHING;

@@ -10,11 +10,9 @@ int engine_new(sd_event *event, const EngineHooks *hooks, void *userdata, Engine
 void engine_free(Engine *engine);
 DEFINE_CLEANUP(Engine *, engine_free)
 
-/* Whether an apply of this Spec could begin now; see plan_check(). After -EBUSY, `ret_harms` has all the
- * Harms that it would do. */
+/* Whether an apply of this Spec could begin now, as plan_check() says, and what harm it would do. */
 int engine_assess(Engine *engine, const Spec *spec, bool force, unsigned *ret_harms, Error *error);
 
-/* Calls `observed` before it returns, after which the earlier Spec may be freed. It forgets past failures
- * and conflicts. */
+/* Forgets past failures, and calls `observed` before it returns. The old Spec may be freed then. */
 void engine_set_goal(Engine *engine, const Goal *goal, Phase phase);
 void engine_set_phase(Engine *engine, Phase phase);

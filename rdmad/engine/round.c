@@ -11,8 +11,8 @@ void engine_note_failure(Engine *e, const char *failure) {
                 e->failure = xstrdup(failure);
 }
 
-/* What has left the file and cannot be put back degrades the node. Were it to fail the apply, it would fail
- * every later one too. */
+/* A setting that has left the file and cannot be restored only degrades the node. If it failed the apply, it
+ * would fail every later one too. */
 static bool fails_phase(const Engine *e, const Track *track) {
         const LedgerEntry *entry = ledger_find(e->ledger, track->kind, track->target);
 
@@ -46,8 +46,8 @@ static bool may_disturb(const Engine *e, const Step *step, const Track *track, c
         return (allowed && !track->reached) || (e->phase == PHASE_UNDO && entry && entry->on_trial);
 }
 
-/* Whoever upgrades a driver unloads one module after another, and ib_core last. So the repair of that drift
- * pauses once, and then for as long as ib_core is away. */
+/* A driver upgrade unloads one module after another, and ib_core last. So rdmad waits once before it reloads
+ * a module, and then for as long as ib_core is away. */
 static bool yields_to_unloading(Engine *e, const Step *step, Track *track) {
         const Strings *modules = &e->host->modules;
 
@@ -88,8 +88,7 @@ static bool step_begin(Engine *e, const Step *step) {
         return false;
 }
 
-/* All that is wanted, changed or not, and before any step: one step can change another setting in passing.
- */
+/* Records every wanted setting before any step, as one step can change another setting too. */
 static void record_settings(Engine *e) {
         FOREACH(setting, e->plan->settings, e->plan->n_settings) {
                 const Step *step = plan_find_step(e->plan, setting->kind, setting->target);
@@ -129,8 +128,7 @@ static const Belonging *find_original(const Engine *e, const Attempt *attempt) {
                        : NULL;
 }
 
-/* To go first again, an address has to push the others of its subnet out for a moment, which RDMA would
- * feel. */
+/* To be first again, an address must remove the others of its subnet for a moment, which RDMA would feel. */
 static bool may_go_first(Engine *e, const Attempt *attempt) {
         const Belonging *original = find_original(e, attempt);
         const Link *link = target_link(e->host, attempt->target);
@@ -141,7 +139,7 @@ static bool may_go_first(Engine *e, const Attempt *attempt) {
                !link_is_in_use(link, e->plan, e->host);
 }
 
-/* Nothing is changed that could not be found again after a crash. */
+/* Saves the ledger before the batch runs, so that a crash loses no original value. */
 static int record_batch(Engine *e, Batch *batch, Error *error) {
         int r;
 
@@ -156,8 +154,7 @@ static int record_batch(Engine *e, Batch *batch, Error *error) {
         if (r >= 0 || e->phase == PHASE_UNDO)
                 r = ledger_save(e->ledger, batch->attempts[0].kind->flags & KIND_PERSISTENT, error);
 
-        /* What is being undone was recorded before it was done, so a disk that has filled since is no
-         * obstacle. */
+        /* An undo goes on even if the disk is full, since its entries were saved before the apply. */
         if (r >= 0 || e->phase == PHASE_UNDO)
                 return 0;
 
@@ -244,7 +241,7 @@ static void read_back(Engine *e, const Attempt *attempt, Arena *arena) {
                         e->hooks->changed(attempt, reading.value ?: attempt->to, e->userdata);
         }
 
-        /* It is no failure if the target went away meanwhile, as devices do when a LAG forms. */
+        /* A step has not failed if its target has disappeared meanwhile, as devices do when a LAG forms. */
         bool vanished = reading.value ? reading.instance != attempt->instance : !reading.unread;
         if (attempt->result < 0 && attempt->result != -EAGAIN && !vanished && !e->stale) {
                 _cleanup_free_ char *reason = xasprintf("cannot set it to %s: %s", attempt->to,

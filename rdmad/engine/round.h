@@ -9,7 +9,7 @@
  * was nothing. `done` is called when a round that is left `busy` ends. */
 bool round_run(Engine *engine, void (*done)(void *engine));
 
-/* Against a Host that was observed after the round. */
+/* Reads the round's steps back from a Host that was observed after it. */
 void round_read_back(Engine *engine);
 
 void engine_note_failure(Engine *engine, const char *failure);

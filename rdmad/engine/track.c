@@ -10,12 +10,12 @@
 #define BACKOFF_MIN (10 * USEC_PER_SEC)
 #define BACKOFF_MAX (10 * USEC_PER_MINUTE)
 
-/* More than one, since a later step can undo an earlier one: joining a bond takes a link down. */
+/* A step gets several tries, since a later step can undo it: joining a bond takes a link down. */
 #define TRIES_MAX 3
 
 #define KEY_FORMAT "%s %s"
 
-/* Trying these again would wear the flash, or stall the node in the hunt for free memory. */
+/* Repeating these would wear the flash, or stall the node while it looks for free memory. */
 static bool is_tried_once(const Kind *kind) {
         return kind->flags & (KIND_FLASH | KIND_MAY_FALL_SHORT);
 }
@@ -65,8 +65,7 @@ bool track_is_stopped(const Track *track, uint64_t now) {
         return track->conflict || (track->failed && now < track->retry_at) || now < track->resting_until;
 }
 
-/* Earlier kinds are not excused, or a rival that deletes a bond and so its members would never be noticed.
- */
+/* Earlier kinds are not excused, or a rival that keeps deleting a bond would never be noticed. */
 void tracker_excuse(Tracker *tracker, const Kind *kind, uint64_t now) {
         FOREACH(track, tracker->tracks, tracker->n_tracks)
                 FOREACH(first, kinds, n_kinds)

@@ -42,16 +42,16 @@ Track *tracker_get(Tracker *tracker, const Kind *kind, const char *target, int64
 /* Whether the engine has given up on it, for now. */
 bool track_is_stopped(const Track *track, uint64_t now);
 
-/* Counts one more try. If that is one too many, it stops the track, says why in `error`, and gives false. */
+/* Counts one more try. After too many it stops the track, says why in `error`, and returns false. */
 bool track_begin(Track *track, const Step *step, uint64_t now, Error *error);
 
-/* True if the reason is new. */
+/* Records a failure, and returns whether its reason is new. */
 bool track_fail(Track *track, const char *reason, uint64_t now);
 
 /* A step of this kind has remade links or devices, which may undo the settings of later kinds. */
 void tracker_excuse(Tracker *tracker, const Kind *kind, uint64_t now);
 
-/* The engine has come to rest with this plan. */
+/* Call it when the engine has nothing more to run in this plan. */
 void tracker_settle(Tracker *tracker, const Plan *plan, uint64_t now);
 
 void tracker_list_problems(const Tracker *tracker, Arena *arena, DaemonState *daemon_state);

@@ -21,7 +21,7 @@ void etcd_link_note_change(EtcdLink *x) {
         if (!TAKE(x->cache.changed, false))
                 return;
 
-        /* The bus answers from the new facts at once, so a reader of pages has to be told now. */
+        /* The bus answers from the cache at once, so the generation has to move now. */
         x->hooks->peers_changed(x->userdata);
         timer_advance(x->timer, x->publish_not_before);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The daemon's dealings with rdmad-etcd: this node's record goes out, and facts about the others come in. */
+/* The daemon's link to rdmad-etcd: this node's record goes out, and the peers' records come in. */
 
 #include <systemd/sd-bus.h>
 
@@ -24,7 +24,7 @@ typedef struct EtcdLink {
         sd_bus *bus;
 
         PeerCache cache;
-        ShortText digest; /* of the configuration that they were checked against */
+        ShortText digest; /* of the configuration that the cache was checked against */
         uint32_t self_id;
         char *record; /* NULL without etcd, or without a row */
 
@@ -41,12 +41,11 @@ typedef struct EtcdLink {
 int etcd_link_init(EtcdLink *x, sd_event *event);
 void etcd_link_done(EtcdLink *x);
 
-/* Call it before reading the cache. Returns true if the goal is a new one, and the cache has been emptied.
- */
+/* Call it before reading the cache. Returns true if a new goal has emptied the cache. */
 bool etcd_link_follow_goal(EtcdLink *x, const Goal *goal);
 void etcd_link_update_record(EtcdLink *x, const Engine *engine, const Report *report);
 
-/* For the methods. */
+/* These serve the methods of org.rdmad1.Etcd. */
 int etcd_link_attach(EtcdLink *x, const char *client);
 void etcd_link_set_synced(EtcdLink *x, bool synced);
 void etcd_link_note_change(EtcdLink *x);

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "publish/events.h"
 
-/* One user gets half of them at most. librdmad falls back to polling when it is turned away. */
+/* One user may have half of the connections. librdmad falls back to polling when it is turned away. */
 #define LISTENERS_MAX 4096U
 #define DESCRIPTORS_RESERVED 256U /* for the daemon's own work */
 

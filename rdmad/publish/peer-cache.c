@@ -116,7 +116,7 @@ void peer_cache_learn(PeerCache *f, const Node *node, const PeerRecord *peer_rec
         peer_cache_release_summary(f, TAKE(f->summaries[index], summary));
         f->states[index] = (uint8_t) peer_record->state;
 
-        /* The rest of itself it sees first hand. */
+        /* This node's own endpoints are observed directly. */
         if (node == f->spec->self)
                 return;
 

@@ -5,7 +5,7 @@
 
 #include "model/peer-record.h"
 
-/* Nodes that are alike share one. */
+/* Nodes with equal summaries share one copy. */
 typedef struct SharedSummary SharedSummary;
 
 typedef struct PeerCache {
@@ -31,7 +31,7 @@ void peer_cache_restore(PeerCache *cache);
 /* Makes every state unknown. Addresses stay: an old one serves better than none. */
 void peer_cache_doubt(PeerCache *cache);
 
-/* The claim has passed peer_record_check(). `summary` may be NULL. */
+/* The record must have passed peer_record_check(). `summary` may be NULL. */
 void peer_cache_learn(PeerCache *cache, const Node *node, const PeerRecord *peer_record,
                       SharedSummary *summary);
 

@@ -76,7 +76,7 @@ static void keep_copy(Publisher *p, Slot slot, const Config *config, uint64_t *s
                 *stamp = upkeep_stamp(path, contents);
 }
 
-/* The engine writes it when it changes. Without it, the next daemon could put nothing back. */
+/* Writes the ledger again if it was lost, since the next daemon could restore nothing without it. */
 static void keep_ledger(Publisher *p) {
         Ledger *ledger = p->applier->engine->ledger;
         uint64_t saved = ledger->saved[false], stamp = upkeep_stamp(ledger_path(false), 0);
@@ -96,7 +96,7 @@ static void keep_ledger(Publisher *p) {
         p->stamps.ledger = stamp;
 }
 
-/* Bring-up matters more, and librdmad polls where there is no socket. Those who listened connect again. */
+/* Opens the events socket again if it was lost. Meanwhile librdmad polls, and then reconnects. */
 static void keep_events(Publisher *p) {
         Error error;
         int r;
@@ -166,7 +166,7 @@ static bool update_summary(Publisher *p) {
         return true;
 }
 
-/* From the clock, so that it does not repeat after a restart either. */
+/* The generation comes from the clock, so that it does not repeat after a restart. */
 static void next_generation(void *userdata) {
         Publisher *p = userdata;
 
@@ -210,7 +210,7 @@ static void publish_once(Publisher *p) {
         p->resolver = table_resolver(&p->report->table, e->host, e->plan->arena);
         e->poll_fast = p->report->verdict.state == STATE_WAITING;
 
-        /* The notes point to the copies. */
+        /* The copies are written first, since the daemon's state refers to them. */
         keep_copy(p, SLOT_CURRENT, &p->applier->config, &p->stamps.current);
         if (daemon_state.on_trial)
                 keep_copy(p, SLOT_TRIAL, &p->applier->job.trial, &p->stamps.trial);
@@ -224,7 +224,7 @@ static void publish_once(Publisher *p) {
         upkeep_review(&p->upkeep);
 }
 
-/* Whether the files could be written is part of what they say. */
+/* The files say whether they could be written, so a change in that takes a second pass. */
 static Verdict publish(void *userdata) {
         Publisher *p = userdata;
         bool had_fault = p->upkeep.fault;

@@ -94,7 +94,7 @@ static void keep_peers(TableWriter *writer, const Peers *peers) {
                 writer->peers_checksum = image.header.checksum;
 }
 
-/* Whoever has one mapped keeps it. Whoever is about to open one reads the table again. */
+/* A reader that has mapped a roster keeps it. One that is about to open it reads the table again. */
 static void remove_old_rosters(const TableWriter *writer) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
         const char *current = arena_printf(arena, ROSTER_NAME_FORMAT, writer->roster_checksum);
@@ -108,7 +108,7 @@ static void remove_old_rosters(const TableWriter *writer) {
 bool table_writer_prepare(TableWriter *writer, const Table *table, const LocalEndpoints *locals) {
         keep_roster(writer, table->roster);
 
-        /* An old table would hand out a GID index that has moved. */
+        /* With no roster, the table is removed: a stale one could hand out a GID index that has moved. */
         if (writer->roster_checksum == 0)
                 (void) file_remove(TABLE_FILE);
         else

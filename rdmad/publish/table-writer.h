@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Writes the files that librdmad reads. model/table-file.h has their format. */
+/* Writes the files that librdmad reads. table/table-file.h has their format. */
 
 #include "apply/upkeep.h"
 #include "model/table.h"
@@ -23,8 +23,7 @@ static inline void table_writer_forget_peers(TableWriter *writer) {
         writer->peers_saved = false;
 }
 
-/* Writes the roster and the peers if they are new or lost, and tells whether the table differs from the last
- * one. */
+/* Writes the roster and the peers if they are new or lost. Returns whether the table has changed. */
 bool table_writer_prepare(TableWriter *writer, const Table *table, const LocalEndpoints *locals);
 
 /* Writes the table unless that generation is there already, and tells whether it did. */

@@ -92,7 +92,7 @@ static void examine_soft_members(CheckContext *c, const Attachment *at) {
                               quoted(c, TEXT(c, "rxe_%s", at->trunk)), quoted(c, at->trunk)));
 }
 
-/* One device over members of one driver is a LAG that stands, even with VFs, as in switchdev mode. */
+/* One device over members of one driver is a working LAG, even with VFs, as in switchdev mode. */
 static bool members_share_driver(const CheckContext *c, const Attachment *at) {
         Strings drivers = {};
 
@@ -118,7 +118,7 @@ static void examine_lag(CheckContext *c, const Attachment *at, bool configured) 
             (n == 1 && members_share_driver(c, at)))
                 return;
 
-        FOUND(c, /* Beside other devices, a bond that has none is likely meant for TCP. */
+        FOUND(c, /* If the node has other RDMA devices, a bond without one is likely meant for TCP. */
               .severity = n == 0 && !configured && c->host->n_devices > 0 ? SEVERITY_INFO : SEVERITY_WARNING,
               .summary = TEXT(c, "%s works for TCP, but is not one RDMA device", at->trunk),
               .evidence =

@@ -7,7 +7,7 @@
 void found(CheckContext *c, Finding finding) {
         Diagnosis *d = c->diagnosis;
 
-        /* The same is said again only if it is worse. */
+        /* A finding is repeated only with a higher severity. */
         for (Severity severity = finding.severity; severity <= SEVERITY_ERROR; severity++)
                 if (map_get(&c->said, TEXT(c, "%s %u %s", c->id, severity, finding.summary)))
                         return;
@@ -94,7 +94,7 @@ bool is_our_own(const Process *process) {
 bool is_subject(const CheckContext *c, const Process *process) {
         bool has_target = c->evidence->target_pid > 0 || c->evidence->target_unit;
 
-        /* Of our own, only the responder uses RDMA. */
+        /* Of rdmad's programs, only the responder uses RDMA. */
         if (is_our_own(process) && !startswith(process->name, "rdmad-probe"))
                 return false;
         return process->role == (has_target ? ROLE_TARGET : ROLE_CALLER);

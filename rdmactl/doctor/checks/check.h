@@ -53,26 +53,26 @@ void found(CheckContext *c, Finding finding);
 #define FOUND(c, ...) found((c), (Finding){ __VA_ARGS__ })
 void skip(CheckContext *c, const char *format, ...) _printf_(2, 3);
 
-/* Each skips the check, and gives false, if what it names is lacking. */
+/* Each returns false, and skips the check, if what it names is lacking. */
 bool have_evidence(CheckContext *c);
 bool have_devices(CheckContext *c);
 bool have_variables(CheckContext *c, const Process *process);
 
 #define TEXT(c, ...) arena_printf((c)->arena, __VA_ARGS__)
 
-/* As one word for a shell. Names come from snapshots, and commands are pasted as root. */
+/* Quotes a word for a shell. Names come from snapshots, and commands are pasted as root. */
 const char *quoted(CheckContext *c, const char *word);
 const char *amount(CheckContext *c, int64_t bytes); /* "8 MiB", "unlimited" */
 const char *range_text(CheckContext *c, const VersionRange *range);
 
-/* Of a unit that starts other users' jobs, which get its limits and not its privilege. */
+/* Whether the unit starts other users' jobs, which inherit its limits but not its privilege. */
 bool starts_jobs(const char *unit);
-/* One of rdmad's programs. Their units give them what they need, and no more on purpose. */
+/* Whether it is one of rdmad's programs, whose units are restricted on purpose. */
 bool is_our_own(const Process *process);
 
-/* Whether the user asks about it: it is a target, or the caller where there is none. */
+/* Whether the user asks about the process: a target, or the caller if there is no target. */
 bool is_subject(const CheckContext *c, const Process *process);
-/* That, or it holds a device. */
+/* Whether the process is a subject, or holds a device. */
 bool is_examined(const CheckContext *c, const Process *process);
 const char *process_title(CheckContext *c, const Process *process);
 /* The service whose settings would mend it, or NULL. A job that cron or slurmd has started is no reason to
@@ -91,7 +91,7 @@ const Device *find_device(const CheckContext *c, const char *name);
 const SelfTest *find_self_test(const CheckContext *c, const CheckedPort *checked, SelfTestStep step,
                                uint32_t gid_index);
 const Profile *find_profile_needing(const CheckContext *c, Need need);
-/* Whether that workload would run on this lane's kind of link. */
+/* Whether the profile's workload would run on this port's kind of link. */
 bool profile_fits_port(const Profile *profile, const CheckedPort *checked);
-/* Whether rdmad sets this lane's links and addresses, so that apply restores them. */
+/* Whether rdmad sets this port's links and addresses, so that apply restores them. */
 bool checked_is_managed(const CheckedPort *checked);

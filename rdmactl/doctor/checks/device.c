@@ -250,7 +250,7 @@ static void report_hidden(CheckContext *c, const char *who) {
 
 static void examine_target_namespace(CheckContext *c, const Process *process) {
         bool exclusive = c->evidence->shared_netns == ANSWER_NO;
-        /* Without the right to compare namespaces, its addresses still tell. */
+        /* Without the right to compare namespaces, compare the process's addresses with the host's. */
         bool elsewhere = process->other_netns == ANSWER_YES ||
                          (process->other_netns == ANSWER_UNKNOWN && process->addresses.n > 0);
 

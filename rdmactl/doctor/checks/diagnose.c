@@ -32,8 +32,7 @@ static void report_setting(CheckContext *c, const Setting *setting) {
                                                : APPLY_COMMAND);
 }
 
-/* Reports the settings that differ from the file and name this check. Those that would interrupt traffic
- * come first. */
+/* Reports the settings that name this check and differ from the file, disturbing ones first. */
 static void examine_settings(CheckContext *c) {
         for (int harmless = false; harmless <= true; harmless++)
                 FOREACH(setting, c->view->plan->settings, c->view->plan->n_settings)

@@ -195,7 +195,7 @@ static void examine_variable_index(CheckContext *c, const CheckedPort *checked, 
         found(c, finding);
 }
 
-/* Says whether the process fixes an index. */
+/* Returns whether the process sets a fixed GID index. */
 static bool examine_process(CheckContext *c, const Process *process) {
         bool fixed = false;
         uint64_t index;

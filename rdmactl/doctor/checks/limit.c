@@ -13,7 +13,7 @@ static bool is_near(int64_t used, int64_t limit) {
         return used >= 0 && limit >= 0 && used >= limit - limit / 10;
 }
 
-/* If the configuration holds the low value, the daemon would put it back. */
+/* If the configuration has the low value, the daemon would undo a change made by hand. */
 static void describe_sysctl_fix(CheckContext *c, const char *name, const char *value, Finding *finding) {
         if (named_value_find(c->spec->sysctl, c->spec->n_sysctl, name)) {
                 finding->remedy = REMEDY_APPLY;
@@ -160,7 +160,7 @@ DEFINE_CHECK("limit.shm", 260, CHECK_NEEDS_EVIDENCE) {
         FOREACH(process, c->evidence->processes, c->evidence->n_processes) {
                 if (!is_subject(c, process))
                         continue;
-                /* The caller would start what needs root through sudo. */
+                /* The caller would use sudo to start a program that needs root. */
                 if (profile && (process->role != ROLE_CALLER || !profile_needs(profile, NEED_ROOT)))
                         examine_shm_group(c, process, profile);
                 if (process->shm_size >= 0 && process->shm_size <= SHM_LOW)

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 
-/* How much memory a process may pin, and how much it can. */
+/* How much memory a process may pin, and how much it can really register. */
 
 #include "kinds/memlock.h"
 #include "rdmactl/doctor/checks/check.h"
 
-/* Up to this, a limit is some default that nobody chose with RDMA in mind. */
+/* A limit up to this size is a default that nobody chose with RDMA in mind. */
 #define MEMLOCK_LOW (INT64_C(64) << 20)
 
 #define LOGIN_COMMAND \
@@ -22,7 +22,7 @@ static int64_t spec_limit(const MemlockSpec *memlock) {
         return memlock->wanted ? (int64_t) MIN(memlock->limit, (uint64_t) UNLIMITED) : 0;
 }
 
-/* The weightiest reason why the limit is too low; `why` is NULL if there is none. */
+/* The most serious reason why the limit is too low; `why` is NULL if there is none. */
 static Demand find_demand(CheckContext *c, const Process *process) {
         int64_t limit = process->memlock, configured = spec_limit(&c->spec->memlock);
 

@@ -50,7 +50,7 @@ static void examine_link(CheckContext *c, const PciFunction *nic) {
         if (nic->speed >= nic->max_speed && nic->width >= nic->max_width)
                 return;
 
-        FOUND(c, /* An older slot that still carries all that the port can is no fault. */
+        FOUND(c, /* An older slot is no fault if it still carries the port's full rate. */
               .severity = slot_limits && needed > 0 && have >= needed ? SEVERITY_INFO : SEVERITY_WARNING,
               .summary = TEXT(c, "the PCIe link of %s runs below what the card can do", nic->pci),
               .evidence = TEXT(c, "it is x%d at %g GT/s, or %.0f Gb/s; the card has x%d at %g GT/s",
@@ -85,7 +85,7 @@ static void note_redirects(CheckContext *c, const Strings *own, const Strings *o
         }
 }
 
-/* Only below a common switch could their traffic have stayed clear of the root complex. */
+/* Only a GPU and a NIC below one switch can talk without going through the root complex. */
 static void examine_pair(CheckContext *c, const PciFunction *gpu, const PciFunction *nic,
                          Strings *redirecting) {
         Strings above_gpu = bridges_above(c, gpu), above_nic = bridges_above(c, nic);
@@ -144,7 +144,7 @@ static void examine_gpu(CheckContext *c, const PciFunction *gpu) {
 DEFINE_CHECK("gpu.peermem", 350, CHECK_NEEDS_DEVICES | CHECK_NEEDS_EVIDENCE) {
         bool has_hardware = FIND(device, c->host->devices, c->host->n_devices, !device->soft);
 
-        /* With another driver, or none, it runs no jobs here. */
+        /* A GPU with another driver, or with none, runs no jobs on this host. */
         if (has_hardware)
                 FOREACH(gpu, c->evidence->topology.functions, c->evidence->topology.n_functions)
                         if (gpu->kind == PCI_GPU &&

@@ -8,7 +8,7 @@
 #define FLAPS_TOLERATED 4U /* setting a port up takes its link down a few times */
 #define SECONDS_PER_DAY 86400
 
-/* The lowest of the lane's links that is down or has no carrier. */
+/* The lowest of the attachment's links that is down or has no carrier. */
 static const Link *find_dead_link(const CheckContext *c, const Attachment *at) {
         const char *const names[] = { at->trunk, at->base, at->netdev };
 
@@ -62,7 +62,7 @@ static void examine_state(CheckContext *c, const CheckedPort *checked) {
                 skip(c, "the state of %s cannot be read", checked->name);
 }
 
-/* The counters have no times, so only a rate of more than one a day is taken to be going on. */
+/* The counters have no timestamps, so only more than one flap a day counts as ongoing. */
 static void examine_flaps(CheckContext *c, const Flaps *flaps) {
         int64_t uptime = MAX(c->evidence->uptime, 0);
 
@@ -220,7 +220,7 @@ static const char *pkey_table_text(CheckContext *c, const Port *port) {
         return TEXT(c, "its table has %s", strings_join(c->arena, &entries, ", "));
 }
 
-/* Where no partition is named, the one that the port is a full member of. */
+/* The partition that the file names, or else one that the port is a full member of. */
 static const Pkey *wanted_pkey(const CheckedPort *checked) {
         const Port *port = checked->at.port;
 

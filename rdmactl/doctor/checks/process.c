@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* What a job has been told, and whether it uses RDMA at all. */
+/* A job's variables and privileges, and whether it uses RDMA at all. */
 
 #include "rdmactl/doctor/checks/check.h"
 #include "rdmactl/doctor/variables.h"
@@ -51,7 +51,7 @@ static void report_no_rdma(CheckContext *c, const Process *first, const Holdings
         found(c, finding);
 }
 
-/* One that only starts jobs has no traffic of its own. */
+/* A process that only starts jobs has no traffic of its own. */
 static bool is_job(const Process *process) {
         static const char *const launchers[] = { "slurmd",  "slurmstepd", "pbs_mom",         "sshd",
                                                  "dockerd", "containerd", "containerd-shim", "kubelet" };

@@ -179,7 +179,7 @@ static bool crossing_is_off(const CheckContext *c) {
         return false;
 }
 
-/* Rails that are kept apart are a sound design, until a job pairs one rail here with another on its peer. */
+/* Isolated rails are a sound design, until a job pairs one rail here with another on its peer. */
 static void examine_crossing(CheckContext *c, const CheckedPort *from, const CheckedPort *to) {
         const Profile *profile = crossing_is_off(c) ? NULL : find_profile_needing(c, NEED_ROUTED_RAILS);
         Prefix subnet = prefix_masked(&to->at.address.address, to->at.address.length);

@@ -37,7 +37,7 @@ static void report_firmware(CheckContext *c, const SettingProblem *problem) {
         found(c, finding);
 }
 
-/* Someone else may have set it. */
+/* Reports a knob that awaits a reboot, even if rdmad did not write it. */
 static void examine_knob(CheckContext *c, const PciFunction *function, const FirmwareKnob *knob) {
         const char *target = TEXT(c, "%s/%s", function->pci, knob->name);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* What lets small and few packets through, and drops large or many: MTU and quality of service. */
+/* MTU and quality of service, whose faults drop only large packets or heavy traffic. */
 
 #include "rdmactl/doctor/checks/check.h"
 #include "rdmactl/doctor/variables.h"

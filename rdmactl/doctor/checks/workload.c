@@ -47,7 +47,7 @@ DEFINE_CHECK("kernel.config", 400, 0) {
                                 examine_option(c, profile, option);
 }
 
-/* From the PCI id. A virtual function has the next id after its card's. */
+/* The model's name, from its PCI id. A virtual function has the id after its card's. */
 static const char *model_name(const CheckContext *c, const Device *device) {
         static const struct {
                 uint32_t id;

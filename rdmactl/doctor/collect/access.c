@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
-/* Whether a process may open the device nodes. The caller tries. For another process it has to be worked
- * out, as doctor enters no one's cgroup. */
+/* Whether a process may open the device nodes. For the caller, doctor tries it. For another process it works
+ * the answer out, as doctor enters no other cgroup. */
 
 #include <fcntl.h>
 #include <sys/stat.h>

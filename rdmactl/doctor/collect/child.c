@@ -12,7 +12,7 @@
 static ChildEnd child_wait(pid_t pid, int lifeline, int timeout_seconds) {
         int status;
 
-        /* One that is stuck in the kernel may never die, so it is not waited for. */
+        /* A child that is stuck in the kernel may never die, so it is not waited for. */
         if (poll(&(struct pollfd){ .fd = lifeline, .events = POLLIN }, 1, timeout_seconds * 1000) <= 0) {
                 (void) kill(pid, SIGKILL);
                 return CHILD_TIMED_OUT;
@@ -29,7 +29,7 @@ static ChildEnd run_on_shared(void (*function)(void *), void *shared, int timeou
         _cleanup_close_ int lifeline = ends[0];
         pid_t pid = fork();
         if (pid == 0) {
-                /* Or whoever reads our output would wait for a stuck child. */
+                /* Closes our output in the child, or its reader would wait for a child that is stuck. */
                 (void) close(STDOUT_FILENO);
                 (void) open("/dev/null", O_WRONLY);
                 (void) dup2(STDOUT_FILENO, STDERR_FILENO);

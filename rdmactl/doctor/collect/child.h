@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Verbs calls can hang in a driver or crash in a provider, so they are made in a child that has a deadline.
- */
+/* Verbs calls can hang in a driver or crash in a provider, so they run in a child with a deadline. */
 
 #include <infiniband/verbs.h>
 
@@ -14,8 +13,8 @@ typedef enum ChildEnd {
         CHILD_DIED,
 } ChildEnd;
 
-/* `function` works on `state` as if in place: what it had written by its end is kept, however it ended. It
- * need free nothing, as its exit does that. */
+/* Runs `function` on a shared copy of `state`, and copies that back however the child ends. The function
+ * need free nothing. */
 ChildEnd child_run(void (*function)(void *state), void *state, size_t size, int timeout_seconds);
 
 /* NULL with errno set. */

@@ -17,7 +17,7 @@ typedef struct Collector {
         Evidence *evidence;
 } Collector;
 
-/* All of the below. It fails only for a process or a unit that is not there. */
+/* Runs all the collectors below. It fails only for a process or a unit that does not exist. */
 int evidence_collect(Collector *c, const DoctorOptions *options, Error *error);
 
 /* What follows from the configuration and the daemon's records. It does no I/O. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* A process, by what /proc shows of it. Another user's limits are open to all, and the rest is not. */
+/* Reads a process from /proc. Of another user's process, only the limits are readable. */
 
 #include <linux/capability.h>
 #include <sys/statvfs.h>
@@ -49,7 +49,7 @@ static const char *find_id(Arena *arena, const Strings *status, const char *labe
         return ids.n > 0 ? ids.items[ids.n - 1] : NULL;
 }
 
-/* Gives the capabilities that count outside a user namespace. */
+/* Returns the capabilities that count outside a user namespace. */
 static uint64_t read_credentials(Arena *arena, const char *directory, Process *process) {
         Strings status = read_lines(arena, directory, "status");
         const char *uid = find_id(arena, &status, "Uid:"), *pinned = lines_find(&status, "VmPin:");
@@ -95,7 +95,7 @@ void process_add_variable(Collector *c, Process *process, const char *assignment
                         (Variable){ name, strstrip(arena_strdup(c->arena, equals + 1)), file };
 }
 
-/* In a file the last line counts, and of the files the first that is read here. */
+/* Within a file the last assignment counts. Among the files, the first one read here counts. */
 static void read_framework_file(Collector *c, Process *process, const char *root, const char *path) {
         Strings lines = file_lines(c->arena, arena_printf(c->arena, "%s%s", root, path));
 

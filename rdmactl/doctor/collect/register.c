@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* The largest registration that works. */
+/* Searches for the largest memory registration that works. */
 
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -56,7 +56,7 @@ static void search(void *state) {
         struct rlimit memlock;
         Search *s = state;
 
-        /* Should memory run out all the same, this is the process to end. */
+        /* If memory runs out all the same, the OOM killer should pick this process. */
         (void) attribute_write("/proc/self", "oom_score_adj", "1000");
 
         struct ibv_context *context = device_open(s->device);
@@ -75,7 +75,7 @@ static void search(void *state) {
                 try_size(s, pd, (s->works + (s->fails - s->works) / 2) / page * page);
 }
 
-/* One device stands for all: pinning takes about a second for each few GiB. */
+/* Only one device is tried, as pinning takes about a second for each few GiB. */
 static const Device *choose_device(const Collector *c) {
         CheckedPorts ports = checked_ports_find(c->view, c->arena);
         const Device *spare = NULL;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* What an application does at its start, with the port as its own peer. */
+/* The self-test: what an application does at its start, with the port as its own peer. */
 
 #include <dlfcn.h>
 #include <infiniband/mlx5dv.h>
@@ -28,7 +28,7 @@ typedef struct Bench {
         unsigned steps; /* a bit for each SelfTestStep to take */
         Outcome outcomes[SELF_TEST_DCT + 1];
 
-        /* In the child alone. */
+        /* Only the child uses the members from here on. */
         Outcome *outcome;
         struct ibv_context *context;
         struct ibv_port_attr port;

@@ -22,7 +22,7 @@ static void add_fact(Collector *c, const char *name, const char *value) {
                 *ARENA_APPEND(c->arena, e->facts, e->n_facts) = (NamedValue){ name, value };
 }
 
-/* By what they register, as /sys/module leaves out some that are built in. */
+/* Finds the modules by what they register, as /sys/module leaves out some built-in ones. */
 static void collect_interfaces(Collector *c) {
         static const NamedValue signs[] = {
                 { "ib_uverbs", "infiniband_verbs" },
@@ -73,7 +73,7 @@ static void collect_verbs_order(Collector *c) {
         ibv_free_device_list(list);
 }
 
-/* Those that OFED replaces as a set. Other vendors' drivers are built for the kernel's own core. */
+/* Lists the modules that OFED replaces as a set. Other vendors' drivers use the kernel's core. */
 static void collect_modules(Collector *c) {
         static const char *const names[] = {
                 "ib_core",  "ib_uverbs", "ib_cm",   "ib_umad",   "rdma_cm", "rdma_ucm",
@@ -91,8 +91,7 @@ static void collect_modules(Collector *c) {
         }
 }
 
-/* ofed_info is a script that prints its version: "MLNX_OFED_LINUX-5.0-2.1.8.0", "OFED-internal-24.10-1.1.4".
- */
+/* ofed_info is a script that prints its version, such as "MLNX_OFED_LINUX-5.0-2.1.8.0". */
 static const char *read_ofed_version(Arena *arena) {
         Strings lines = file_lines(arena, "/usr/bin/ofed_info");
 
@@ -126,7 +125,7 @@ void collect_stack(Collector *c) {
         Evidence *e = c->evidence;
 
         e->shared_netns = shared ? answer_of(streq(shared, "Y")) : ANSWER_UNKNOWN;
-        /* This sysctl is for the whole machine, so no other namespace has it. */
+        /* This sysctl exists only in the first network namespace. */
         if (attribute_exists("/proc/sys/net/core", "somaxconn"))
                 e->first_netns = answer_of(attribute_exists("/proc/sys/net/core", "netdev_max_backlog"));
 

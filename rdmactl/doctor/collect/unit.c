@@ -156,7 +156,7 @@ static int collect_stopped(Collector *c, const char *unit, Error *error) {
         return 0;
 }
 
-/* The tree has the units of users' own managers too, which the system's does not know. */
+/* The cgroup tree also has the units of users' own managers, which the system's does not know. */
 static void walk_cgroups(Collector *c, const char *cgroup, const char *unit, bool inside, int depth) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
         Strings pids = inside ? file_lines(arena, arena_printf(arena, "%s/cgroup.procs", cgroup))

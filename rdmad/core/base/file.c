@@ -82,7 +82,7 @@ static int file_fill(const char *path, const struct iovec *parts, size_t n_parts
         return fchmod(fd, 0644) < 0 || fsync(fd) < 0 ? negative_errno() : 0;
 }
 
-/* A fixed name, so that a crash leaves one stray file at most, which the next write or removal clears. */
+/* The temporary name is fixed, so a crash leaves one stray file at most, which the next write clears. */
 static char *temporary_path(const char *path) {
         const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
 

@@ -26,7 +26,7 @@ int fd_write(int fd, const void *data, size_t size);
 int file_replace(const char *path, const struct iovec *parts, size_t n_parts);
 int file_replace_text(const char *path, const char *text);
 
-/* Within one directory. It is on disk when this returns. */
+/* Renames within one directory. The change is on disk when this returns. */
 int file_rename(const char *from, const char *to);
 
 /* Removes the file from disk, if it is there. */

@@ -34,7 +34,7 @@ void nearest_offer(Nearest *nearest, const char *candidate) {
         if (n > WORD_MAX || m > WORD_MAX)
                 return;
 
-        /* With more than a third of it wrong, it is another word, and a hint would mislead. */
+        /* If over a third of the word differs, it is another word, and a hint would mislead. */
         size_t distance = edit_distance(nearest->typed, n, candidate, m);
         if (distance > MAX(MAX(n, m) / 3, 1U) || (nearest->word && distance >= nearest->distance))
                 return;

@@ -36,7 +36,7 @@ typedef struct ShortText {
         char text[64];
 } ShortText;
 
-/* In the largest unit that divides it: "2M". The text lives to the end of the enclosing expression. */
+/* Spells a size in the largest unit that divides it: "2M". The text lasts for the enclosing expression. */
 ShortText size_to_text(uint64_t bytes);
 #define SIZE_TEXT(bytes) (size_to_text(bytes).text)
 

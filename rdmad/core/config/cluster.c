@@ -24,7 +24,7 @@ typedef struct Layers {
         size_t n;
 } Layers;
 
-/* Lends the reader another arena to the end of the scope, when it also forgets which node it was at. */
+/* Lends the reader another arena until the end of the scope, which also clears Reader.node. */
 typedef struct Loan {
         Reader *reader;
         Arena *own;
@@ -123,7 +123,7 @@ static Layers cluster_layers(const Cluster *cluster, const Node *node, Arena *ar
         return layers;
 }
 
-/* The list that has replaced all the others of its name. */
+/* The value of a key in the last layer that has it, which replaces the earlier ones. */
 static const Value *layers_find_last(const Layers *layers, const char *key) {
         const Value *list = NULL;
 
@@ -292,7 +292,7 @@ bool cluster_fill_spec(Reader *reader, const Cluster *cluster, Spec *spec) {
         _cleanup_(loan_end) _unused_ Loan loan = reader_borrow(reader, spec->arena);
         Networks networks;
 
-        /* Once more, so that their strings are in the spec's arena. */
+        /* The networks are read a second time, so that their strings are in the spec's arena. */
         if (!read_networks(reader, value_member(cluster->document, "networks"), &networks))
                 return false;
         if (spec->self && !fill_own_settings(reader, cluster, networks.items, spec))

@@ -15,13 +15,11 @@ typedef struct Cluster {
         Combination **combinations; /* one for each node of the roster */
 } Cluster;
 
-/* Checks each setting of the document and of its overrides by itself, whether or not a node ends up with it.
- */
+/* Checks each setting of the document and its overrides by itself, even if no node gets it. */
 bool cluster_check_settings(Reader *reader, const Value *document, const Networks *networks);
 
 /* Checks that the settings of every node fit together. */
 bool cluster_check_nodes(Reader *reader, const Cluster *cluster);
 
-/* Fills in the spec from `networks` on, for spec->self, which may be NULL. It keeps nothing of the
- * cluster's. */
+/* Fills in the spec from `networks` on, for spec->self, which may be NULL. It copies all it needs. */
 bool cluster_fill_spec(Reader *reader, const Cluster *cluster, Spec *spec);

@@ -64,7 +64,7 @@ static const char *own_name(Arena *arena, const Identity *identity) {
         return node_name_is_valid(short_name) ? short_name : "localhost";
 }
 
-/* The list that a file for this node alone leaves out: one row, which is on every network. */
+/* Makes the "nodes" of a file for this node alone: one row, which is on every network. */
 static const Value *make_own_row(Reader *reader, const Value *document, const Networks *networks,
                                  const Identity *identity) {
         Arena *arena = reader->arena;
@@ -140,7 +140,7 @@ static int load(Sources *sources, const Identity *identity, bool lenient, Spec *
         _cleanup_(spec_freep) Spec *spec = spec_new();
         Reader reader = { .arena = scratch, .error = error, .lenient = lenient ? spec : NULL };
 
-        /* No file asks for as little as an empty one. */
+        /* A missing file is read as an empty one. */
         const Value *document = sources_are_empty(sources)
                                         ? value_add(scratch, NULL, NULL, VALUE_GROUP, (Location){ "", 1 })
                                         : document_read(&reader, sources);

@@ -9,7 +9,7 @@
 
 #define FORMAT_VERSION 1
 
-/* The scan has bounded the depth, and lets no other types through. */
+/* scan_text() has bounded the depth, and lets no other types through. */
 static Value *value_from_setting(Arena *arena, Value *parent, const config_setting_t *setting,
                                  const char *path) {
         const char *key = arena_strdup(arena, config_setting_name(setting));
@@ -58,7 +58,7 @@ Value *source_parse(Reader *reader, const Source *source) {
         return value_from_setting(reader->arena, NULL, config_root_setting(&config), source->path);
 }
 
-/* This comes before all else, as a later format may have keys that this one lacks. */
+/* The version is checked first, as a later format may have keys that this one lacks. */
 static bool check_version(Reader *reader, const Value *root, bool required) {
         const Value *version = value_member(root, "version");
         const char *room[KEYS_MAX];
@@ -81,7 +81,7 @@ static bool check_version(Reader *reader, const Value *root, bool required) {
         return true;
 }
 
-/* So that a drop-in's CSV file adds to an earlier one, and does not replace it. */
+/* Turns a single path into a list, so that a drop-in's CSV file adds to an earlier one. */
 static void wrap_in_list(Arena *arena, Value *value) {
         if (!value || value->type != VALUE_STRING)
                 return;
@@ -92,7 +92,7 @@ static void wrap_in_list(Arena *arena, Value *value) {
         (void) value_add_string(arena, value, NULL, string, value->at);
 }
 
-/* Takes `from` apart. */
+/* Moves the children of `from` into `into`. */
 static bool value_merge(Reader *reader, Value *into, Value *from) {
         if (into->type != from->type && (value_first(into) || value_first(from)))
                 return reader_fail(reader, from,

@@ -70,7 +70,7 @@ static const char *read_prefix(Reader *reader, const Value *value, const Spec *s
                 reader_fail_expected(reader, value, "up to %u letters, digits, '.', '_', '-' or '/'",
                                      TEXT_LENGTH_MAX);
 
-        /* Or "/a" would take in the keys of "/ab". */
+        /* Without a final slash, the prefix "/a" would include the keys of "/ab". */
         return arena_printf(spec->arena, "%s%s", prefix, endswith(prefix, "/") ? "" : "/");
 }
 

@@ -4,10 +4,10 @@
 #include "config/reader.h"
 #include "model/spec.h"
 
-/* All but "watch". It needs spec->cluster, and leaves the spec alone if `group` is NULL. */
+/* Reads all keys but "watch". It needs spec->cluster, and does nothing if `group` is NULL. */
 void read_etcd(Reader *reader, const Value *group, Spec *spec);
 
-/* "watch", which an override may replace. */
+/* Reads "watch", which an override may replace. */
 void read_etcd_watch(Reader *reader, const Value *group, Spec *spec);
 
 /* Checks the overrides' "etcd", and that every role to watch is some node's. */

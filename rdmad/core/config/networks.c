@@ -90,7 +90,7 @@ static uint32_t read_mtu(Reader *reader, const Value *value, const NetworkSpec *
         return (uint32_t) read_integer(reader, value, ipv6 ? MTU_MIN_IPV6 : MTU_MIN_IPV4, max, 0);
 }
 
-/* Only with "0x": tools print partition keys in hexadecimal with and without it, so 8001 could be either. */
+/* Requires "0x": tools print partition keys in hexadecimal without it too, so 8001 is ambiguous. */
 static uint16_t read_pkey(Reader *reader, const Value *value) {
         unsigned long pkey = 0;
 

@@ -43,6 +43,5 @@ int networks_resolve(Reader *reader, const Networks *networks, const char *name,
 /* Applies an override's group for this network. */
 void network_override(Reader *reader, Network *network, const Value *group);
 
-/* Once all overrides are applied: checks the keys against each other, and fills in what follows from them.
- */
+/* Once all overrides are applied, checks the keys against each other and derives the rest. */
 bool network_complete(Reader *reader, Network *network);

@@ -39,7 +39,7 @@ static int check_host_address(const Span *span, const char *what, const Address 
 static Address span_gateway(const Span *span, const Network *network, Address own) {
         switch (network->gateway_rule) {
         case GATEWAY_PEER:
-                /* 0 and 1 of two addresses, 1 and 2 of four. */
+                /* The peer of host 0 is 1 in a /31, and that of host 1 is 2 in a /30. */
                 own.bytes[15] ^= span->host_bits == 1 ? 1 : 3;
                 return own;
         case GATEWAY_FIRST:

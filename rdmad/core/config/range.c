@@ -5,7 +5,7 @@
 #include "base/ascii.h"
 #include "config/range.h"
 
-/* Few enough for 32 bits. */
+/* Nine digits fit into 32 bits. */
 #define NUMBER_DIGITS_MAX 9U
 
 #define ITEM_RULE "brackets hold decimal numbers of up to 9 digits, as in [1-8], [01-16] or [1-3,7]"
@@ -108,7 +108,7 @@ bool read_range(Reader *reader, const Value *value, Range *ret) {
         return !problem || reader_fail(reader, value, "cannot read \"%s\": %s", EXCERPT(pattern), problem);
 }
 
-/* Returns false when it has gone back to its start. */
+/* Returns false when the bracket has wrapped around to its first item. */
 static bool bracket_advance(Bracket *b) {
         if (b->value < b->last) {
                 b->value++;

@@ -43,8 +43,8 @@ typedef struct AddressRange {
         uint64_t step;
 } AddressRange;
 
-/* It must have `count` addresses, one for each node of its row. */
+/* The value must give `count` addresses, one for each node of its row. */
 bool read_address_range(Reader *reader, const Value *value, uint64_t count, AddressRange *ret);
 
-/* None unless the addressing is static. */
+/* Gives no address unless the addressing is static. */
 bool address_range_next(Reader *reader, AddressRange *range, Address *ret);

@@ -17,7 +17,7 @@ static void make_printable(char *s) {
         }
 }
 
-/* What the user cannot see in a value that the message quotes. */
+/* Names a look-alike character in a quoted value, which the user could not see. */
 static const char *find_lookalike(const char *s) {
         const char *name = NULL;
 

@@ -58,7 +58,7 @@ int32_t read_integer(Reader *reader, const Value *value, int32_t min, int32_t ma
 int read_word(Reader *reader, const Value *value, const Words *words, int fallback);
 uint64_t read_size(Reader *reader, const Value *value); /* 0 is the fallback */
 
-/* The first is the value's own string, the second a copy in the reader's arena. */
+/* read_string() returns the value's own string, and read_name() a copy in the reader's arena. */
 const char *read_string(Reader *reader, const Value *value);
 const char *read_name(Reader *reader, const Value *value);
 

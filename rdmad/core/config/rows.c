@@ -118,7 +118,7 @@ static bool check_addressing(Reader *reader, const AddressRange *range, const Ne
         return true;
 }
 
-/* An insertion, which costs nothing when the file lists the networks in their order. */
+/* An insertion sort, which costs nothing when the file lists the networks in their order. */
 static void expansion_sort_in(Expansion *e, RowAddresses *given) {
         size_t i = e->n_sorted++;
 
@@ -293,7 +293,7 @@ static bool link_host(Reader *reader, RosterBuilder *builder, uint32_t number, c
         return true;
 }
 
-/* A pass of its own, as a host may come after its SmartNIC. */
+/* Hosts are linked in a second pass, as a host's row may come after its SmartNIC's. */
 static bool link_hosts(Reader *reader, RosterBuilder *builder, const Value *rows) {
         uint32_t number = 0;
 

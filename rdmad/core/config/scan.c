@@ -167,7 +167,8 @@ static bool scan_number(Scanner *s, size_t length) {
                         s, "the number %s is too large; write sizes and GUIDs as strings, in double quotes",
                         excerpt(s->p, length).text);
 
-        /* It fits 32 bits, and libconfig refuses to mix the two widths in one array. */
+        /* Blanks out the suffix: the number fits 32 bits, and libconfig refuses to mix widths in an
+         * array. */
         memset(suffix, ' ', n_suffix);
         s->p = end;
         return true;
@@ -231,7 +232,7 @@ static bool scan_key(Scanner *s) {
         if (group->n == GROUP_MEMBERS_MAX)
                 return scan_fail(s, "this group has more keys than the limit of %u", GROUP_MEMBERS_MAX);
 
-        /* In any case, because keys that name networks and knobs are matched so. */
+        /* Keys are compared in any case, because those that name networks and knobs are matched so. */
         FOREACH(other, group->keys, group->n)
                 if (other->length == key.length && strncasecmp(other->text, key.text, key.length) == 0)
                         return scan_fail(s, "duplicate key \"%s\"; the first is on line %u",

@@ -90,7 +90,7 @@ const Source *sources_first(const Sources *sources) {
 uint64_t sources_digest(const Sources *sources) {
         uint64_t digest = HASH_INIT;
 
-        /* With its NUL, so that it counts where one text ends and the next begins. */
+        /* Each text is hashed with its NUL, so that the boundaries between texts count. */
         for (const Source *source = sources->first; source; source = source->next)
                 digest = hash_bytes(digest, source->data, source->size + 1);
         return digest;
@@ -127,7 +127,7 @@ static int sources_add_file(Sources *sources, SourceKind kind, const char *path,
         return 0;
 }
 
-/* `name`, seen from the directory of `file`. */
+/* Resolves `name` against the directory of `file`. */
 static char *path_beside(const char *file, const char *name) {
         int directory = name[0] == '/' ? 0 : (int) (basename(file) - file);
 

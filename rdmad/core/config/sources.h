@@ -27,12 +27,12 @@ Sources *sources_new_from_text(const char *path, const char *text);
 
 bool sources_are_empty(const Sources *sources);
 
-/* Of the texts. It is complete once config_load() has succeeded. */
+/* The digest of the texts. It is complete once config_load() has succeeded. */
 uint64_t sources_digest(const Sources *sources);
 
-/* Whom they are for: what /etc/rdmad/node said, or "" if nothing, and the row that the node found, or NULL.
- * Both are stored with the texts, and are no part of the digest, which is the same on every node. The node
- * is NULL until it is set, and in a copy that was stored without it. */
+/* The node that the sources are for: the name in /etc/rdmad/node or "", and its row or NULL. Both are stored
+ * with the texts, but are no part of the digest, which is the same on every node. The name is NULL until it
+ * is set, and in a copy that was stored without it. */
 void sources_set_owner(Sources *sources, const char *node, const char *row);
 const char *sources_node(const Sources *sources);
 const char *sources_row(const Sources *sources);

@@ -173,7 +173,7 @@ static bool check_sysctl_name(Reader *reader, const Value *value, const char *na
                 nearest_offer(&nearest, *allowed);
         }
 
-        /* They all start alike, so a looser match would turn up for most of kernel.*. */
+        /* All these names start alike, so a looser match would suggest one for most of kernel.*. */
         if (nearest.word && nearest.distance <= 1)
                 return reader_fail_unknown(reader, value->at, "sysctl", nearest, NULL);
         return reader_fail(reader, value,

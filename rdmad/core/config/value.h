@@ -10,7 +10,7 @@
  * there are networks. */
 #define GROUP_MEMBERS_MAX 256U
 
-/* In all the files together. A value takes a hundred times the memory of the shortest text for it. */
+/* The limit for all files together. A Value takes a hundred times the memory of its shortest text. */
 #define VALUES_MAX 4000000U
 
 typedef struct Location {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
-/* The kernel's description of a thing is nearly the request that makes it. What it reports but will not take
- * is left out, and so is what changes by itself. */
+/* The kernel's description of an object is nearly the request that makes it. This leaves out what the kernel
+ * reports but will not accept, and what changes by itself. */
 
 #include <linux/if_vlan.h>
 #include <linux/nexthop.h>
@@ -64,7 +64,7 @@ static void add(Listing *l, Belonging b) {
         const char *print = arena_printf(l->arena, "%s %s %s", b.name, b.value,
                                          strings_join(l->arena, &b.links, " "));
 
-        /* A dump that was interrupted comes again. */
+        /* A dump that was interrupted is repeated, so an entry may come twice. */
         if (!is_asked_for(l, b.name, true) || map_add(&l->seen, print, print))
                 return;
 
@@ -209,7 +209,8 @@ void link_list_own_sysctls(const char *link, Arena *arena, Strings *paths) {
                 FOREACH(name, names.items, names.n) {
                         const char *path = arena_printf(arena, "%s/%s/%s", *family, link, *name);
 
-                        /* These two have twins in milliseconds, and the kernel warns whoever reads them. */
+                        /* These two have twins in milliseconds, and the kernel logs a warning when they are
+                         * read. */
                         if (!streq(*name, "retrans_time") && !streq(*name, "base_reachable_time") &&
                             !streq(attribute_read(arena, SYSCTLS, path),
                                    attribute_read(arena, SYSCTLS,
@@ -366,7 +367,8 @@ static void on_route(struct nlmsghdr *reply, void *userdata) {
         b.needs_carrier = object;
         b.automatic = route_protocol_is_automatic(route.protocol);
 
-        /* Beside an object, the kernel tells its next hops, and refuses to be told them. */
+        /* For a route with a next hop object the kernel reports the hops too, but refuses them in a
+         * request. */
         uint64_t hops = BIT(RTA_OIF) | BIT(RTA_GATEWAY) | BIT(RTA_VIA) | BIT(RTA_MULTIPATH) |
                         BIT(RTA_ENCAP) | BIT(RTA_ENCAP_TYPE);
         header.rtm_flags &= object ? 0 : RTNH_F_ONLINK;

@@ -60,7 +60,6 @@ static uint32_t seconds_left(int64_t until) {
         return until < 0 ? LIFETIME_FOR_EVER : (uint32_t) MAX(until - (int64_t) (now() / USEC_PER_SEC), 0);
 }
 
-/* The alias of a link can be set only once the link is there. */
 static int put_alias(const Belonging *b, struct nlmsghdr *request, Error *error) {
         const struct nlattr *alias = nlmsg_find_attr(request, sizeof(struct ifinfomsg), IFLA_IFALIAS);
 
@@ -81,7 +80,7 @@ static int put_request(const Belonging *b, bool replace, Error *error) {
         if (!nlmsg_ok(stored, (int) size) || !request_map_indexes(stored, find_index, &links))
                 return error_set(error, -EBADMSG, "its record is damaged");
 
-        /* A route may have others beside it. Without a flag, IPv4 puts it before them. */
+        /* A route may share its key with others. Without a flag, IPv4 puts it before them. */
         int flags = replace                      ? NLM_F_REPLACE
                     : b->type != BELONGING_ROUTE ? NLM_F_EXCL
                     : b->follows                 ? NLM_F_APPEND

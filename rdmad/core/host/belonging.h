@@ -24,7 +24,8 @@ typedef enum BelongingType {
 
 typedef struct Belonging {
         BelongingType type;
-        /* Its type and its place, such as "mtu eth0.7". Two of one name compete for that place. */
+        /* The type and the place, such as "mtu eth0.7". Two Belongings of one name compete for that
+         * place. */
         const char *name;
         const char *value; /* a text, or the netlink request that makes it, in hexadecimal */
         Strings links;     /* the request numbers them from 1 in this order */
@@ -51,7 +52,7 @@ typedef struct BelongingQuery {
         Strings sources; /* addresses: routes that have one as their source count, by whichever link */
         /* If not NULL, only those with these names count, and routes and next hops by any link. */
         const Map *names;
-        bool shallow; /* no addresses and what follows them, which can take long to list */
+        bool shallow; /* leave out addresses and all later types, which can take long to list */
 } BelongingQuery;
 
 int belongings_list(const BelongingQuery *query, Arena *arena, Belongings *ret, Error *error);
@@ -59,21 +60,21 @@ int belongings_list(const BelongingQuery *query, Arena *arena, Belongings *ret, 
 /* Adds the paths of the link's sysctls that a new link would not have. */
 void link_list_own_sysctls(const char *link, Arena *arena, Strings *paths);
 
-/* With what is left of its lifetimes. Without `replace`, what has its name stays. */
+/* Makes it again, with the rest of its lifetimes. Without `replace`, one of the same name stays. */
 int belonging_put(const Belonging *belonging, bool replace, Error *error);
 
 static inline bool is_ipv6_address(const Belonging *belonging) {
         return belonging->type == BELONGING_ADDRESS && !address_is_ipv4(&belonging->address.address);
 }
 
-/* What follows the type in its name. */
+/* The part of the name after the type. */
 static inline const char *belonging_target(const Belonging *belonging) {
         const char *space = strchr(belonging->name, ' ');
 
         return space ? space + 1 : belonging->name;
 }
 
-/* For the two files that implement this. */
+/* The rest is private to belonging-list.c and belonging-put.c. */
 struct nlmsghdr;
 typedef uint32_t (*IndexMapper)(uint32_t index, void *userdata);
 /* Replaces each ifindex in a request. False if it is no request that a Belonging can hold. */

@@ -9,7 +9,7 @@
 
 DEFINE_WORDS(cm_mode_words, NULL, "IB/RoCE v1", "RoCE v2");
 
-/* A directory that stayed would outlive its device and pin the module. Someone else's is left alone. */
+/* Our configfs directory is removed after use, as it would pin the module. Another tool's is left alone. */
 typedef struct CmDirectory {
         char *path;
         bool ours;

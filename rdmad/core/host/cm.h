@@ -5,8 +5,7 @@
 
 #include "model/host.h"
 
-/* Reading needs a directory that only root can make, and that is removed again. Unless `may_create`, the
- * defaults stay unknown where there is none. */
+/* Reads the defaults. That needs a directory in configfs, which is made for a moment if `may_create`. */
 void cm_observe(Host *host, bool may_create);
 
 int cm_set_version(const Device *device, const Port *port, RoceVersion version, Error *error);

@@ -25,7 +25,7 @@ static bool link_concerns(const Scope *scope, const Host *host, struct nlmsghdr 
         if (!link || !host->links_omitted || host_link_by_index(host, link->ifindex))
                 return link;
 
-        /* A bridge tells of its ports too, and leaves out their kind. */
+        /* A bridge sends events about its ports too, without their kind. */
         if (((const struct ifinfomsg *) nlmsg_data(event))->ifi_family != AF_UNSPEC)
                 return false;
 
@@ -88,7 +88,7 @@ static bool event_concerns(const Scope *scope, const Host *host, struct nlmsghdr
         case RTM_DELROUTE:
                 return route_concerns(host, event);
         case RTM_NEWNEXTHOP:
-                return false; /* unlike its removal, which takes IPv4 routes with it unannounced */
+                return false; /* but removing a next hop drops IPv4 routes without an event */
         default:
                 return true;
         }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Tells the events of rtnetlink that could change a Host from those about others' links and routes. */
+/* Tells rtnetlink events that could change the Host from those about other links and routes. */
 
 #include "model/scope.h"
 

@@ -60,8 +60,7 @@ void dcb_observe(Host *host) {
         }
 }
 
-/* The kernel acknowledges a change that the driver refused, and puts the errno in the reply, cut to a byte.
- */
+/* The kernel acknowledges a change that the driver refused. The errno is a byte in the reply. */
 static void on_result(struct nlmsghdr *reply, void *userdata) {
         int64_t byte = netlink_number(nlmsg_find_attr(reply, sizeof(struct dcbmsg), DCB_ATTR_IEEE), 0);
 

@@ -45,7 +45,7 @@ int drop_in_set(const char *path, const char *text, Error *error) {
         if (r < 0)
                 return error_set(error, r, "cannot %s %s: %m", text ? "write" : "remove", path);
 
-        /* A unit's directory goes with its last drop-in. */
+        /* A unit's drop-in directory is removed with its last file. */
         if (!text && startswith(path, DROP_IN_UNITS "/")) {
                 _cleanup_free_ char *copy = xstrdup(path);
 

@@ -11,7 +11,7 @@
 #define DROP_IN_USER "/etc/systemd/user.conf.d/" DROP_IN_NAME
 #define DROP_IN_UNITS "/etc/systemd/system"
 
-/* Followed by the name of a link. For networkd the first file that matches wins. */
+/* The link's name follows this prefix, which sorts early as networkd takes the first match. */
 #define DROP_IN_LINK_PREFIX "00-rdmad-"
 #define DROP_IN_NETWORKD "/etc/systemd/network"
 #define DROP_IN_NM "/etc/NetworkManager/conf.d"

@@ -33,7 +33,7 @@ typedef struct Interfaces {
 
 static void read_file(Interfaces *in, const char *path, int depth);
 
-/* Without comments and blank lines, and with each line that ends in a backslash joined to the next. */
+/* Drops comments and blank lines, and joins each line that ends in a backslash to the next. */
 static Strings read_lines(Arena *arena, const char *path) {
         _cleanup_free_ char *text = NULL;
         Strings lines = {};
@@ -189,7 +189,7 @@ static void follow_entry(Interfaces *in, const char *entry, bool is_up) {
 }
 
 void ifupdown_observe(Host *host) {
-        /* The file outlives the package. */
+        /* The interfaces file stays behind when ifupdown is removed. */
         if (!attribute_exists(IFSTATE_DIRECTORY, ".") && !attribute_exists("/sbin", "ifup"))
                 return;
 

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* ifupdown has no daemon to ask. Its links are those that it has brought up, and those that it will at the
- * next boot. */
+/* ifupdown has no daemon to ask. Its links are those that it has brought up or will at boot. */
 
 #include "model/host.h"
 

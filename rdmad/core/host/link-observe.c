@@ -11,7 +11,7 @@
 #include "host/link.h"
 #include "host/netlink.h"
 
-/* With more, a host runs containers or guests. */
+/* Up to this many links, a Host lists them all. A host with more runs containers or guests. */
 #define LINKS_READ_WHOLE 64U
 
 /* From Linux 5.18, and not in older headers. */

@@ -8,17 +8,17 @@
 struct nl_msg;
 struct nlmsghdr;
 
-/* Goes through all links, for the names of those that a Host lists. Needs the devices. */
+/* Walks all links, and returns the names of those that the Host has to list. Needs the devices. */
 int links_survey(Host *host, const Scope *scope, bool all, Strings *ret, Error *error);
-/* Reads those that are there. */
+/* Reads the links with these names, skipping those that do not exist. */
 int links_observe(Host *host, const Strings *names, Error *error);
 int addresses_observe(Host *host, Error *error);
 
-/* For one link, or with NULL for all. */
+/* The request for one link, or with NULL for all. */
 struct nl_msg *link_query(const char *name);
-/* Adds the link that a reply or an event describes; or gives NULL. */
+/* Adds the link that a reply or an event describes. Returns NULL if it describes none. */
 Link *link_parse(Host *host, struct nlmsghdr *reply);
-/* Gives the ifindex, or 0 if it is no IP address. */
+/* Returns the ifindex, or 0 if it is no IP address. */
 uint32_t link_address_parse(struct nlmsghdr *reply, LinkAddress *ret);
 
 int link_set_up(uint32_t ifindex, bool up, Error *error);

@@ -4,7 +4,7 @@
 
 #include "host/mstconfig.h"
 
-/* Of version 4.21, which puts no blank after a name or a value that fills its column. */
+/* The column widths of mstconfig 4.21, which puts no blank after a text that fills its column. */
 #define NAME_WIDTH 36
 #define VALUE_WIDTH 16
 

@@ -10,7 +10,7 @@
 #define CACHE_DIRECTORY RUN_DIRECTORY "/firmware"
 #define OUTPUT_MAX ((size_t) 4 * 1024 * 1024)
 
-/* Gives mstconfig's exit status. */
+/* Returns mstconfig's exit status. */
 static int mstconfig_run(const Host *host, Arena *arena, const char *request, const char **ret_output,
                          Error *error) {
         struct sockaddr_un address = { .sun_family = AF_UNIX, .sun_path = MSTCONFIG_SOCKET };
@@ -69,7 +69,7 @@ int mstconfig_query(const Host *host, const char *pci, const Strings *names, Err
         return r < 0 ? error_set(error, r, "cannot write %s: %m", path) : 0;
 }
 
-/* The first line names the card that has answered, which is not one that was plugged in for it since. */
+/* The first line names the card that answered, so that a card which replaced it is queried anew. */
 static bool is_answer_of(const char *output, Card card) {
         _cleanup_free_ char *line = xasprintf("%.*s", (int) strcspn(output, "\n"), output);
         char *guid = line;
@@ -102,7 +102,7 @@ int mstconfig_set(const Host *host, const char *pci, const Strings *assignments,
         const char *output = "";
         int r;
 
-        /* Whatever happens from here on, the last answer may no longer hold. */
+        /* The cached answer may not hold after this write, whatever its outcome. */
         (void) unlink(arena_printf(arena, CACHE_DIRECTORY "/%s", pci));
 
         r = mstconfig_run(host, arena,

@@ -24,8 +24,7 @@ void mstconfig_forget(void);
 /* `assignments` are NAME=VALUE. */
 int mstconfig_set(const Host *host, const char *pci, const Strings *assignments, Error *error);
 
-/* Adds the knobs in the output of `mstconfig -e query`, in any layout from 4.21 on, or else the error in it.
- */
+/* Adds the knobs or the error in the output of `mstconfig -e query`, version 4.21 or later. */
 void mstconfig_parse(Arena *arena, const char *output, PciFunction *function);
 const char *mstconfig_find_error(Arena *arena, const char *output);
 

@@ -8,11 +8,11 @@
 struct nl_msg;
 struct nlmsghdr;
 
-/* For the links in scope. */
+/* Reads those of the links in scope. */
 int neighbours_observe(Host *host, Error *error);
 
 /* The dump of the proxy entries, which that of the neighbours leaves out. */
 struct nl_msg *neighbour_proxies_query(void);
 
-/* Gives the ifindex, or 0 for an entry that the kernel would learn again. */
+/* Returns the ifindex, or 0 for an entry that the kernel would learn again. */
 uint32_t neighbour_parse(struct nlmsghdr *reply, Neighbour *ret);

@@ -27,7 +27,7 @@ int netlink_open(int family, struct nl_sock **ret) {
 
         (void) setsockopt(nl_socket_get_fd(sock), SOL_NETLINK, NETLINK_EXT_ACK, &on, sizeof(on));
         (void) setsockopt(nl_socket_get_fd(sock), SOL_NETLINK, NETLINK_CAP_ACK, &on, sizeof(on));
-        /* Only then does the kernel heed the filters of a dump. */
+        /* The kernel heeds the filters of a dump only with strict checking. */
         (void) setsockopt(nl_socket_get_fd(sock), SOL_NETLINK, NETLINK_GET_STRICT_CHK, &on, sizeof(on));
         *ret = TAKE_PTR(sock);
         return 0;
@@ -73,7 +73,7 @@ static int read_replies(struct nl_sock *sock, size_t limit, NetlinkHandler handl
         }
 }
 
-/* 1 if a change has interrupted a dump. */
+/* Returns 1 if a change has interrupted a dump. */
 static int converse(int family, struct nl_msg *request, size_t limit, NetlinkHandler handler, void *userdata,
                     Error *error) {
         _cleanup_(nl_socket_freep) struct nl_sock *sock = NULL;
@@ -114,7 +114,7 @@ struct nl_msg *netlink_dump_message(int type, uint32_t ifindex) {
                 return netlink_message(type, NLM_F_DUMP, &(struct ifaddrmsg){ .ifa_index = ifindex },
                                        sizeof(struct ifaddrmsg));
 
-        /* All zero, as are the headers for neighbours and rules, which have its size. */
+        /* An all-zero route header, which also serves neighbours and rules, as theirs have the same size. */
         struct nl_msg *message = netlink_message(type, NLM_F_DUMP, &(struct rtmsg){},
                                                  type == RTM_GETNEXTHOP ? sizeof(struct nhmsg)
                                                                         : sizeof(struct rtmsg));

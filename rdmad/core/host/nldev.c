@@ -92,7 +92,7 @@ void nldev_observe_management(const Device *device) {
                 }
 }
 
-/* The core, the drivers and IPoIB keep queue pairs on an idle port. They are part of it, not users of it. */
+/* The core, the drivers and IPoIB keep queue pairs on an idle port. They do not count as users. */
 static bool is_plumbing(const char *module) {
         static const char *const modules[] = { "ib_core", "ib_ipoib", "mlx4_ib", "mlx5_ib" };
 

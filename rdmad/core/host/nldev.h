@@ -11,8 +11,7 @@ int nldev_observe(Host *host, Error *error);
 /* Sets management_failed on the device's ports. On a card this is a firmware command. */
 void nldev_observe_management(const Device *device);
 
-/* Adds who holds each device, and who listens on it. This walks every queue pair, so it is not for every
- * observation. */
+/* Adds the users and listeners of each device. It walks every queue pair, so it is slow. */
 int nldev_observe_users(Host *host, Error *error);
 
 int nldev_add_soft(const char *name, const char *type, const char *netdev, Error *error);

@@ -99,7 +99,6 @@ static void observe_users(Host *host) {
         (void) host_observe_users(host, &ignored);
 }
 
-/* The parts that are read only for those who ask. */
 static const struct {
         ObserveFlags flag;
         void (*observe)(Host *host);

@@ -7,7 +7,7 @@
 /* The daemon's latest observation, for what others have no right to read themselves. */
 #define HOST_FILE RUN_DIRECTORY "/host.json"
 
-/* What is too costly to read unless someone needs it. */
+/* The parts of a Host that are too costly to read unless someone needs them. */
 typedef enum ObserveFlags {
         OBSERVE_CM = 1 << 0, /* for the daemon alone, as it makes a directory in configfs for a moment */
         OBSERVE_DCB = 1 << 1,
@@ -25,12 +25,10 @@ typedef struct ObserveOptions {
         Scope scope;
         Strings sysctls;
 
-        const Host *earlier; /* to borrow from; may be NULL */
-        /* Borrow from it what libibverbs would say too, even if that would refuse this caller, and take it
-         * as `unchanged`. */
+        const Host *earlier; /* to reuse parts of; may be NULL */
+        /* Take MTUs and GIDs from `earlier`, open no device, and treat `earlier` as `unchanged`. */
         bool reuse_verbs;
-        /* A Host since which no event has concerned its scope, or NULL. It spares a walk through all links
-         * and routes. */
+        /* An earlier Host that no event has concerned since, or NULL. It spares a walk of all links. */
         const Host *unchanged;
 } ObserveOptions;
 
@@ -40,7 +38,7 @@ int host_observe(const ObserveOptions *options, Host **ret, Error *error);
 /* Adds who and what depends on the devices and the links in scope. It is too slow for every observation. */
 int host_observe_users(Host *host, Error *error);
 
-/* Only as much as host_identity() needs. */
+/* Observes only as much as host_identity() needs. */
 int host_observe_identity(Host **ret, Error *error);
-/* Makes a whole observation of that. */
+/* Completes a Host that is from host_observe_identity(). */
 int host_observe_rest(const ObserveOptions *options, Host *host, Error *error);

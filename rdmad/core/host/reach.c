@@ -5,7 +5,7 @@
 #include "host/reach.h"
 #include "host/route.h"
 
-/* A sample, so that the cost does not grow with the cluster. */
+/* Only a few peers are looked up, so that the cost does not grow with the cluster. */
 #define PEERS_MAX 4U
 #define ROWS_MAX 64U
 
@@ -36,7 +36,7 @@ static Peers choose_peers(const Spec *spec, const NetworkSpec *network, const Pr
         return peers;
 }
 
-/* rdmad's own tables, whose number is also the metric, serve only those who bind the address. */
+/* rdmad's own tables, whose number is also the metric, serve only sockets bound to the address. */
 static bool has_subnet_route(const Host *host, const Link *link, const Prefix *own) {
         Prefix subnet = prefix_masked(&own->address, own->length);
 
@@ -56,7 +56,7 @@ static void try_peers(Host *host, const Link *link, LinkAddress *own, const Peer
                 Error error;
                 int r;
 
-                /* The routes of a VRF serve only those who bind its links. */
+                /* The routes of a VRF serve only sockets bound to its links. */
                 r = route_look_up(&own->prefix.address, peer, link->master ? link->ifindex : 0, &ifindex,
                                   &error);
                 if (r >= 0 && (ifindex == 0 || ifindex == link->ifindex))

@@ -37,7 +37,7 @@ static bool link_is_as_before(const Link *link, const Link *known) {
 }
 
 static bool port_is_as_before(Host *host, const Device *device, const Port *port, const Port *known) {
-        /* Without an MTU, libibverbs did not answer then. */
+        /* An earlier port with no MTU means that libibverbs did not answer for it. */
         if (!known || known->mtu < 0 || port->state != known->state || port->lid != known->lid)
                 return false;
 

@@ -5,7 +5,7 @@
 
 #include "model/host.h"
 
-/* The defaults of rdma_cm, which only root can read, for devices that have not registered anew since. */
+/* Takes the defaults of rdma_cm, which only root can read, unless the device has registered anew. */
 void reuse_cm(Host *host, const Host *earlier);
 
 /* In place of verbs_observe(), which loads every provider and opens every device. Returns false and takes

@@ -6,9 +6,9 @@
 #include "host/netlink.h"
 #include "host/route.h"
 
-/* With more, a host is a router, or runs containers. Then the kernel sifts its routes. */
+/* Up to this many routes, a Host lists them all. Beyond it, the kernel filters them by link. */
 #define ROUTES_READ_WHOLE 2000U
-/* It walks them all for each link, which beyond this many links is slower than not sifting. */
+/* The kernel walks all routes for each link, so with more links than this, filtering is slower. */
 #define SIFTED_LINKS_MAX 16U
 
 typedef struct RouteDump {

@@ -7,7 +7,7 @@
 
 struct nlmsghdr;
 
-/* Needs the links, and which are in scope. `unchanged` is as in Interest. */
+/* Needs the links, and which are in scope. `unchanged` is as in ObserveOptions. */
 int routes_observe(Host *host, const Host *unchanged, Error *error);
 
 /* Calls `handler` for each next hop, with no netdev in the Route. False if it is no IP route. */
@@ -28,7 +28,7 @@ bool route_parse(struct nlmsghdr *reply, Route *ret, RouteHopHandler handler, vo
 int route_look_up(const Address *source, const Address *destination, uint32_t bound, uint32_t *ret_ifindex,
                   Error *error);
 
-/* After any that have its destination and metric. */
+/* Adds the route after any that have its destination and metric. */
 int route_append(const Route *route, uint32_t ifindex, Error *error);
 int route_replace(const Route *route, uint32_t ifindex, Error *error);
 int route_delete(const Route *route, uint32_t ifindex, Error *error);

@@ -43,7 +43,7 @@ static bool networkd_requires(Arena *arena, const Link *link) {
                !strstr(networkd_state(arena, link) ?: "", "\nREQUIRED_FOR_ONLINE=no");
 }
 
-/* One that a drop-in has told which links to wait for does not mind who manages them. */
+/* With a drop-in that names its links, wait-online does not mind who manages the others. */
 static bool boot_awaits_networkd(Arena *arena) {
         _cleanup_(globfree) glob_t drop_ins = {};
 
@@ -64,7 +64,7 @@ static bool boot_awaits_networkd(Arena *arena) {
         return true;
 }
 
-/* It also lists as managed a virtual link that someone else has made, but only watches that. */
+/* NetworkManager also lists as managed a virtual link that another tool made, but only watches it. */
 static bool nm_manages(Arena *arena, const Link *link) {
         const char *state = attribute_read(arena, "/run/NetworkManager/devices",
                                            arena_printf(arena, "%u", link->ifindex));
@@ -186,7 +186,7 @@ int systemd_load_module(const char *name, Error *error) {
         if (r < 0)
                 return error_set(error, r, "%s did not finish: %m", unit);
 
-        /* That unit succeeds whatever modprobe says. */
+        /* modprobe@.service succeeds whatever modprobe says. */
         if (!attribute_exists("/sys/module", name))
                 return error_set(error, -ENOENT, "it did not load; `modprobe %s` says why", name);
         return 0;

@@ -10,7 +10,7 @@
 #define NETWORK_MANAGER "NetworkManager"
 #define WAIT_ONLINE NETWORKD "-wait-online.service"
 
-/* Which manager has which link. It reads their state files, so a stuck manager cannot hold it up. */
+/* Finds each link's manager. It reads their state files, so a stuck manager cannot block it. */
 void services_observe(Host *host);
 /* Clears Host.boot_awaits_networkd if a link that the Host leaves out is online, such as someone's VLAN.
  * There may be thousands, so it looks only where a takeover makes that matter. */
@@ -18,7 +18,7 @@ void services_weigh_omitted_links(Host *host, const Spec *spec);
 
 int systemd_reload(Error *error);
 
-/* Through modprobe@.service, so that the daemon needs no CAP_SYS_MODULE. */
+/* Loads through modprobe@.service, so that the daemon needs no CAP_SYS_MODULE. */
 int systemd_load_module(const char *name, Error *error);
 
 /* Has each running link manager read its files again, and waits for it to let go of the `released` links. */

@@ -236,7 +236,7 @@ static void read_pools(Host *host, const char *directory, uint32_t numa_node) {
         }
 }
 
-/* False for a kernel without NUMA. */
+/* Returns false on a kernel without NUMA. */
 static bool read_numa_nodes(Host *host, const char *sys, const char *name,
                             void (*read_one)(Host *, const char *, uint32_t)) {
         const char *directory = arena_printf(host->arena, "%s/devices/system/node", sys);

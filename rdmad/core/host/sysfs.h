@@ -7,13 +7,13 @@
 
 #define SYSFS "/sys"
 
-/* Where netlink has not listed the devices. */
+/* Lists the devices from sysfs, for when netlink cannot. */
 void sysfs_list_devices(Host *host, const char *sys);
 
 /* Completes the links, the devices and their ports, and adds the PCI functions behind them. */
 void sysfs_observe(Host *host, const char *sys);
 
-/* One file a slot, so these are slow. */
+/* These read one file for each slot, and so are slow. */
 void sysfs_observe_gids(Host *host, const char *sys, Device *device);
 void sysfs_observe_pkeys(Host *host, const char *sys, Device *device);
 
@@ -22,7 +22,7 @@ bool sysfs_has_gid(Host *host, const char *sys, const Device *device, const Port
 void sysfs_observe_hugepages(Host *host, const char *sys);
 void sysfs_observe_memory(Host *host, const char *sys);
 
-/* Says what stands between this node and an RDMA device. */
+/* Says why this node has no RDMA device. */
 const char *sysfs_explain_no_devices(Host *host, const char *sys);
 
 int sysfs_set_hugepages(const HugepagePool *pool, const char *count);

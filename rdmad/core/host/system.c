@@ -53,7 +53,7 @@ void system_observe(Host *host) {
         host->modules = list_modules(host->arena);
 }
 
-/* A dot parts the components, but the name of a VLAN has one too: net.ipv4.conf.eth0.7.rp_filter. */
+/* Dots separate the components, but a VLAN's name has one too: net.ipv4.conf.eth0.7.rp_filter. */
 static char *sysctl_path(const char *name) {
         char *path = xstrdup(name);
         const char *last = strrchr(path, '.');
@@ -113,7 +113,8 @@ void system_observe_sysctls(Host *host, const ObserveOptions *options) {
         FOREACH(name, options->sysctls.items, options->sysctls.n)
                 observe_sysctl(host, &seen, *name);
 
-        /* What a write changes in passing matters only before that write, and there may be many links. */
+        /* The sysctls that a write changes too are read only before that write, as there may be many
+         * links. */
         FOREACH(assignment, spec->sysctl, spec->n_sysctl) {
                 observe_spelling(host, assignment->name);
                 if (sysctl_holds(host, assignment))
@@ -137,8 +138,8 @@ static int write_sysctl(Arena *arena, const char *name, const char *value, const
         return r;
 }
 
-/* The kernel rounds to its own tick or to a power of two, and sorts and pads as each sysctl sees fit. So
- * what it makes of a value is noted, once a second write has shown that this was no other writer's doing. */
+/* The kernel may round, sort or pad a value. What it reads back is recorded as that value's spelling, once a
+ * second write has shown that no other writer caused the difference. */
 int system_set_sysctl(const char *name, const char *value) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
         const char *first, *second;
@@ -159,7 +160,7 @@ const char *system_cgroup_root(void) {
         return attribute_exists("/sys/fs/cgroup", "systemd") ? "/sys/fs/cgroup/systemd" : "/sys/fs/cgroup";
 }
 
-/* From /proc, since `systemctl show` reports a new limit for a process that still has the old one. */
+/* Reads /proc, since `systemctl show` reports a new limit for a process that still has the old one. */
 static int64_t read_memlock(Arena *arena, const char *cgroup) {
         static const char label[] = "Max locked memory";
         int64_t pid = attribute_read_number(cgroup, "cgroup.procs", 0);

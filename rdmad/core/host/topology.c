@@ -33,7 +33,7 @@ static Answer read_acs_redirects(Arena *arena, const char *path) {
         _cleanup_close_ int fd = open(arena_printf(arena, "%s/config", path), O_RDONLY | O_CLOEXEC);
         uint32_t offset = PCI_CFG_SPACE_SIZE, word;
 
-        /* The count ends a list that loops. */
+        /* The count ends a capability list that loops. */
         for (int i = 0; i < PCI_CFG_SPACE_EXP_SIZE / 8 && offset >= PCI_CFG_SPACE_SIZE; i++) {
                 if (fd < 0 || !read_register(fd, offset, &word))
                         return ANSWER_UNKNOWN;

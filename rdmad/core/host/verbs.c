@@ -7,7 +7,7 @@
 DEFINE_CLEANUP(struct ibv_device **, ibv_free_device_list)
 DEFINE_CLEANUP(struct ibv_context *, ibv_close_device)
 
-/* By index where there is one: libibverbs keeps the name that it first saw, through renames. */
+/* Matches by index if possible, since libibverbs keeps the name that it first saw through renames. */
 static struct ibv_device *find_device(struct ibv_device **list, const Device *device) {
         for (; list && *list; list++)
                 if (device->index >= 0 ? ibv_get_device_index(*list) == device->index

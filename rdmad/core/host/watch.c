@@ -25,8 +25,8 @@ struct Watch {
         bool concerned; /* since watch_take_news() */
 };
 
-/* The kernel's uevents begin "ACTION@DEVPATH". They are heard at first hand, so that udev need not run. They
- * also tell of RDMA devices, for which a socket on RDMA netlink would keep ib_core from being unloaded. */
+/* The kernel's uevents begin "ACTION@DEVPATH", and need no udev. They also announce RDMA devices, which
+ * spares us a socket on RDMA netlink that would keep ib_core from being unloaded. */
 static bool uevent_matters(const Watch *watch, void *event, size_t size) {
         const char *header = event;
 
@@ -51,7 +51,7 @@ static bool drain(Watch *watch, int fd, bool (*matters)(const Watch *, void *, s
                 event[MAX(n, 0)] = '\0';
                 changed = changed || n < 0 || n == EVENT_BYTES_MAX || matters(watch, event, (size_t) n);
 
-                /* Who is about to observe must not go by what is unread. */
+                /* If events are left unread, the next observation must assume that they matter. */
                 watch->concerned = watch->concerned || changed || i == DRAIN_MAX - 1;
         }
         return changed;

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Tells when the Host may have changed. It says no more than that, since the answer is to observe again; so
- * events that were lost cost nothing. */
+/* Reports that the Host may have changed. The answer is to observe again, so lost events cost nothing. */
 
 #include <systemd/sd-event.h>
 
@@ -14,7 +13,7 @@ int watch_new(sd_event *event, void (*changed)(void *userdata), void *userdata, 
 void watch_free(Watch *watch);
 DEFINE_CLEANUP(Watch *, watch_free)
 
-/* From now on, passes over the events that concern neither. Both must last until the next call. With no
+/* Ignores events that concern neither the scope nor the Host, which must last until the next call. With no
  * Host, every event counts. */
 void watch_focus(Watch *watch, const Scope *scope, const Host *host);
 

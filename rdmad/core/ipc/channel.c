@@ -127,7 +127,7 @@ int channel_open(Channel *channel) {
         if (r < 0)
                 return r;
 
-        /* Where this is not to be had, the deadline ends a send that hangs. */
+        /* If the kernel lacks this option, the deadline ends a send that hangs. */
         (void) rdma_set_option(channel->id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout,
                                sizeof(timeout));
 
@@ -264,7 +264,7 @@ int channel_send(Channel *channel, Wire wire, const Message *message) {
         return -ibv_post_send(channel->qps[wire], &request, &bad);
 }
 
-/* Before the queue is polled, so that no completion falls between the two. */
+/* Rearms the notification. Call it before polling the queue, so that no completion is missed. */
 static int rearm(Channel *channel) {
         struct ibv_cq *cq;
         void *context;

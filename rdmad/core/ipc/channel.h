@@ -13,7 +13,7 @@
 
 typedef enum Wire {
         WIRE_CM,    /* the queue pair that rdma_cm connects */
-        WIRE_VERBS, /* the one that is connected by hand, from an Outlet */
+        WIRE_VERBS, /* connected by hand, from a LocalEndpoint */
         WIRE_COUNT,
 } Wire;
 
@@ -59,9 +59,9 @@ void channel_close(Channel *channel);
 /* For poll(); -1 until the channel is open. */
 int channel_fd(const Channel *channel);
 
-/* Makes WIRE_VERBS. -ESTALE if the port that rdma_cm chose does not have the outlet's GID at its index. */
+/* Makes WIRE_VERBS. -ESTALE if rdma_cm's port does not have the endpoint's GID at its index. */
 int channel_add_pair(Channel *channel, const LocalEndpoint *local);
-/* With `peer_gid` NULL or none, it leads to where rdma_cm found the peer. */
+/* With `peer_gid` NULL or none, the pair connects to the GID that rdma_cm found. */
 int channel_connect_pair(Channel *channel, const LocalEndpoint *local, const Address *peer_gid,
                          uint32_t qp_number);
 
@@ -71,5 +71,5 @@ int channel_send(Channel *channel, Wire wire, const Message *message);
  * or as message_decode(). */
 int channel_receive(Channel *channel, Arrival *ret);
 
-/* The milliseconds until a time by now(), for poll(). */
+/* The milliseconds until a value of now(), for poll(). */
 int poll_timeout(uint64_t deadline);

@@ -28,7 +28,7 @@ size_t message_chunk_size(const Message *message) {
         return MIN(message->total - message->offset, WIRE_CHUNK_SIZE);
 }
 
-/* The period is a prime, so that no two packets of a message are alike. */
+/* The pattern's period is a prime, so that no two packets of a message are alike. */
 static uint8_t pattern(uint32_t sequence, size_t position) {
         return (uint8_t) (sequence + position % 251);
 }

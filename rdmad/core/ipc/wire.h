@@ -48,7 +48,7 @@ typedef struct Message {
 bool mtu_is_valid(size_t mtu);
 size_t message_chunk_size(const Message *message);
 
-/* Gives the size. `buffer` has room for it, which is WIRE_SIZE_MAX at most. */
+/* Returns the size. `buffer` must have room for it, which is WIRE_SIZE_MAX at most. */
 size_t message_encode(const Message *message, uint8_t *buffer);
 
 /* -EBADMSG, or -EPROTONOSUPPORT for another version. The result points into `data`. */

@@ -52,7 +52,7 @@ static void address_assess(Step *step, const Plan *plan, const Host *host) {
         if (!streq(step->from, NONE))
                 step_affect_target(step, plan, EFFECT_ADDRESS);
 
-        /* One with a lifetime gets the route of its subnet only on a link that is up. */
+        /* An IPv6 address with a lifetime gets the route to its subnet only on a link that is up. */
         if (strchr(step->to, ':') && !step->setting && link && !link->up && is_to_come_up(link, plan))
                 step_wait(step, plan, "%s is down", link->name);
 
@@ -62,7 +62,7 @@ static void address_assess(Step *step, const Plan *plan, const Host *host) {
                 (void) step_follow(step, plan, &mtu_kind, link->parent);
 }
 
-/* As the kernel would make it. */
+/* The route to the address's subnet, as the kernel would make it. */
 static Route subnet_route(const Prefix *own) {
         bool ipv4 = address_is_ipv4(&own->address);
 
@@ -73,7 +73,7 @@ static Route subnet_route(const Prefix *own) {
                         .protocol = RTPROT_KERNEL };
 }
 
-/* Unless the link is told otherwise, the first IPv4 address of a subnet takes the later ones with it. */
+/* Without promote_secondaries, deleting the first IPv4 address of a subnet deletes the later ones. */
 static int delete_address(const Link *link, const Prefix *old, bool spare_others, Error *error) {
         bool promote = spare_others && !link->promotes_secondaries;
         int r;
@@ -86,14 +86,16 @@ static int delete_address(const Link *link, const Prefix *old, bool spare_others
         if (promote)
                 (void) link_set_ipv4_option(link->ifindex, IPV4_DEVCONF_PROMOTE_SECONDARIES, 0, NULL);
 
-        /* A later address of a subnet has a route only from fault_set(), and the kernel may leave that. */
+        /* Removes the route that fault_set() gave a later address of a subnet, which the kernel may
+         * leave. */
         Route repaired = subnet_route(old);
         if (r >= 0 && spare_others && address_is_ipv4(&old->address))
                 (void) route_delete(&repaired, link->ifindex, NULL);
         return r;
 }
 
-/* The first address of a subnet is the source of what binds none. The others are put back behind it. */
+/* An unbound socket sends from a subnet's first address. This removes the others, to be put back after
+ * it. */
 static int make_first(const Link *link, const Prefix *prefix, Error *error) {
         int r = 0;
 

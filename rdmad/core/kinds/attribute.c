@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* The family of settings in host/attributes.c: (sysfs, eth0/KEY), (sysfs, 0000:18:00.0/KEY), (sysfs,
- * node/KEY) */
+/* The settings of host/attributes.c. A target is LINK/KEY, PCI-ADDRESS/KEY or node/KEY. */
 
 #include "host/attributes.h"
 #include "plan/step.h"

@@ -105,7 +105,7 @@ static int members_set_master(const Host *host, const Link *bond, uint32_t maste
         return r;
 }
 
-/* It keeps its MAC, its IPv4 addresses and its VLANs. */
+/* Changes a bond in place, so that it keeps its MAC, its IPv4 addresses and its VLANs. */
 static int bond_change(const Host *host, const Link *bond, const BondOptions *options, Error *error) {
         int r;
 
@@ -220,7 +220,7 @@ static void member_finish(const Host *host, Attempt *attempts, size_t n) {
         }
 }
 
-/* The master that the link has left, and goes back to. */
+/* Also observes the master that the link has left, and may go back to. */
 static void member_observe(ObserveOptions *options, const Spec *spec, const LedgerEntry *entry,
                            Arena *arena) {
         if (entry && !streq(entry->found, NONE))

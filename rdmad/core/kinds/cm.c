@@ -34,7 +34,7 @@ static bool leaves_bond(const Wants *w, const Attachment *at, const char *netdev
         return wanted ? !streq(wanted->value, link->master) : entry && !streq(entry->found, link->master);
 }
 
-/* On every port that carries the network: a bond that is no hardware LAG has one for each member. */
+/* Wants the value on every port of the network: without hardware LAG, each member has one. */
 static void cm_want(Wants *w, const Attachment *at, const char *value) {
         bool found = false;
 

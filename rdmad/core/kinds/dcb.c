@@ -99,7 +99,7 @@ static Reading dscp_get(const Host *host, const char *target, Arena *arena) {
         return dcb_reading(link, mapped_priorities(link, text_number(target_split(target).rest)), arena);
 }
 
-/* It adds before it deletes, since mlx5 stops trusting DSCP when the last entry goes. */
+/* Adds before it deletes, since mlx5 stops trusting DSCP when the last entry goes. */
 static int dscp_set(const Host *host, const char *target, const char *value, Error *error) {
         const Link *link = target_link(host, target);
         uint32_t dscp = text_number(target_split(target).rest);

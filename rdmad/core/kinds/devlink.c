@@ -35,7 +35,7 @@ static const Kind *parameter_kind(const DevlinkParameter *parameter) {
         return parameter->mode == DEVLINK_DRIVERINIT ? &devlink_init_kind : &devlink_permanent_kind;
 }
 
-/* As get() will spell it, or NULL if the parameter cannot take it. */
+/* The value as get() will spell it, or NULL if the parameter cannot take it. */
 static const char *normalize(const DevlinkParameter *parameter, const char *value, Arena *arena) {
         static const uint64_t max[] = {
                 [DEVLINK_U8] = UINT8_MAX,
@@ -114,7 +114,7 @@ static bool leave_bonds(const Host *host, const char *pci) {
         return left;
 }
 
-/* Where the reload has kept the link. One that it has made anew is left to the engine. */
+/* Puts links that survived the reload back into their bonds. The engine sees to new ones. */
 static void rejoin_bonds(const Host *host, const char *pci) {
         FOREACH(link, host->links, host->n_links)
                 if (streq(link->pci, pci) && link->master)
@@ -168,7 +168,7 @@ static void devlink_init_finish(const Host *host, Attempt *attempts, size_t n) {
 
 const Kind devlink_kind = {
         .name = "devlink",
-        .flags = KIND_RESHAPES | KIND_SLOW, /* ice makes its RDMA device anew for one */
+        .flags = KIND_RESHAPES | KIND_SLOW, /* ice remakes its RDMA device for a change */
         .needs = OBSERVE_FIRMWARE,
         .keys = { "firmware" },
         .disturbs = DISTURBS_NOTHING,

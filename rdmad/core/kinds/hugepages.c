@@ -26,7 +26,7 @@ static void numa_add_all(const Wants *w, NumaNodes *set) {
                 numa_add(w->arena, set, 0);
 }
 
-/* A NIC that the firmware places on no node is as near to one as to another. */
+/* A NIC that the firmware places on no NUMA node is equally near to all. */
 static void numa_add_nic(const Wants *w, NumaNodes *set, int32_t node) {
         if (node >= 0)
                 numa_add(w->arena, set, (uint32_t) node);
@@ -69,7 +69,7 @@ static const char *pool_target(Arena *arena, uint32_t node, uint64_t size) {
         return arena_printf(arena, "node%u/%s", node, SIZE_TEXT(size));
 }
 
-/* With the pools that the plan takes back, whose memory the others can have. */
+/* Counts the pools that the plan takes back too, since the others can have their memory. */
 static void object_to_excess(Wants *w) {
         Demand *demands = NULL;
         size_t n = 0;
@@ -143,7 +143,7 @@ static int set_pool(const HugepagePool *pool, const char *count, Error *error) {
         return r < 0 ? error_set(error, r, "%m") : 0;
 }
 
-/* All pools at once, since they draw on the same memory. */
+/* Sets all pools at once, since they draw on the same memory. */
 static void hugepages_finish(const Host *host, Attempt *attempts, size_t n) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
         Demand *demands = arena_alloc(arena, n * sizeof(Demand));

@@ -29,7 +29,7 @@ static const char *drop_in_path(Arena *arena, const char *target) {
         return arena_printf(arena, DROP_IN_UNITS "/%s.d/" DROP_IN_NAME, target);
 }
 
-/* The second line holds the value as the file has it, for get(). */
+/* The drop-in's second line holds the value as the configuration spells it, for get(). */
 static const char *drop_in_text(Arena *arena, const char *target, const char *value) {
         const char *header = arena_printf(arena, DROP_IN_HEADER "# memlock: %s\n", value);
         bool limited = !streq(value, UNLIMITED);
@@ -115,7 +115,7 @@ bool memlock_names_unit(const Spec *spec, const char *unit) {
         return false;
 }
 
-/* They need no more than they have, and a restart would not raise the responder's own limit. */
+/* rdmad's own units need no higher limit, and a restart would not raise the responder's. */
 static bool is_ours(const char *unit) {
         return streq(unit, "rdmad.service") || startswith(unit, "rdmad-");
 }

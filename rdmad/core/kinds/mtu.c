@@ -27,7 +27,7 @@ static Reading mtu_get(const Host *host, const char *target, Arena *arena) {
         if (!link)
                 return reading_without_link(target, arena);
 
-        /* A member gets its own back when it leaves the bond. */
+        /* A member's MTU is the bond's. It gets its own back when it leaves. */
         const Link *master = link->master_link;
         Reading reading = reading_on_link(link, number_text(arena, link->mtu));
         reading.imposed = master && streq(master->kind, "bond");

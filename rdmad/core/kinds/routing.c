@@ -19,7 +19,7 @@
 #define RULE_PRIORITY 30000U /* before the main table, which is at 32766 */
 #define DIRECT "direct"
 
-/* From the name, so that it does not move when networks are added or put in another order. */
+/* The number comes from the name, so that it stays when networks are added or reordered. */
 static uint32_t network_table(const Spec *spec, const NetworkSpec *network) {
         uint32_t tables[NETWORKS_MAX];
 
@@ -60,7 +60,7 @@ static void want_route(Wants *w, const Attachment *at, const Prefix *to, const c
              next_hop_text(w->arena, gateway));
 }
 
-/* The main table has them too, for connections that bind no source. The metric keeps the rails apart. */
+/* Far routes go into the main table too, for unbound sockets. The metric keeps the rails apart. */
 static void want_far_route(Wants *w, const Attachment *at, const Prefix *to) {
         if (needs_source_routing(w, at))
                 want_route(w, at, to, "table", &at->network->gateway);
@@ -106,8 +106,7 @@ static Reading route_get(const Host *host, const char *target, Arena *arena) {
         return reading_on_link(link, route ? next_hop_text(arena, &route->gateway) : NONE);
 }
 
-/* Whether the network with this table is on a link and has an address, so that all that it wants is known.
- */
+/* Whether the network with this table has its link and address, so that all its routes are known. */
 static bool is_settled_table(const Plan *plan, uint32_t table) {
         FOREACH(at, plan->attachments, plan->n_attachments)
                 if (network_table(plan->spec, at->network) == table)

@@ -51,7 +51,7 @@ static int soft_set(const Host *host, const char *target, const char *value, Err
         if (r < 0 || streq(value, NONE))
                 return r;
 
-        /* A device keeps its name when its link is renamed, so the name can be taken. */
+        /* A device keeps its name when its link is renamed, so the usual name may be taken. */
         FOREACH(device, host->devices, host->n_devices)
                 if (streq(device->name, name)) {
                         free(name);
@@ -86,8 +86,7 @@ static Reading fault_get(const Host *host, const char *target, Arena *arena) {
                           .instance = device->index };
 }
 
-/* Force is no help: the kernel makes no new device on the link until the last user has closed the old one.
- */
+/* Force does not help: the kernel makes no new device until the last user has closed the old one. */
 static void fault_assess(Step *step, const Plan *plan, const Host *host) {
         soft_assess(step, plan, host);
         step_find_users(step, plan, host);
@@ -96,7 +95,7 @@ static void fault_assess(Step *step, const Plan *plan, const Host *host) {
                           strings_join(plan->arena, &step->users, ", "));
 }
 
-/* Nothing but a new device brings the queue pair back. */
+/* Only a new device brings the management queue pair back. */
 static int fault_set(const Host *host, const char *target, const char *value, Error *error) {
         const Device *old = find_soft_device(host, target);
         int r;

@@ -23,7 +23,7 @@ static Reading sriov_get(const Host *host, const char *target, Arena *arena) {
         return (Reading){ .value = number_text(arena, function->vfs) };
 }
 
-/* Whether it is in a bond now, or will be once this plan has run. */
+/* The bond that the link is in now, or will be in once this plan has run. */
 static const char *find_bond(const Link *link, const Plan *plan, const Host *host) {
         const Setting *joining = plan_find_setting(plan, &member_kind, link->name);
         const Link *master = link->master_link;

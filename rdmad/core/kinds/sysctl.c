@@ -9,7 +9,7 @@
 #include "model/sysctl.h"
 #include "plan/step.h"
 
-/* Where a file that is in force has both, the later one wins, as in sysctl.conf. */
+/* If the file has two sysctls that undo each other, the later one wins, as in sysctl.conf. */
 static bool is_overruled(Wants *w, const NamedValue *knob) {
         for (const NamedValue *later = knob + 1; later < w->spec->sysctl + w->spec->n_sysctl; later++)
                 if (sysctls_contradict(knob, later)) {
@@ -21,8 +21,8 @@ static bool is_overruled(Wants *w, const NamedValue *knob) {
         return false;
 }
 
-/* Before the first write, what that will change in passing is recorded too. A link that has the common value
- * gets it back without. */
+/* Before a sysctl's first write, records those that the write changes too. A link that has the common value
+ * needs no record, as putting the sysctl back restores it. */
 static void keep_effects(Wants *w, const NamedValue *knob) {
         const char *value = named_value_find(w->host->sysctl, w->host->n_sysctl, knob->name);
         const LedgerEntry *entry = ledger_find(w->ledger, w->kind, knob->name);

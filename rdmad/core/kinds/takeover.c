@@ -68,7 +68,7 @@ static bool is_taken_over(const Wants *w, const Link *link) {
         return false;
 }
 
-/* That service wants at least one link that networkd has brought online. */
+/* systemd-networkd-wait-online needs at least one link that networkd has brought online. */
 static bool fails_wait_online(const Wants *w) {
         FOREACH(link, w->host->links, w->host->n_links)
                 if (link->required_for_online && link->carrier && !is_taken_over(w, link))

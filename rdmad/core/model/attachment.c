@@ -60,8 +60,7 @@ static const LinkAddress *link_address_in(const Link *link, const NetworkSpec *n
                                    : NULL;
 }
 
-/* The node's own address beats any other in the subnet, and a real port beats an overlay with that address.
- */
+/* The node's own address beats any other in the subnet, and a real port beats an overlay. */
 static const Link *link_find_by_address(const Host *host, const NetworkSpec *network) {
         const Link *best = NULL;
         int best_score = 0;
@@ -145,7 +144,7 @@ static bool same_partition(int32_t a, uint16_t b) {
         return a >= 0 && ((uint32_t) a | PKEY_FULL_MEMBER) == (b | PKEY_FULL_MEMBER);
 }
 
-/* One that is there already keeps its name. */
+/* The name for the network's VLAN or partition. One that exists already keeps its name. */
 static const char *child_name(const char *base, const NetworkSpec *network, const Host *host, Arena *arena) {
         FOREACH(link, host->links, host->n_links)
                 if (network->vlan ? streq(link->parent, base) && link->vlan == network->vlan
@@ -160,7 +159,7 @@ static const char *child_name(const char *base, const NetworkSpec *network, cons
         if ((int) strlen(base) <= room)
                 return arena_printf(arena, "%s%s", base, suffix);
 
-        /* Long names differ at their ends, which is the part that has to go. */
+        /* Long names differ at their ends, which have to be cut, so a hash takes their place. */
         return arena_printf(arena, "%.*s_%04x%s", room - 5, base,
                             (unsigned) (hash_bytes(HASH_INIT, base, strlen(base)) & 0xffff), suffix);
 }

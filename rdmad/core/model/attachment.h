@@ -11,8 +11,7 @@ typedef struct Attachment {
         const NetworkSpec *network;
         const BondSpec *bond;
 
-        /* Names of links, which need not exist yet. They are NULL where the port cannot be found, or has no
-         * netdev. */
+        /* Names of links, which need not exist yet. NULL if the port is not found, or has no netdev. */
         const char *base;   /* the port or bond that the file names */
         const char *netdev; /* what carries the address: `base`, or its VLAN or partition */
         const char *trunk;  /* `base`, or its parent if it is a VLAN itself */
@@ -34,14 +33,13 @@ Strings attachment_cabled_links(const Attachment *at, Arena *arena);
 /* Why a member of the bond carries no traffic, in words that follow its name; or NULL. */
 const char *attachment_member_fault(const Attachment *at, const Host *host, const char *member);
 
-/* By netdev, PCI address or MAC. */
+/* Finds a link by its name, PCI address or MAC. */
 const Link *link_find(const Host *host, const PortMatch *match);
 
 /* Whether the port carries that link's traffic. */
 bool port_serves(const Host *host, const Device *device, const Port *port, const Link *link);
 
-/* If the port is that of a virtual function with no address, no user and nothing stacked on it, the physical
- * function under which it is folded. Otherwise NULL. */
+/* For a virtual function with no address, user or stacked link, its physical function. Else NULL. */
 const PciFunction *idle_vf_find_owner(const Host *host, const Device *device, const Port *port);
 
 /* The entry for an address on a netdev. With ROCE_UNSET it is v2, unless the port has only v1. */

@@ -5,8 +5,8 @@
 
 #include "model/host.h"
 
-/* Either can be missing for a while: the netdev and the RDMA device register one after the other, an
- * InfiniBand port has no MAC, and a LAG has one device for two functions. */
+/* A card's MAC and GUID. Either can be missing: the netdev and the RDMA device register one after the other,
+ * an InfiniBand port has no MAC, and a LAG has one device for two functions. */
 typedef struct Card {
         const char *mac, *guid;
 } Card;
@@ -17,7 +17,7 @@ static inline bool card_is_known(const Card *card) {
         return card->mac || card->guid;
 }
 
-/* Neither holds where the two have nothing to be compared by. */
+/* Both are false if the two cards have no identifier in common to compare. */
 bool card_is_same(const Card *a, const Card *b);
 bool card_is_other(const Card *a, const Card *b);
 

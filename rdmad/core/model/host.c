@@ -128,7 +128,7 @@ const LinkAddress *link_address(const Link *link, const Address *address) {
                     address_equal(&entry->prefix.address, address));
 }
 
-/* IPv4 first, as the frameworks have it. */
+/* The link's first routable address. IPv4 is preferred, as the frameworks prefer it. */
 const Prefix *link_routable_address(const Link *link) {
         const Prefix *best = NULL;
 
@@ -156,8 +156,8 @@ const FirmwareKnob *function_knob(const PciFunction *function, const char *name)
         return FIND(knob, function->knobs, function->n_knobs, strcaseeq(knob->name, name));
 }
 
-/* Before Linux 5.18 the kernel does not mark its link-local address. It fills the whole lower half, where a
- * person writes the likes of fe80::1. */
+/* Before Linux 5.18 the kernel does not mark its own link-local address. Unlike a person's fe80::1, that
+ * fills the whole lower half. */
 bool link_address_is_automatic(const LinkAddress *entry) {
         const Address *address = &entry->prefix.address;
 

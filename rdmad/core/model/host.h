@@ -30,8 +30,7 @@ typedef enum AddressState {
         ADDRESS_DUPLICATE,
 } AddressState;
 
-/* Whose traffic a change of a setting interrupts, so that it needs --force while a job runs. It has no
- * default. */
+/* Whose traffic a change interrupts, so that it needs --force under a job. There is no default. */
 typedef enum Disturbs {
         DISTURBS_UNSET,
         DISTURBS_NOTHING,
@@ -131,7 +130,7 @@ typedef struct NextHop {
         uint32_t id;
 } NextHop;
 
-/* What a link says of others, as the kernel numbers them. */
+/* A link's parent and master by ifindex, and its LACP state. */
 typedef struct Relation {
         uint32_t parent, master;
         int64_t aggregator; /* of a bond, the active one */
@@ -284,7 +283,7 @@ typedef struct Host {
         size_t n_ifupdown;
         bool boot_awaits_networkd; /* systemd-networkd-wait-online is enabled */
 
-        /* Those of all links, in an observation of the identity alone. */
+        /* The addresses of all links. Only host_observe_identity() fills this in. */
         Address *addresses;
         size_t n_addresses;
 
@@ -305,7 +304,7 @@ Host *host_new(void);
 void host_free(Host *host);
 DEFINE_CLEANUP(Host *, host_free)
 
-/* These add an object of which nothing else is known yet. The pointer is good until the next is added. */
+/* Each adds an object of which all else is unknown. The pointer is good until the next is added. */
 Device *host_add_device(Host *host, const char *name);
 Port *device_add_port(Host *host, Device *device, uint32_t number);
 Link *host_add_link(Host *host, const char *name, uint32_t ifindex);
@@ -326,7 +325,7 @@ PciFunction *host_function(const Host *host, const char *pci);
 /* The first of a PCI function's links, and its hardware RDMA device. These need the index. */
 Link *host_link_at(const Host *host, const char *pci);
 Device *host_device_at(const Host *host, const char *pci);
-/* By destination, table, metric and netdev. */
+/* Finds a route by destination, table, metric and netdev. */
 const Route *host_route(const Host *host, const Route *key);
 Port *device_port(const Device *device, uint32_t number);
 const LinkAddress *link_address(const Link *link, const Address *address);

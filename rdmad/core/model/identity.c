@@ -27,7 +27,7 @@ static Matches match_hostname(const Roster *roster, const char *hostname) {
         if (matches.first || hostname[n] == '.')
                 return matches;
 
-        /* The node knows only its short name, and the rows may have full ones. */
+        /* If the node knows only its short name, a row may still have the full one. */
         FOREACH(node, roster->nodes, roster->n_nodes) {
                 const char *name = roster_string(roster, node->name);
 

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "table/roster.h"
 
-/* What a node knows of itself that can tell it which row is its own. */
+/* What a node knows of itself, from which it finds its row. */
 typedef struct Identity {
         const char *name; /* from /etc/rdmad/node or --node; if set, nothing else counts */
         const char *hostname;
@@ -12,6 +12,5 @@ typedef struct Identity {
         size_t n_addresses;
 } Identity;
 
-/* By name, else by host name (short or full, in any case), else by address. -ENOENT if no row matches,
- * -ENOTUNIQ if two do. */
+/* Finds the row by name, else host name, else address. -ENOENT for none, -ENOTUNIQ for two. */
 int identity_find_row(const Identity *identity, const Roster *roster, const Node **ret, Error *error);

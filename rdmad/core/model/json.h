@@ -27,8 +27,7 @@ typedef struct JsonMember {
         json_t *value;
 } JsonMember;
 
-/* An object with these members, in this order: JSON_OF({ "id", json_integer(7) }, ...). It takes over the
- * values. */
+/* JSON_OF({ "id", json_integer(7) }, ...) is an object with these members. It takes over the values. */
 json_t *json_of(const JsonMember *members);
 #define JSON_OF(...) json_of((const JsonMember[]){ __VA_ARGS__, {} })
 
@@ -50,7 +49,6 @@ const json_t *json_find_named(const json_t *array, const char *name);
 /* To tell whether a value has changed without keeping the old one. Never 0. */
 uint64_t json_hash(const json_t *json);
 
-/* Our stored files: an object whose "version" is at most `version`. Loading gives -ENOENT if there is none.
- */
+/* Our stored files are objects with a "version". Loading refuses one above `version`. */
 int json_file_load(const char *path, int version, json_t **ret, Error *error);
 int json_file_save(const char *path, const json_t *json, Error *error);

@@ -51,8 +51,7 @@ typedef struct Key {
         int32_t min, max;
         const Words *words;
 
-        /* Where a NetworkSpec has the value, as a bool or in 32 bits. A key with no member is kept as text,
-         * in `values`. */
+        /* The NetworkSpec's member, a bool or of 32 bits. Without one, the value is text in `values`. */
         size_t offset, size;
         int32_t initial; /* of the member, if the key is not given */
 

@@ -27,7 +27,7 @@ size_t lag_count_devices(const Attachment *at, const Host *host) {
         return n;
 }
 
-/* The GUID decides where both have one: a card with two PCI connectors has two bus addresses. */
+/* A system GUID decides if both have one, as a card with two PCI connectors has two bus addresses. */
 static bool functions_share_card(const Host *host, const PciFunction *a, const PciFunction *b) {
         const Device *device_a = function_device(host, a), *device_b = function_device(host, b);
 

@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Whether hardware makes one RDMA device of a bond. When it does not, it says nothing, and TCP works. */
+/* Whether hardware makes one RDMA device of a bond. If not, the driver says nothing, and TCP works. */
 
 #include "model/attachment.h"
 
-/* What rules it out for the bond under this network; NULL if nothing known does, or it has no RDMA hardware.
- */
+/* What rules out a LAG under this network; NULL if nothing known does, or it has no RDMA card. */
 const char *lag_find_obstacle(const Attachment *at, const Host *host, Arena *arena);
 
 /* How many hardware devices the members have between them. One means that the LAG stands. */

@@ -90,7 +90,7 @@ static bool is_on_a_network(const Builder *b, const Link *link, const Address *a
                             address_equal(&local->address.address, address));
 }
 
-/* Of a partition that the table holds twice, the full membership. */
+/* If the table holds the partition twice, returns the full membership. */
 static const Pkey *port_find_partition(const Port *port, uint16_t wanted) {
         const Pkey *found = NULL;
 
@@ -139,8 +139,7 @@ static void add_address(Builder *b, const Device *device, const Port *port, cons
                          word_of(&address_state_words, (int) entry->state));
 }
 
-/* An entry may be for a netdev of another namespace that has the name of one of ours, so it counts only if
- * our netdev has its address. */
+/* A GID may be for a netdev of the same name in another namespace, so ours must have its address. */
 static void add_roce_port(Builder *b, const Device *device, const Port *port) {
         FOREACH(gid, port->gids, port->n_gids) {
                 const Link *link = host_link(b->host, gid->netdev ?: port->netdev);

@@ -8,7 +8,7 @@
 #define HEADROOM_MIN (64.0 * 1024 * 1024)
 #define HEADROOM_SHARE (1.0 / 128)
 
-/* A pool that stays short in any case is not worth a node on which nothing can run. */
+/* A pool that falls short anyway stops earlier, to leave this share of memory for processes. */
 #define SPARED_SHARE (1.0 / 4)
 
 typedef struct Room {
@@ -30,7 +30,7 @@ static int compare_growth(const void *a, const void *b) {
         return (difference > 0) - (difference < 0);
 }
 
-/* After all that has been granted so far: on that NUMA node, or with NULL on all. */
+/* The memory left after the pools granted so far: on that NUMA node, or with NULL on all. */
 static Room find_room(const Host *host, const Demand *demands, size_t n, const uint32_t *node) {
         Room room = {};
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* How much memory can be set aside. The kernel would give all of it, and then kill processes. */
+/* How much memory can be set aside safely. The kernel would give all of it, and then kill processes. */
 
 #include "model/host.h"
 

@@ -49,7 +49,7 @@ static Verdict judge_port_state(const Judge *j) {
                        word_of(&port_state_words, (int) port->state) ?: "in an unknown state");
 }
 
-/* IPoIB has no carrier until the fabric is set up, so on InfiniBand the port has the better reason. */
+/* On InfiniBand the port's state is the better reason, as IPoIB has no carrier without a fabric. */
 static Verdict judge_fabric(const Judge *j) {
         const Attachment *at = j->at;
 

@@ -36,7 +36,7 @@ typedef struct NetworkStatus {
         Verdict verdict;
 } NetworkStatus;
 
-/* By what the kernel shows, and naming the first thing that is missing on the way from cable to GID. */
+/* Judges by what the kernel shows, and names the first thing missing between cable and GID. */
 Verdict attachment_judge(const Attachment *at, const Host *host, Arena *arena);
 
 json_t *network_status_to_json(const NetworkStatus *status);

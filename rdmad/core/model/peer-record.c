@@ -37,7 +37,7 @@ static const PeerEndpoint *peer_record_find(const PeerRecord *peer_record, const
                     strcaseeq(endpoint->network, network));
 }
 
-/* As for an address that the file gives. */
+/* A learned address has to pass the same tests as one that the file gives. */
 static const char *find_host_fault(const Address *address, const NetworkSpec *network) {
         Address first, last;
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* What a node says of itself through etcd. rdmad-etcd checks each claim against the configuration, and the
+/* What a node says of itself through etcd. rdmad-etcd checks each record against the configuration, and the
  * daemon, which does not trust it, checks again. */
 
 #include "model/summary.h"
@@ -28,13 +28,12 @@ bool endpoint_is_open(const Roster *roster, const Endpoint *endpoint);
 /* -EBADMSG if it is impossible, or contradicts the configuration. */
 int peer_record_check(const PeerRecord *peer_record, const Spec *spec, const Node *node, Error *error);
 
-/* The address, and the InfiniBand GID and LID, as a claim that has passed leaves them. What the file gives
- * stands. */
+/* The endpoint's address, GID and LID after a valid record. What the file gives is never replaced. */
 Learned peer_record_apply(const PeerRecord *peer_record, const Roster *roster, const Endpoint *endpoint);
 
-/* A record is two lines of JSON: the claim, and the summary without the node's name. Most nodes then have
- * the same second line, which a reader parses and keeps only once. The caller frees it. */
+/* A record is two lines of JSON: the state and endpoints, then the summary without the node's name. Most
+ * nodes have the same second line, which a reader parses only once. The caller frees the text. */
 char *peer_record_format(const Table *table, State state, const Summary *summary);
 
-/* The first line. It still needs peer_record_check(). */
+/* Parses a record's first line. The result still needs peer_record_check(). */
 int peer_record_from_json(const json_t *json, Arena *arena, PeerRecord *ret, Error *error);

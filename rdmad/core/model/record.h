@@ -20,8 +20,7 @@ typedef enum FieldType {
         FIELD_LIST,
 } FieldType;
 
-/* What a text holds, which decides what `snapshot --redact` does with it. Each text of a snapshot has to
- * say. */
+/* What a text holds, and so what `snapshot --redact` does with it. A snapshot's texts all need one. */
 typedef enum TextClass {
         TEXT_UNSET,
         TEXT_KEYWORD, /* the kernel's words or ours: kept */

@@ -27,7 +27,7 @@ struct RosterBuilder {
         uint32_t rows_max, endpoints_max;
 };
 
-/* At most half full, which keeps searches short. */
+/* A hash table is at most half full, which keeps searches short. */
 static uint32_t table_size(uint32_t n_keys) {
         uint32_t size = 1;
 
@@ -215,7 +215,8 @@ static void prefetch_slot(const Roster *roster, const uint32_t *table, uint32_t 
 }
 
 static int builder_check_addresses(const RosterBuilder *b, Duplicate *ret_duplicate) {
-        /* Above 1 + an endpoint's index, a slot has bits of its hash, which spare most comparisons. */
+        /* A slot holds 1 + an endpoint's index, and above it bits of the hash, which spare most
+         * comparisons. */
         const uint32_t index_mask = (1U << 20) - 1, size = table_size(b->draft.n_endpoints);
         _cleanup_free_ uint32_t *seen = xcalloc(size, sizeof(uint32_t));
 
@@ -344,7 +345,7 @@ static uint64_t roster_digest(const Roster *roster) {
                                            roster->networks[i].link);
 
         FOREACH(node, roster->nodes, roster->n_nodes) {
-                /* The nodes of a range share these, however long they are. */
+                /* The nodes of a range share their roles and labels, so those are hashed once. */
                 if (node->roles != previous.roles)
                         roles = digest_roles(roster_string(roster, node->roles));
                 if (node->labels != previous.labels)

@@ -15,7 +15,7 @@ typedef struct Row {
         const void *origin;      /* the caller's, to say where a row came from */
 } Row;
 
-/* Two rows that have the same name, id or address. They may be one row that has an address twice. */
+/* Two rows with the same name, id or address, or one row that has an address twice. */
 typedef struct Duplicate {
         Row earlier, later;
         const Endpoint *endpoint; /* the later row's, for an address */

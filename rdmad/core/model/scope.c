@@ -37,7 +37,7 @@ Scope scope_of(const Spec *spec, Arena *arena) {
         return scope;
 }
 
-/* In any order. */
+/* The hash does not depend on the order. */
 static uint64_t hash_strings(const Strings *strings) {
         uint64_t sum = 0;
 
@@ -101,7 +101,7 @@ bool scope_has_link(const Scope *scope, const Host *host, const Link *link, bool
         return false;
 }
 
-/* True if that is news. */
+/* Puts `to` in scope if `from` is. Returns whether that changed anything. */
 static bool pass_on(const Link *from, Link *to) {
         return from && to && from->in_scope && !TAKE(to->in_scope, true);
 }
@@ -119,7 +119,8 @@ void scope_mark_links(const Scope *scope, Host *host, bool pci_known) {
                         spread |= pass_on(parent, link);
                         spread |= pass_on(link, master);
 
-                        /* The other ports of a bridge are containers' and guests'. */
+                        /* Scope spreads to a bond's members, but not to a bridge's ports, which are
+                         * containers' and guests'. */
                         spread |= master && streq(master->kind, "bond") && pass_on(master, link);
                 }
 }

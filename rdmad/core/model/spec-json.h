@@ -4,6 +4,5 @@
 #include "model/json.h"
 #include "model/spec.h"
 
-/* What this node gets, under the configuration's own keys. A list is always a list, and what the file does
- * not give is null. */
+/* This node's settings under the file's own keys. What the file does not give is null or []. */
 json_t *spec_to_json(const Spec *spec);

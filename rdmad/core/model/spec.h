@@ -84,8 +84,7 @@ typedef struct NetworkSpec {
 
         RoceVersion roce;
         int32_t dscp;     /* -1 if not given */
-        int32_t priority; /* as given, else dscp / 8 where pfc is given too, else -1: leave the DSCP map
-                             alone */
+        int32_t priority; /* as given, else dscp / 8 if pfc is given, else -1 */
         int32_t pfc;      /* one bit for each priority; -1 if not given */
 
         uint8_t prefix; /* the length that goes with the address; the subnet's unless given */
@@ -99,7 +98,7 @@ typedef struct NetworkSpec {
         NamedValue *values; /* of the keys that have no member here */
         size_t n_values;
 
-        /* This node's place on it. */
+        /* The rest is this node's place on the network. */
         bool joined;
         Addressing addressing;
         Address address;
@@ -175,7 +174,7 @@ typedef struct Spec {
 
         NetworkSpec *networks; /* all of the cluster's, in the roster's order */
         size_t n_networks;
-        BondSpec *bonds; /* without those that only networks which this node is not on use */
+        BondSpec *bonds; /* those that this node's networks use, or no network does */
         size_t n_bonds;
         MemlockSpec memlock;
         HugepagesSpec *hugepages;

@@ -25,7 +25,7 @@ static const Field summary_fields[] = {
         {},
 };
 
-/* Without the two that JSON escapes, a text is as long there as here. */
+/* Quotes and backslashes are refused, so that a text is as long in JSON as it is here. */
 static bool is_plain(char c) {
         return c >= ' ' && c <= '~' && c != '"' && c != '\\';
 }

@@ -33,8 +33,8 @@ typedef struct Summary {
         size_t n_networks;
 } Summary;
 
-/* `table` is a Report's. `configuration` is Notes.digest, and `rdma_core` is from summary_rdma_core() for
- * the live node; both may be NULL. The result lives in the arena. */
+/* `table` is a Report's, `configuration` is DaemonState.digest, and `rdma_core` is from summary_rdma_core().
+ * The last two may be NULL. The result lives in the arena. */
 Summary summary_build(const Spec *spec, const Host *host, const Table *table, const char *configuration,
                       const char *rdma_core, Arena *arena);
 

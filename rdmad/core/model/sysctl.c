@@ -7,7 +7,7 @@
 
 #define LIST_BITS (UINT16_MAX + 1)
 
-/* A write to either sets the other to 0. From mm/page-writeback.c and mm/util.c of Linux. */
+/* Pairs in which a write to either sets the other to 0. From Linux's mm/page-writeback.c and mm/util.c. */
 static const struct Twins {
         const char *amount, *ratio, *default_ratio;
 } twins[] = {
@@ -24,7 +24,7 @@ static const struct Alias {
         { "net.nf_conntrack_max", "net.netfilter.nf_conntrack_max" },
 };
 
-/* From devinet.c, addrconf.c, route.c, neighbour.c and tcp_cong.c in net/ of Linux. */
+/* Sysctls whose write changes others. From devinet.c, addrconf.c, route.c, neighbour.c and tcp_cong.c. */
 static const struct Effect {
         const char *cause;
         const char *effect; /* without a dot, it is beside the cause */
@@ -57,7 +57,7 @@ static const char *find_alias(const char *name) {
         return NULL;
 }
 
-/* Decimal, octal or hexadecimal, as in C. Moves `s` past it. */
+/* Takes a decimal, octal or hexadecimal number, as in C, and moves `s` past it. */
 static bool take_number(const char **s, uint64_t *ret) {
         char *end;
 
@@ -151,7 +151,7 @@ double sysctl_memory_taken(const Host *host, const NamedValue *assignment) {
             !take_number(&to, &new) || new <= old)
                 return 0;
 
-        /* The kernel goes on reclaiming until it is half as far above that mark again. */
+        /* The kernel reclaims memory until 1.5 times this much is free. */
         return (double) (new - old) * 1024 * 1.5;
 }
 

@@ -17,6 +17,5 @@ double sysctl_memory_taken(const Host *host, const NamedValue *assignment);
 /* The names of the sysctls that a write to this one changes too. A '*' stands for every link. */
 Strings sysctl_list_effects(const char *name, Arena *arena);
 
-/* The write that brings this assignment about. An amount of memory is turned off by giving a ratio in its
- * place. */
+/* The write that achieves an assignment. An amount of memory is set to 0 by writing its ratio. */
 NamedValue sysctl_find_write(NamedValue assignment);

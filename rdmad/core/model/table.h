@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* What is published: the cluster's rows, and what this node has observed of its own. It borrows all of it.
- */
+/* What is published: the cluster's rows, and this node's own networks. It owns none of it. */
 
 #include "model/network-status.h"
 #include "table/resolve.h"
@@ -30,7 +29,7 @@ const char *table_node_state(const Table *table, const Node *node);
 /* With a filter on a network, only that endpoint. `filter` may be NULL. */
 json_t *table_node_to_json(const Table *table, const Node *node, const NodeFilter *filter);
 
-/* What resolve() needs. `host` is the one that the rails were found on. */
+/* The input of resolve(). `host` is the one that the table was built from. */
 Resolver table_resolver(const Table *table, const Host *host, Arena *arena);
 
 json_t *path_to_json(const Path *path);

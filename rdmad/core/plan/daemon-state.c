@@ -43,7 +43,7 @@ json_t *daemon_state_to_json(const DaemonState *daemon_state) {
         return record_to_versioned_json(daemon_state_fields, daemon_state, DAEMON_STATE_VERSION);
 }
 
-/* Only for what the first release wrote is it taken from the words. */
+/* The first release stored no cause, so for its files the cause is read from the reason's words. */
 ProblemCause problem_cause(const SettingProblem *problem) {
         if (problem->cause != PROBLEM_UNKNOWN)
                 return problem->cause;

@@ -40,7 +40,7 @@ typedef struct DaemonState {
         size_t n_problems;
 } DaemonState;
 
-/* Leaves them empty if there are none that can be read. */
+/* Gives an empty state if the file cannot be read. */
 void daemon_state_load(Arena *arena, DaemonState *ret);
 json_t *daemon_state_to_json(const DaemonState *daemon_state);
 

@@ -53,15 +53,14 @@ static bool disturbs_port(const Guard *g, const Device *device, const Port *port
         if (is_disturbed(g, device->pci) || !own)
                 return is_disturbed(g, device->pci);
 
-        /* Under a hardware LAG the port names one member and uses them all, so a member counts through its
-         * master. */
+        /* A hardware LAG's port names one member and uses all, so a member counts through its master. */
         return FIND(link, own->stack->links, own->stack->n_links,
                     disturbs_link(g, *link) &&
                             (link_rests_on(own, *link) || link_rests_on((*link)->master_link, own) ||
                              (!is_idle_child(*link) && link_rests_on(*link, own))));
 }
 
-/* They hold a device for a moment, or let go of it when asked. */
+/* rdmad's programs hold a device only for a moment, or release it when asked. */
 static bool is_ours(const char *name) {
         return streq(name, "rdmad") || streq(name, "rdmad-probe") || streq(name, "rdmactl");
 }
@@ -179,7 +178,7 @@ static void find_routes(Guard *g) {
         }
 }
 
-/* What the file names is rdmad's to change, whoever has made it. */
+/* Names the link's state that the step would drop. What the file names is rdmad's, whoever made it. */
 static void find_link_state(Guard *g, const Link *link, unsigned losses) {
         const Plan *plan = g->plan;
         const Step *step = g->step;

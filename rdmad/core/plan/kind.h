@@ -27,8 +27,7 @@ typedef enum KindFlag {
         KIND_RESHAPES = 1 << 2,
         /* It runs in a child. */
         KIND_SLOW = 1 << 3,
-        /* A removal returns only when the last user closes the device, which the engine does not wait for.
-         */
+        /* A removal blocks until the last user closes the device. The engine does not wait for that. */
         KIND_LINGERS = 1 << 4,
         /* It outlives a reboot, and so does its entry in the ledger. */
         KIND_PERSISTENT = 1 << 5,
@@ -36,7 +35,7 @@ typedef enum KindFlag {
         KIND_STAGED = 1 << 6,
         /* It is never put back. */
         KIND_ONE_WAY = 1 << 7,
-        /* It is written after the commit, and unasked at most once for each file. */
+        /* It is written to flash after the commit: by each apply, and otherwise once for each file. */
         KIND_FLASH = 1 << 8,
         /* Getting less than was asked for degrades the node, and fails no apply. */
         KIND_MAY_FALL_SHORT = 1 << 9,
@@ -44,8 +43,7 @@ typedef enum KindFlag {
         KIND_ESSENTIAL = 1 << 10,
         /* The target is a PCI address, alone or before a '/', and a step remakes that function's links. */
         KIND_ON_FUNCTION = 1 << 11,
-        /* A step may create the link that is its target, or free it from its manager. Later steps then wait
-         * for it. */
+        /* A step may create its link, or free it from its manager. Later steps on that link follow it. */
         KIND_MAKES_LINK = 1 << 12,
         KIND_FREES_LINK = 1 << 13,
         /* It is refused on a link that has another manager, even while the value happens to be right. */
@@ -56,10 +54,10 @@ typedef enum KindFlag {
 
 typedef struct Reading {
         const char *value; /* NULL if the target is not there or cannot be read */
-        const char *why;   /* if so, why */
-        bool unread;       /* if so, whether read() would help */
+        const char *why;   /* if `value` is NULL, the reason */
+        bool unread;       /* if `value` is NULL, whether read() would help */
         int64_t instance;  /* differs once the target has been made anew */
-        bool imposed;      /* by another link, and so not the value to go back to */
+        bool imposed;      /* another link dictates the value, so it is not one to restore */
 
         /* For firmware, whose value is that of the next boot: the one in force, if it is known. */
         const char *current;
@@ -75,8 +73,7 @@ typedef struct Attempt {
         bool disrupts;
         bool was_staged;
 
-        /* For an address that an earlier step has lost: how it was, and whether it is to be the first of its
-         * subnet again. */
+        /* For an address that an earlier step dropped: how it was, and whether it led its subnet. */
         const Belonging *original;
         bool goes_first;
 
@@ -125,11 +122,9 @@ struct Kind {
         const char *(*merge)(Arena *arena, const char *a, const char *b);
         /* Says what the step would disturb, or why it cannot run. */
         void (*assess)(Step *step, const Plan *plan, const Host *host);
-        /* Whether a setting that the file in force once wanted is not merely out of sight, but superseded.
-         */
+        /* Whether a setting that was once wanted is superseded, and not merely out of sight. */
         bool (*is_outdated)(const Plan *plan, const Host *host, const char *target);
-        /* Adds what else has to be observed: for the file if `entry` is NULL, else for that entry of the
-         * ledger. */
+        /* Adds what else to observe: for that entry of the ledger, or with NULL for the file. */
         void (*observe)(ObserveOptions *options, const Spec *spec, const LedgerEntry *entry, Arena *arena);
         /* Called once after set() for all of a batch, which it may still fail. */
         void (*finish)(const Host *host, Attempt *attempts, size_t n);
@@ -160,11 +155,10 @@ bool kind_equal(const Kind *kind, const char *have, const char *want);
 
 /* `at` is the network that wants it, or NULL. Returns NULL if the file says to leave it alone. */
 Setting *want(Wants *w, const Attachment *at, const char *target, const char *value);
-/* For what a wanted setting changes in passing: it is recorded, left as it is, and put back once it is no
- * longer asked for here. */
+/* For a setting that another's step changes too: it is recorded, and restored once nothing asks for it. */
 void want_kept(Wants *w, const char *target);
 
-/* A target's two parts, about its first '/'. */
+/* A target, split at its first '/'. */
 typedef struct TargetParts {
         char head[64];
         const char *rest; /* empty if there is no '/' */
@@ -184,5 +178,5 @@ uint32_t text_number(const char *text);
 /* The first parts of the attempts' targets, each once. */
 Strings attempts_list_heads(const Attempt *attempts, size_t n, Arena *arena);
 
-/* Gives every attempt that has not failed yet this failure, if it is one. */
+/* If `result` is a failure, gives it to every attempt that has not failed yet. */
 void attempts_fail(Attempt *attempts, size_t n, int result, const Error *error);

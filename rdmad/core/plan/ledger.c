@@ -25,7 +25,7 @@ static const Field ledger_fields[] = {
 
 #define KEY_FORMAT "%s %s"
 
-/* In place of the PCI address of a card whose slot has another one now. */
+/* Stands for the PCI address of a card whose slot now holds another card. */
 #define ELSEWHERE "elsewhere"
 
 static void index_entry(Ledger *ledger, const LedgerEntry *entry) {
@@ -66,7 +66,7 @@ static bool entry_is_persistent(const LedgerEntry *entry) {
         return !kind || (kind->flags & KIND_PERSISTENT);
 }
 
-/* Gives 0 for a file that would be empty, which is not kept. */
+/* Returns the JSON's hash, or 0 for a file that would be empty and so is not kept. */
 static uint64_t ledger_to_json(const Ledger *ledger, bool persistent, json_t **ret) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
         Ledger part = {};
@@ -152,7 +152,7 @@ LedgerEntry *ledger_record(Ledger *ledger, const Kind *kind, const char *target,
         return entry;
 }
 
-/* These two give the new first part of the target, or NULL if it stays. */
+/* These two return the new first part of the target, or NULL if it stays. */
 static const char *follow_link(const LedgerEntry *entry, const Host *host) {
         const Link *named = target_link(host, entry->target);
 
@@ -166,7 +166,7 @@ static const char *follow_link(const LedgerEntry *entry, const Host *host) {
 static const char *follow_card(Ledger *ledger, LedgerEntry *entry, const Host *host) {
         Card in_slot = card_at(host, target_split(entry->target).head);
 
-        /* An entry that names no card is taken to mean the first that is seen, which spares the flash. */
+        /* An entry that names no card adopts the first one seen, which spares the flash a second write. */
         if (card_is_same(&entry->card, &in_slot) || !card_is_known(&entry->card)) {
                 note_card(ledger, entry, in_slot);
                 return NULL;
@@ -200,7 +200,7 @@ void ledger_follow_renames(Ledger *ledger, const Host *host) {
                 index_anew(ledger);
 }
 
-/* Into a new arena, so that a long-lived ledger does not grow. */
+/* Copies the kept entries into a new arena, so that a long-lived ledger does not grow. */
 void ledger_prune(Ledger *ledger, bool (*keep)(const LedgerEntry *entry, void *userdata), void *userdata) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
         LedgerEntry *entries = NULL;

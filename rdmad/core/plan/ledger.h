@@ -22,8 +22,7 @@ struct LedgerEntry {
         const char *written_for, *written_in;
         Card card;
 
-        /* The file in force has wanted it. Then it stays, even while its port cannot be found. Not stored.
-         */
+        /* The file in force has wanted it, so it stays even while its port is away. Not stored. */
         bool claimed;
 };
 
@@ -42,7 +41,7 @@ DEFINE_CLEANUP(Ledger *, ledger_free)
 
 /* Adds what the file holds, if there is one. After a failure the ledger is as it was. */
 int ledger_load(Ledger *ledger, bool persistent, Error *error);
-/* Whoever will save calls this after a load. */
+/* Records that the file on disk matches. Call it after a load, if the ledger will be saved. */
 void ledger_mark_saved(Ledger *ledger, bool persistent);
 /* Writes only if something has changed. */
 int ledger_save(Ledger *ledger, bool persistent, Error *error);

@@ -41,7 +41,7 @@ bool step_takes_address(const Step *step, unsigned losses, const Link *link, con
         return losses & (address_is_ipv4(address) ? LOSS_IPV4_ADDRESSES : LOSS_IPV6);
 }
 
-/* A link's IPv4 routes go with its last IPv4 address, and other steps may take the rest of rdmad's. */
+/* A link loses its IPv4 routes with its last IPv4 address. Other steps may remove rdmad's other ones. */
 static unsigned address_loss(const Step *step, const Plan *plan, const Link *link) {
         if (strchr(step->from, ':'))
                 return LOSS_DETAILS;
@@ -58,7 +58,7 @@ static unsigned address_loss(const Step *step, const Plan *plan, const Link *lin
         return LOSS_DETAILS | LOSS_IPV4_ROUTES;
 }
 
-/* A stacked link follows its parent down, and never up again. */
+/* A stacked link's MTU follows its parent's down, but never up again. */
 static unsigned mtu_loss(const Link *link, bool stacked, uint32_t mtu) {
         if (link->mtu <= mtu)
                 return LOSS_DETAILS;
@@ -99,7 +99,7 @@ static unsigned effect_loss(const Step *step, Effect effect, const Plan *plan, c
         case EFFECT_EMPTY:
                 return down | (is_member ? LOSS_MASTER : 0);
         case EFFECT_JOIN:
-                /* It takes the MTU of the bond, whatever that will be by then. */
+                /* A new member takes the bond's MTU, whatever that will be by then. */
                 return down | LOSS_SYSCTLS | (stacked ? LOSS_MTU : LOSS_IPV4_ADDRESSES);
         case EFFECT_DELETE:
                 return !member ? LOSSES_ALL : down | (stacked ? LOSS_MTU : LOSS_MASTER);

@@ -26,7 +26,7 @@ void step_add_losses(const Step *step, const Plan *plan, const Host *host, unsig
 /* Whether the step takes this address of the link out of use. `losses` are those of the link. */
 bool step_takes_address(const Step *step, unsigned losses, const Link *link, const Address *address);
 
-/* Whether rdmad has made it. */
+/* Whether rdmad has made the address, the route or the link. */
 bool address_is_ours(const Plan *plan, const Link *link, const Prefix *address);
 bool route_is_ours(const Plan *plan, const Route *route);
 bool child_is_ours(const Plan *plan, const char *name);

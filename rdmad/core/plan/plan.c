@@ -48,7 +48,7 @@ bool plan_holds_claim(const Plan *plan, const Host *host, const Kind *kind, cons
                 !kind->is_outdated(plan, host, entry->target));
 }
 
-/* The link manager that the step would be in the way of. */
+/* The manager of the target's link, if this kind would conflict with it. */
 static const char *find_rival(const Kind *kind, const char *target, const Host *host) {
         const Link *link = (kind->flags & KIND_ON_LINK) && kind->manage == MANAGE_ALL
                                    ? target_link(host, target)
@@ -103,7 +103,7 @@ static void add_step(Plan *plan, const Host *host, Step step, const Reading *rea
         if (!step.from && !step.unread && step.hold == HOLD_NONE && !follows(&step, plan, KIND_MAKES_LINK))
                 step_hold(&step, HOLD_WAITING, reading->why);
 
-        /* What has left the file and has to wait is out of our hands now, and is let go. */
+        /* Drop a restore step that cannot run now. Its ledger entry is then pruned. */
         if (!step.setting && step.hold != HOLD_NONE)
                 return;
 
@@ -177,7 +177,7 @@ void plan_free(Plan *plan) {
                 arena_free(plan->arena);
 }
 
-/* As many as an Error has room for. */
+/* Lists as many of the step's users as an Error has room for. */
 static const char *list_users(const Step *step, Arena *arena) {
         Strings users = step->users;
 

@@ -15,8 +15,7 @@ DEFINE_CLEANUP(Plan *, plan_free)
 /* Builds a plan, and looks up who uses the devices only if a step would disturb one. */
 Plan *plan_build_live(const Spec *spec, Host *host, const Ledger *ledger);
 
-/* Whether the entry stays in the ledger as it is, although this plan may not want it: its port may be away.
- */
+/* Whether a ledger entry stays although this plan may not want it, as when its port is away. */
 bool plan_holds_claim(const Plan *plan, const Host *host, const Kind *kind, const LedgerEntry *entry);
 
 /* Whether an apply has to stop here: -EINVAL if a step is refused, -EBUSY if one needs force. */

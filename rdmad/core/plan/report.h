@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* How a node stands: the state of each network and each other setting, with the reason for whatever is not
- * ready. The daemon and rdmactl both come to it this way, without I/O. */
+/* The state of each network and each other setting, with the reason for whatever is not ready. The daemon
+ * and rdmactl both compute it here, without I/O. */
 
 #include "model/table.h"
 #include "plan/daemon-state.h"
@@ -22,7 +22,7 @@ typedef struct Report {
         size_t n_items;
 } Report;
 
-/* It lives in the plan's arena. */
+/* The report lives in the plan's arena. */
 const Report *report_build(const Spec *spec, const Host *host, const Plan *plan, const Ledger *ledger,
                            const DaemonState *daemon_state);
 

@@ -41,9 +41,9 @@ typedef enum Harm {
         HARM_FOREIGN_STATE = 1 << 3, /* what others have set up, default routes of other tables included */
 } Harm;
 
-/* A reboot ends these. The others come back after it, perhaps too late for the guard to see them. */
+/* The harms that a reboot ends. The others return after it, perhaps too late for the guard to see. */
 #define HARMS_PASSING (HARM_JOB | HARM_LISTENER)
-/* Those that the first release knew. */
+/* The harms that the first release guarded against. */
 #define HARMS_OF_OLD (HARM_JOB | HARM_DEFAULT_ROUTE)
 
 /* What a step does to a link, as far as that makes the kernel drop something. */
@@ -52,7 +52,7 @@ typedef enum Effect {
         EFFECT_ADDRESS, /* it removes the address in Step.from */
         EFFECT_NO_IPV6,
         EFFECT_MTU,   /* Step.to */
-        EFFECT_DOWN,  /* even for a moment. So do the following. */
+        EFFECT_DOWN,  /* even for a moment; the later effects include this */
         EFFECT_JOIN,  /* it makes it a member of a bond */
         EFFECT_EMPTY, /* the members of a bond leave it, and join again */
         EFFECT_DELETE,
@@ -67,7 +67,8 @@ struct Step {
         const Setting *setting; /* NULL if it puts back what was first found */
         int64_t instance;
         bool unread;
-        /* It comes undone while a cause outside the node lasts, so it is repeated, slowly, for ever. */
+        /* An outside cause may keep undoing the step, so it is repeated slowly, and never counts as a
+         * conflict. */
         bool recurs;
         const char *loads; /* a module, unless that is loaded already */
 
@@ -76,15 +77,15 @@ struct Step {
 
         /* Links and PCI functions whose traffic it would interrupt. */
         Strings disturbs;
-        bool destroys_device; /* then IP goes on, but a mere open context counts */
+        bool destroys_device; /* IP traffic goes on, but any open context is disturbed */
         Effect effect;
         Strings affects; /* the links that it has the effect on */
-        /* Who would notice. Then it needs --force. */
+        /* The jobs and state that the step would disturb. If there are any, it needs --force. */
         Strings users;
         unsigned harms; /* Harm */
 };
 
-/* What stops an apply, but not a file that is in force already. */
+/* A reason to refuse an apply, which does not hold against a file that is in force already. */
 typedef struct Objection {
         const char *reason;
         bool yields_to_force;

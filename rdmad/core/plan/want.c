@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 
-/* Collects what the kinds want. */
-
 #include "plan/want.h"
 #include "model/lag.h"
 

@@ -32,8 +32,8 @@ static bool bar_covers(const Bar *bar, const Edition *edition) {
                (bar->edition.node == edition->node || bar->edition.node == ANY_NODE);
 }
 
-/* No bar holds against the last good file. So one can be set before that is rolled back, and lifted after it
- * has been accepted, and the one write that replaces the last good file decides. */
+/* A bar never applies to the last good file. So a bar can be set before a rollback and lifted after an
+ * apply, and the one write that replaces the last good file decides. */
 SkipCause choice_find_bar(const Store *store, const Edition *edition) {
         const Copy *good = &store->copies[SLOT_LAST_GOOD], *unconfirmed = &store->copies[SLOT_UNCONFIRMED];
         bool new_texts = !copy_has_texts(good, edition);
@@ -83,7 +83,7 @@ static void add_bar(Chooser *c, Edition edition, SkipCause cause) {
         add(c, (Write){ WRITE_BAR, SLOT_NONE, SLOT_NONE, { edition, cause } });
 }
 
-/* If it differs from the one that stays by more than the name, another name will not let it in. */
+/* If its texts differ from those that stay in force, the edition is barred under every name. */
 static void bar(Chooser *c, const Edition *edition, const Copy *staying, SkipCause cause) {
         if (!copy_has_texts(staying, edition))
                 add_bar(c, (Edition){ edition->digest, ANY_NODE }, cause);
@@ -103,7 +103,7 @@ static void finish_outgoing(Chooser *c) {
                 add_at(c, WRITE_REMOVE, SLOT_OUTGOING);
 }
 
-/* What was in the slot stays out. */
+/* Bars the file in SLOT_UNCONFIRMED before that slot is reused. */
 static void vacate_unconfirmed(Chooser *c) {
         if (c->unconfirmed->state == COPY_WHOLE && !copy_is(c->good, &c->unconfirmed->edition))
                 bar(c, &c->unconfirmed->edition, c->good, SKIP_UNCONFIRMED);
@@ -141,7 +141,7 @@ static void replace_last_good(Chooser *c, const Copy *file, bool on_trial, bool 
 }
 
 static void begin_trial(Chooser *c, const Copy *file) {
-        /* One that is left over could pass for committed once SLOT_UNCONFIRMED has changed. */
+        /* A leftover trial copy could pass for committed once SLOT_UNCONFIRMED has changed. */
         if (c->trial->state != COPY_NONE)
                 add_at(c, WRITE_REMOVE, SLOT_TRIAL);
 
@@ -214,7 +214,7 @@ static void boot(Chooser *c, const Copy *etc) {
         fall_back(c);
 }
 
-/* It never reads /etc, not even if the copies of this boot are lost. */
+/* A restart never reads /etc, not even if the copies of this boot are lost. */
 static void restart(Chooser *c) {
         const Edition *tried = &c->trial->edition;
         bool is_news = c->trial->state == COPY_WHOLE && !copy_is(c->current, tried);

@@ -33,7 +33,7 @@ typedef enum Slot {
         SLOT_TRIAL, /* being applied, or being undone */
 
         SLOT_UNCONFIRMED, /* the latest that was tried and not committed */
-        SLOT_LAST_GOOD,   /* a node that never had a file has that for its last good one */
+        SLOT_LAST_GOOD,   /* empty on a node that never had a file */
         SLOT_OUTGOING,    /* the last good one, while it is being replaced */
         SLOT_PREVIOUS,
         N_SLOTS,
@@ -63,7 +63,7 @@ typedef struct Store {
         bool has_run; /* a daemon has chosen a file in this boot */
 } Store;
 
-/* Each comes with a file. A reload is an apply. */
+/* Each event comes with a file. A reload counts as an apply. */
 typedef enum Event {
         EVENT_NAME,     /* before each start, with /etc */
         EVENT_START,    /* with /etc: a boot or a restart */
@@ -94,7 +94,7 @@ typedef struct Write {
 typedef struct Choice {
         Write *writes;
         size_t n_writes;
-        size_t n_vital; /* the event has happened once so many are done; the rest tidy up */
+        size_t n_vital; /* the event counts once this many are done; the rest tidy up */
 
         /* For EVENT_START and EVENT_ADOPT. */
         Slot source;     /* where the file in force is to be read from, before any write */
@@ -110,7 +110,7 @@ int choice_carry_out(const Choice *choice, int (*write)(const Write *write, void
 
 /* What EVENT_START would choose after a reboot. */
 Choice choice_for_next_boot(const Store *store, const Copy *etc, Arena *arena);
-/* Where the file is that a rollback tries. */
+/* The slot of the file that a rollback tries. */
 Slot choice_for_rollback(const Store *store);
 SkipCause choice_find_bar(const Store *store, const Edition *edition);
 

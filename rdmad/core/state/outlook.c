@@ -3,7 +3,7 @@
 #include "state/outlook.h"
 #include "config/config.h"
 
-/* Without parsing them: if the other texts are the same, they name the same CSV files. */
+/* Compares texts without parsing: if the other texts are the same, they name the same CSV files. */
 static bool etc_has(const Host *host, const Files *in_force) {
         _cleanup_(files_done) Files etc = {};
         const Source *ignored;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* How /etc stands to the configuration in force, and what the next boot will do. It needs no daemon. */
+/* Whether /etc differs from the files in force, and what the next boot will do. It needs no daemon. */
 
 #include "model/host.h"
 #include "state/store.h"

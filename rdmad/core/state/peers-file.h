@@ -12,5 +12,5 @@
 /* NULL if there is no such file, or it is about another roster. */
 const Peers *peers_load(const Roster *roster, Arena *arena);
 
-/* A copy whose table has them. */
+/* A copy of the report, with the peers in its table. */
 const Report *report_with_peers(const Report *report, const Peers *peers, Arena *arena);

@@ -68,7 +68,7 @@ int store_read_etc(const char *node, Files *ret, Error *error) {
         return 0;
 }
 
-/* It is the name in /etc, unless that has been edited since the daemon found its row. */
+/* The node's name for a copy that lacks one: that in /etc, unless it was edited after the row was found. */
 static const char *guess_old_name(const char *node, Arena *arena) {
         _cleanup_(sources_freep) Sources *current = NULL;
         const char *kept = attribute_read(arena, STATE_DIRECTORY, OLD_NAME);
@@ -109,7 +109,7 @@ int store_read_in_force(const DaemonState *daemon_state, const char *node, Files
         static const Slot slots[] = { SLOT_TRIAL, SLOT_CURRENT, SLOT_UNCONFIRMED, SLOT_LAST_GOOD };
         int r;
 
-        /* The later two stand in while the daemon cannot write the others. */
+        /* The last two slots stand in while the daemon cannot write to /run. */
         if (daemon_state->digest)
                 FOREACH(slot, slots, ELEMENTSOF(slots)) {
                         _cleanup_(files_done) Files files = {};
@@ -123,7 +123,7 @@ int store_read_in_force(const DaemonState *daemon_state, const char *node, Files
                         return 0;
                 }
 
-        /* The notes are of a moment ago, or there are none. */
+        /* The daemon's state is missing or a moment out of date, so take the current copy. */
         r = store_read(SLOT_CURRENT, node, ret, error);
         return r < 0 && r != -ENOENT ? store_read(SLOT_LAST_GOOD, node, ret, error) : r;
 }

@@ -26,7 +26,7 @@ Copy files_to_copy(const Files *files);
 int store_read_etc(const char *node, Files *ret, Error *error);
 /* -ENOENT if the slot is empty. */
 int store_read(Slot slot, const char *node, Files *ret, Error *error);
-/* The files that the daemon works to, for those who look on. -ENOENT if it has not run in this boot. */
+/* The files in force, for readers other than the daemon. -ENOENT if it has not run in this boot. */
 int store_read_in_force(const DaemonState *daemon_state, const char *node, Files *ret, Error *error);
 
 /* Loads those files. With a `digest`, no others will do. With `or_etc`, /etc stands in if there are none. */
@@ -35,11 +35,11 @@ int config_in_force(const Identity *identity, const char *digest, bool or_etc, S
 /* Whether an error says only that a file cannot be read just now. */
 bool store_error_is_passing(int r);
 
-/* Fails only with such an error. */
+/* Fails only with an error that store_error_is_passing() accepts. */
 int store_load(const char *node, Arena *arena, Store *ret, Error *error);
 
 int store_carry_out(const Choice *choice, const Files *files, Error *error);
-/* Whether there is room for that. It writes nothing. */
+/* Whether the disk has room for the choice's writes. It writes nothing. */
 int store_check_room(const Choice *choice, const Files *files, Error *error);
 int store_put(Slot slot, const Files *files, Error *error);
 

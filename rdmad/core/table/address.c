@@ -48,7 +48,7 @@ int address_parse(const char *s, Address *ret) {
         return 0;
 }
 
-/* inet_ntop() goes through sprintf(), which shows in the time of a GetNode. */
+/* Avoids inet_ntop(), whose sprintf() shows in the time of a GetNode. */
 static void write_ipv4(const uint8_t *bytes, char *p) {
         for (size_t i = 0; i < 4; i++) {
                 if (bytes[i] >= 100)

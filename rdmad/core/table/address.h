@@ -29,7 +29,7 @@ bool address_is_link_local(const Address *a); /* fe80::/10 */
 int address_family(const Address *a);
 uint8_t address_bits(const Address *a);
 
-/* The 4 or 16 bytes that the kernel deals in. */
+/* Makes an Address of the kernel's 4 or 16 bytes. */
 Address address_from_raw(int family, const void *raw);
 const void *address_raw(const Address *a);
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* This node's half of every path: the ways out of it, and the routes that choose among them. Like a roster,
- * it is flat, so the daemon can write it out and librdmad can resolve from it. The layouts are part of the
- * format of /run/rdmad/table. */
+/* This node's half of every path: its endpoints, and the routes that choose among them. It is flat, so the
+ * daemon can write it out and librdmad can resolve from it. The layouts are part of the format of
+ * /run/rdmad/table. */
 
 #include "table/roster.h"
 

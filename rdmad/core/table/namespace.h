@@ -8,5 +8,5 @@
 /* The network namespace of the calling thread. */
 NamespaceId namespace_identify(void);
 
-/* False also if it cannot be told. */
+/* Also false if the two cannot be compared. */
 bool namespace_equal(const NamespaceId *a, const NamespaceId *b);

@@ -38,7 +38,7 @@ typedef struct Peers {
         uint32_t n_presence, n_addresses, n_ports;
 } Peers;
 
-/* In an array of any of the three that start with `endpoint`. NULL if it is not there. */
+/* Searches an array of Learned, PeerAddress or PeerPort. NULL if the endpoint is not there. */
 const void *find_by_endpoint(const void *items, uint32_t n, size_t size, uint32_t endpoint);
 #define FIND_BY_ENDPOINT(items, n, endpoint) \
         ((__typeof__(items)) find_by_endpoint((items), (n), sizeof(*(items)), (endpoint)))

@@ -71,7 +71,7 @@ static Path path_to_endpoint(const Search *s, const LocalEndpoint *local, const 
         };
 }
 
-/* In the order of the networks, but the one with the address that was asked for comes first. */
+/* Paths come in the order of the networks, but the one with the requested address is first. */
 static int search_networks(Search *s, const Node *peer, const Address *asked, Error *error) {
         const Roster *roster = s->resolver->roster;
         const char *name = roster_string(roster, peer->name);
@@ -102,7 +102,7 @@ static int search_networks(Search *s, const Node *peer, const Address *asked, Er
         return error_set(error, -EHOSTUNREACH, "this node shares no RDMA network with %s", name);
 }
 
-/* The longest match. Of equals, one by the outlet's own netdev, to which a GID binds its traffic. */
+/* The longest match. Of equals, one by the endpoint's netdev, to which a GID binds its traffic. */
 static const LocalRoute *route_in_table(const LocalEndpoints *locals, uint32_t table,
                                         const LocalEndpoint *local, const Address *peer) {
         const LocalRoute *best = NULL;
@@ -120,7 +120,7 @@ static const LocalRoute *route_in_table(const LocalEndpoints *locals, uint32_t t
         return best;
 }
 
-/* NULL also if what is sent from the outlet's address would leave by another netdev. */
+/* Also NULL if traffic from the endpoint's address would leave by another netdev. */
 static const LocalRoute *route_from(const LocalEndpoints *locals, const LocalEndpoint *local,
                                     const Address *peer) {
         FOREACH(rule, locals->rules, locals->n_rules) {
@@ -138,7 +138,7 @@ static bool path_has_gateway(const Path *path) {
         return path->route && address_is_set(&path->route->gateway);
 }
 
-/* Lower is better. From the top bit down: what counts most. */
+/* A lower cost is better. The higher bits hold what counts most. */
 static uint64_t path_cost(const Path *path) {
         const LocalEndpoint *local = path->local;
         const LocalRoute *route = path->route;

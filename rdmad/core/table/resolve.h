@@ -17,12 +17,12 @@ typedef struct Resolver {
         const Peers *peers; /* may be NULL */
 } Resolver;
 
-/* It points into the Resolver's arrays. */
+/* A Path points into the Resolver's arrays. */
 typedef struct Path {
         const LocalEndpoint *local;
-        const char *network;     /* NULL if the outlet is on none */
+        const char *network;     /* NULL if `local` is on none */
         const Node *peer;        /* NULL for a bare address */
-        const LocalRoute *route; /* the one that chose the outlet, for a bare address other than our own */
+        const LocalRoute *route; /* for a bare address other than ours, the route that chose `local` */
 
         /* None, or -1, where only the peer knows. */
         Address peer_address, peer_gid;

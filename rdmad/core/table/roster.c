@@ -27,7 +27,7 @@ static bool node_has_address(const Roster *roster, const Node *node, const Addre
 }
 
 const Node *roster_find_address(const Roster *roster, const Address *address) {
-        /* It would match any endpoint that is not static. */
+        /* The empty address would match any endpoint that is not static. */
         if (!address_is_set(address))
                 return NULL;
 

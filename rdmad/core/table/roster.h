@@ -55,7 +55,7 @@ typedef struct Node {
         uint32_t n_endpoints; /* in the order of the networks */
 } Node;
 
-/* Retired rows are not in it: they only keep their ids and addresses from being used again. */
+/* Retired rows are not in a Roster: they only keep their ids and addresses from being used again. */
 typedef struct Roster {
         const Node *nodes; /* in the order of their ids */
         const Endpoint *endpoints;

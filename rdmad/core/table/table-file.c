@@ -83,7 +83,7 @@ static uint64_t checksum_step(uint64_t sum, uint64_t word) {
         return sum ^ (sum >> 32);
 }
 
-/* A word at a time, as every process pays for it at its start. The last one is padded as in the file. */
+/* Hashes a word at a time, as every process pays for it at its start. The last word is padded. */
 static uint64_t checksum_add(uint64_t sum, const void *data, size_t size) {
         const uint8_t *p = data;
         uint64_t word;
@@ -254,7 +254,7 @@ int peers_file_decode(const void *data, size_t size, uint64_t roster_checksum, P
         return 0;
 }
 
-/* A search ends at an empty slot, so there has to be one. */
+/* A search ends at an empty slot, so the index must have one. */
 static bool index_is_sound(const uint32_t *slots, uint32_t size, uint32_t n_nodes) {
         bool has_empty = size == 0;
 

@@ -9,7 +9,8 @@
 
 typedef struct DaemonHooks {
         void (*record_changed)(const char *record, void *userdata);
-        /* It has left, has another configuration, or has refused a call. Nothing more gets through. */
+        /* The daemon has left, has another configuration, or has refused a call. No more calls get
+         * through. */
         void (*detached)(const char *why, void *userdata);
 } DaemonHooks;
 
@@ -28,7 +29,7 @@ typedef struct DaemonLink {
 int daemon_attach(DaemonLink *daemon, sd_event *event, Error *error);
 void daemon_done(DaemonLink *daemon);
 
-/* They wait for the answer, so that etcd is read no faster than the daemon takes it in. */
+/* These wait for the answer, so that etcd is read no faster than the daemon takes it in. */
 void daemon_tell(DaemonLink *daemon, const char *method, int (*append)(sd_bus_message *, const void *),
                  const void *arguments);
 void daemon_set_synced(DaemonLink *daemon, bool synced);

@@ -44,7 +44,7 @@ static void tell_events(Feed *feed, const json_t *events) {
                 } else
                         tell_put(feed, pair);
 
-                /* Not the header's, which may be ahead of the events. */
+                /* Takes the event's revision, since the header's may be ahead of the events. */
                 feed->revision = MAX(feed->revision, reply_number(pair, "mod_revision"));
         }
         forwarder_flush(feed->forwarder);

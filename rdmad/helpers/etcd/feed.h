@@ -13,7 +13,7 @@ typedef struct Feed {
         void (*watching)(void *userdata);
         void *userdata;
 
-        uint64_t cluster, revision; /* up to which the courier has been told */
+        uint64_t cluster, revision; /* up to which the forwarder has been told */
         bool listed, is_watching;
         unsigned page_size;
         Call call;

@@ -139,7 +139,7 @@ static int read_record(Forwarder *c, const char *record, QueuedRecord *queued, E
         return r < 0 ? r : read_summary(&c->batch, newline + 1, &queued->summary, error);
 }
 
-/* The first ten are logged, and then each whose number is a power of two. */
+/* Logs the first ten dropped records, and then each whose number is a power of two. */
 static void drop(Forwarder *c, const char *key, const char *why) {
         c->batch.dropped++;
         c->dropped++;

@@ -10,7 +10,7 @@
 typedef struct QueuedRecord {
         const Node *node;
         PeerRecord peer_record;
-        int32_t summary; /* an index into Batch.summaries, or -1 */
+        int32_t summary; /* an index into RecordBatch.summaries, or -1 */
 } QueuedRecord;
 
 typedef struct RecordBatch {

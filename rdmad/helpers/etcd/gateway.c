@@ -53,7 +53,7 @@ static uint64_t short_timeout(const EtcdSpec *spec) {
         return MIN(MAX(spec->lease * USEC_PER_SEC / 5, TIMEOUT_MIN), TIMEOUT_MAX);
 }
 
-/* It doubles once every member has had its turn, and stays short enough to save a lease. */
+/* The pause doubles once every member has been tried, and stays short enough to keep a lease. */
 static uint64_t next_pause(const Gateway *g) {
         uint64_t rounds = MIN(g->failures / g->spec->n_endpoints, 16U);
 
@@ -95,15 +95,14 @@ void gateway_note_health(Gateway *g) {
         g->failures = 0;
 }
 
-/* An error is {"message"}, or within a stream {"error": {"message"}}, or from something in between any text.
- */
+/* An error is {"message"}, in a stream {"error": {"message"}}, or from a proxy any text. */
 static void fail_with_reply(Gateway *g, const HttpReply *reply, const json_t *json) {
         const char *message = json_get_text(json, "message")
                                       ?: json_get_text(json_object_get(json, "error"), "message");
         _cleanup_free_ char *body = must_have(strndup(reply->body, reply->size));
         _cleanup_free_ char *status = xasprintf("HTTP status %ld", reply->status);
 
-        /* A login is costly for etcd, so a token is kept where it cannot be the cause. */
+        /* A login is costly for etcd, so the token is kept if it cannot have caused the failure. */
         if (reply->result < 0)
                 fail(g, reply->problem, NULL, true);
         else if (reply->status != HTTP_OK)
@@ -135,7 +134,7 @@ static void on_reply(const HttpReply *reply, void *userdata) {
         fail_with_reply(call->gateway, reply, json);
 }
 
-/* A watch has no good end, and what is left of it will come again. */
+/* A watch never ends successfully. Any partial message will come again on the next one. */
 static void on_stream_reply(const HttpReply *reply, void *userdata) {
         const Call *call = userdata;
 
@@ -183,11 +182,11 @@ static void on_login(const HttpReply *reply, void *userdata) {
         const char *token = json_get_text(json, "token");
         Gateway *g = userdata;
 
-        /* It goes into a header. */
+        /* The token goes into an HTTP header, so its characters are checked. */
         if (is_success(reply, json) && token && consists_of(token, ALPHANUMERICS "._-+/="))
                 g->token = xstrdup(token);
 
-        /* The second is "authentication is not enabled", which lets the nodes have their password first. */
+        /* "Authentication is not enabled" is accepted too, so that nodes can get their password first. */
         if (g->token || json_integer_value(json_object_get(json, "code")) == GRPC_FAILED_PRECONDITION)
                 g->hooks->resume(g->userdata);
         else

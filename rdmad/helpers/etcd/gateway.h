@@ -37,12 +37,12 @@ void gateway_stream(Gateway *gateway, Call *call, const char *path, json_t *requ
                     void (*handler)(const json_t *reply, void *userdata));
 void gateway_push(Gateway *gateway);
 
-/* For a reply that makes no sense, or refuses. `detail` is the server's own text, or NULL. */
+/* Fails for a reply that makes no sense, or refuses. `detail` is the server's own text, or NULL. */
 void gateway_fail(Gateway *gateway, const char *what, const char *detail);
-/* All works, so the next failure gets the shortest pause. */
+/* Notes that all works, so that the next failure gets the shortest pause. */
 void gateway_note_health(Gateway *gateway);
 
 const char *gateway_endpoint(const Gateway *gateway);
 
-/* From half of `usec` up to all of it. */
+/* A random time from half of `usec` up to all of it. */
 uint64_t jitter(uint64_t usec);

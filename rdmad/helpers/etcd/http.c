@@ -132,7 +132,7 @@ static bool deliver_end(Transfer *t) {
         return true;
 }
 
-/* One only, since a handler may change the list. */
+/* Delivers one reply only, since a handler may change the list. */
 static bool deliver_next(Http *http) {
         Transfer *t;
         int left;
@@ -163,7 +163,7 @@ void http_push(Http *http) {
         int running;
 
         (void) curl_multi_socket_action(http->multi, CURL_SOCKET_TIMEOUT, 0, &running);
-        /* Whatever that has finished is still to be delivered. */
+        /* Any transfer that this has finished is still to be delivered. */
         timer_advance(http->timer, now());
 }
 
@@ -177,7 +177,8 @@ static int on_io(sd_event_source *source, int fd, uint32_t events, void *userdat
 static int on_timer_wanted(CURLM *multi, long milliseconds, void *userdata) {
         Http *http = userdata;
 
-        /* Never later or off: http_push() may be counting on it, and waking early does no harm. */
+        /* The timer is never put off or stopped: http_push() may count on it, and waking early is
+         * harmless. */
         if (milliseconds >= 0)
                 timer_advance(http->timer, now() + (uint64_t) milliseconds * USEC_PER_MSEC);
         return 0;
@@ -213,7 +214,7 @@ static void transfer_add_header(Transfer *t, const char *header) {
 }
 
 static void set_connection_options(CURL *easy, const HttpOptions *options) {
-        /* The file names the servers; the environment has no say. */
+        /* No proxy is taken from the environment: only the file names the servers. */
         (void) curl_easy_setopt(easy, CURLOPT_PROXY, "");
         (void) curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long) CURL_HTTP_VERSION_1_1);
         (void) curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
@@ -227,11 +228,11 @@ static void set_connection_options(CURL *easy, const HttpOptions *options) {
         (void) curl_easy_setopt(easy, CURLOPT_SSLKEY, options->key);
 
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
-        /* Or a new authority would go unnoticed for a day. */
+        /* With libcurl's cache, a new authority would go unnoticed for a day. */
         (void) curl_easy_setopt(easy, CURLOPT_CA_CACHE_TIMEOUT, 0L);
 #endif
 
-        /* In place of the system's authorities, not besides them. */
+        /* The file's authorities replace the system's. */
         if (options->ca) {
                 (void) curl_easy_setopt(easy, CURLOPT_CAINFO, options->ca);
                 (void) curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);

@@ -30,8 +30,7 @@ typedef void (*HttpHandler)(const HttpReply *reply, void *userdata);
 typedef struct HttpRequest {
         const char *url, *body;
         const char *token; /* may be NULL */
-        /* With 0 the reply is a stream: the handler gets each line as it comes, and then whatever is left.
-         */
+        /* 0 makes the reply a stream: the handler gets each line as it comes, then the rest. */
         uint64_t timeout;
         HttpHandler handler;
         void *userdata;

@@ -3,7 +3,7 @@
 #include "helpers/etcd/keys.h"
 #include "base/ascii.h"
 
-/* Each takes a connection. With more, one watch takes in all the nodes. */
+/* Each folder takes a connection. With more than this, one watch covers all the nodes. */
 #define FOLDERS_MAX 16U
 
 static char *lower_copy(Arena *arena, const char *s) {

@@ -69,7 +69,7 @@ static int watch_signals(sd_event *event) {
         if (sigprocmask(SIG_BLOCK, &mask, NULL) < 0 || signal(SIGPIPE, SIG_IGN) == SIG_ERR)
                 return negative_errno();
 
-        /* With no handler, they end the loop. */
+        /* With no handler, these signals end the loop. */
         r = sd_event_add_signal(event, NULL, SIGTERM, NULL, NULL);
         return r < 0 ? r : sd_event_add_signal(event, NULL, SIGINT, NULL, NULL);
 }
@@ -88,7 +88,7 @@ static int run(void) {
         if (r < 0)
                 return log_error_errno(r, "Cannot set up the event loop: %m");
 
-        /* Started does not mean connected: nothing is to wait for etcd. */
+        /* The service is ready before it connects, so that nothing waits for etcd. */
         timer_arm(s.timer, now());
         (void) sd_notify(false, "READY=1");
 

@@ -12,6 +12,6 @@ int secret_locate(const char *name, Arena *arena, const char **ret, Error *error
 /* One line of UTF-8. No message quotes it, nor `name`, which may be the password by mistake. */
 int secret_read_password(const char *name, char **ret, Error *error);
 
-/* Wipes it first. */
+/* Wipes the secret before it frees it. */
 void secret_free(char *secret);
 DEFINE_CLEANUP(char *, secret_free)

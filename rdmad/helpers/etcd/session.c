@@ -45,8 +45,8 @@ static void review_health(void *userdata) {
                 return;
 
         timer_arm(s->doubt_timer, now() + lease_time(s));
-        /* Not at the first sign: a watch that fails as soon as it is made must not be retried at full speed.
-         */
+        /* The pause is reset only the second time, or a watch that fails at once is retried at full
+         * speed. */
         if (TAKE(s->healthy, true)) {
                 gateway_note_health(s->gateway);
                 s->complaints = 0;
@@ -102,7 +102,7 @@ static void on_pause(const char *why, void *userdata) {
         s->healthy = s->has_record = false;
         lease_pause(&s->lease);
         FOREACH(feed, s->feeds, s->n_feeds) {
-                /* It may have told the daemon something without all ever having worked. */
+                /* The feed may have told the daemon something, even if the session never fully worked. */
                 if (feed->revision > 0)
                         timer_advance(s->doubt_timer, now() + lease_time(s));
                 feed_pause(feed);

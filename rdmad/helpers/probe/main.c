@@ -56,8 +56,7 @@ static void reap_child(Supervisor *s) {
         s->pause_msec = status == 0 ? 0 : MIN(MAX(2 * s->pause_msec, PAUSE_MIN_MSEC), PAUSE_MAX_MSEC);
 }
 
-/* This uevent is the one notice that the holder of a device always gets. One that was lost may have been it.
- */
+/* This uevent is the only notice of a removal that a holder always gets. A lost one may have been it. */
 static void read_uevent(Supervisor *s) {
         char header[1024] = "";
 
@@ -70,7 +69,7 @@ static void read_uevent(Supervisor *s) {
                 (void) kill(s->child, SIGKILL);
 }
 
-/* librdmacm would load ib_core to find that out, while someone may be upgrading the driver. */
+/* Asks sysfs, since librdmacm would load ib_core while someone may be upgrading the driver. */
 static bool has_devices(void) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
 

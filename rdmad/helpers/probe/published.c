@@ -97,7 +97,7 @@ const LocalEndpoint *published_find_local(Published *p, const Address *own, cons
                             table_has_address(p, (size_t) local->network, remote));
 }
 
-/* The rails have no verdicts, of which a summary takes no notice. */
+/* The statuses have no verdicts, which a summary does not use. */
 static Table find_statuses(const Spec *spec, const Host *host) {
         NetworkStatus *statuses = NULL;
         size_t n = 0;

@@ -51,8 +51,7 @@ static void responder_done(Responder *responder) {
         published_done(&responder->published);
 }
 
-/* On the wildcard address: that opens no device, and the kernel follows devices and GIDs as they come and
- * go. */
+/* Listens on the wildcard address, which opens no device, and follows devices and GIDs by itself. */
 static int listen_on(Responder *responder, int family, struct rdma_cm_id **id) {
         Address any = address_from_raw(family, &(Address){});
         struct sockaddr_storage address = address_to_socket(&any, WIRE_PORT, 0);
@@ -150,8 +149,7 @@ static int handle_events(Responder *responder) {
         return 0;
 }
 
-/* The guest names only a queue pair. Where that is comes from rdma_cm, so it cannot aim us at a third node.
- */
+/* The guest names only a queue pair. Its address is rdma_cm's, so it cannot aim us at a third node. */
 static int answer_pair(Guest *guest, const Message *request, Message *reply) {
         int r;
 
@@ -214,7 +212,7 @@ static int guest_serve(Responder *responder, Guest *guest) {
         }
 }
 
-/* Gives 0 once it has been idle for long enough, else 1. */
+/* Returns 0 once the responder has been idle for long enough, else 1. */
 static int responder_step(Responder *responder) {
         struct pollfd fds[GUESTS_MAX + 1];
         uint64_t wake = USEC_INFINITY, t = now();
