@@ -11,10 +11,6 @@ static int on_reload(sd_event_source *source, const struct signalfd_siginfo *inf
         return 0;
 }
 
-static int on_terminate(sd_event_source *source, const struct signalfd_siginfo *info, void *userdata) {
-        return sd_event_exit(sd_event_source_get_event(source), 0);
-}
-
 static int watch_signals(Manager *m) {
         sigset_t mask;
         int r;
@@ -27,9 +23,10 @@ static int watch_signals(Manager *m) {
         if (sigprocmask(SIG_BLOCK, &mask, NULL) < 0)
                 return negative_errno();
 
-        r = sd_event_add_signal(m->event, NULL, SIGTERM, on_terminate, m);
+        /* With no handler, a signal ends the loop. */
+        r = sd_event_add_signal(m->event, NULL, SIGTERM, NULL, NULL);
         if (r >= 0)
-                r = sd_event_add_signal(m->event, NULL, SIGINT, on_terminate, m);
+                r = sd_event_add_signal(m->event, NULL, SIGINT, NULL, NULL);
         return r < 0 ? r : sd_event_add_signal(m->event, NULL, SIGHUP, on_reload, &m->applier);
 }
 

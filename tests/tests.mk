@@ -17,7 +17,7 @@ LAB_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 
 .PHONY: deps deps-check deps-lab check test test-lab test-long test-slow test-random-hosts \
 	test-more-random-hosts test-scenarios test-endurance test-all demo lab \
-	lab-programs unit-tests sanitized lint lint-format lint-scripts lint-c
+	lab-programs unit-tests sanitized lint lint-format lint-includes lint-scripts lint-c
 
 deps:
 	@$(NEED) packages.txt
@@ -100,8 +100,11 @@ SHELL_SCRIPTS = $(shell grep -rlE '^.!.*\b(ba)?sh\b' .ci tests --exclude='*.py' 
 
 lint:
 	@$(NEED) packages.txt tests/packages.txt .ci/packages.txt tests/lab/packages.txt tests/lab/packages-test.txt
-	+@$(SUBMAKE) lint-format lint-scripts lint-c
+	+@$(SUBMAKE) lint-format lint-includes lint-scripts lint-c
 	@$(LAB) tidy-driver
+
+lint-includes:
+	@$(PYTHON) tests/lint-includes.py
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)

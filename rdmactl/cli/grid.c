@@ -15,8 +15,7 @@ Grid grid_new(Arena *arena, const char *headings) {
 }
 
 void grid_add_coloured(Grid *grid, Colour colour, const char *text) {
-        *ARENA_APPEND(grid->arena, grid->cells, grid->n_cells) = (Cell){ arena_strdup(grid->arena, text),
-                                                                         colour };
+        *APPEND(grid, cells) = (Cell){ arena_strdup(grid->arena, text), colour };
 }
 
 void grid_add(Grid *grid, const char *text) {

@@ -36,10 +36,7 @@ static const Option reading_options[] = {
         {},
 };
 
-static const Option program_options[] = {
-        { "version", NULL, "Show the version" },
-        {},
-};
+static const Option program_options[] = { { "version", NULL, "Show the version" }, {} };
 
 typedef struct LongOptions {
         struct option *items;
@@ -99,8 +96,8 @@ static int parse_options(Args *args, int argc, char *argv[], Error *error) {
                         return optopt ? usage_error(error, "unknown option -%c", optopt)
                                       : usage_error(error, "unknown option %s", argv[optind - 1]);
 
-                *ARENA_APPEND(args->arena, args->options, args->n_options) =
-                        (GivenOption){ c == 'h' ? "help" : all.items[index].name, optarg ?: "" };
+                *APPEND(args, options) = (GivenOption){ c == 'h' ? "help" : all.items[index].name,
+                                                        optarg ?: "" };
         }
 
         args->json = args_flag(args, "json");

@@ -77,9 +77,8 @@ static void reuse_etc(Host *host, const Host *earlier) {
         host->drop_ins = NULL;
         host->n_drop_ins = 0;
         FOREACH(file, earlier->drop_ins, earlier->n_drop_ins)
-                *ARENA_APPEND(host->arena, host->drop_ins,
-                              host->n_drop_ins) = (NamedValue){ arena_strdup(host->arena, file->name),
-                                                                arena_strdup(host->arena, file->value) };
+                *APPEND(host, drop_ins) = (NamedValue){ arena_strdup(host->arena, file->name),
+                                                        arena_strdup(host->arena, file->value) };
 
         host->link_managers = (Strings){};
         FOREACH(name, earlier->link_managers.items, earlier->link_managers.n)

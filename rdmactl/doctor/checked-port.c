@@ -42,9 +42,7 @@ static const Link *find_carrier(const Host *host, const Device *device, const Po
 }
 
 static Attachment attach_port(const View *view, const Device *device, const Port *port, Arena *arena) {
-        LinkType type = port->layer == LAYER_INFINIBAND ? LINK_INFINIBAND
-                        : streq(device->protocol, "iw") ? LINK_IWARP
-                                                        : LINK_ROCE;
+        LinkType type = port_link_type(device, port);
         const Link *link = find_carrier(view->host, device, port);
         Attachment at = attachment_improvise(view, link ?: &(Link){ .name = "" }, type, arena);
 
@@ -54,7 +52,7 @@ static Attachment attach_port(const View *view, const Device *device, const Port
         /* Several ports can serve one link, and this is about one of them. */
         at.device = device;
         at.port = port;
-        at.pkey = port->n_pkeys > 0 && port->pkeys[0].index == 0 ? port->pkeys : NULL;
+        at.pkey = port_find_pkey(port, 0);
         if (type == LINK_ROCE)
                 at.gid = port_find_gid(port, &at.address.address, ROCE_UNSET, at.netdev);
         else

@@ -81,7 +81,7 @@ static void record(LogScan *scan, const Symptom *symptom, const Line *line) {
         Sighting *sighting = find_repeated(scan, symptom);
 
         if (!sighting) {
-                sighting = ARENA_APPEND(scan->arena, scan->sightings, scan->n_sightings);
+                sighting = APPEND(scan, sightings);
                 *sighting = (Sighting){
                         .symptom = *symptom,
                         .clues = scan->clues,

@@ -18,7 +18,7 @@ void environment_log_warnings(const Environment *env) {
 
 static void add_variable(Environment *env, const char *name, const char *value) {
         if (!isempty(value) && !named_value_find(env->variables, env->n_variables, name))
-                *ARENA_APPEND(env->arena, env->variables, env->n_variables) = (NamedValue){ name, value };
+                *APPEND(env, variables) = (NamedValue){ name, value };
 }
 
 /* The user's variable is listed too, so that it reaches a container or a service. */

@@ -117,11 +117,8 @@ static void print_drift(const Plan *plan, Arena *arena) {
 
 /* With `id` NULL, of every check. */
 static size_t count_findings(const Diagnosis *diagnosis, const char *id, size_t severity) {
-        size_t n = 0;
-
-        FOREACH(finding, diagnosis->findings, diagnosis->n_findings)
-                n += finding->severity == severity && (!id || streq(finding->id, id));
-        return n;
+        return SUM(size_t, finding, diagnosis->findings, diagnosis->n_findings,
+                   finding->severity == severity && (!id || streq(finding->id, id)));
 }
 
 static void print_findings(const Diagnosis *diagnosis, Arena *arena) {

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/map.h"
 #include "rdmactl/fabric/comparison.h"
 
 #define NOT_SET "not set"
@@ -36,7 +35,7 @@ static Tally *counter_find(Counter *c, const char *name) {
         tally = ARENA_NEW(c->arena, Tally);
         *tally = (Tally){ .name = name, .network = c->network, .by_value.arena = c->arena };
         (void) map_add(&c->by_key, arena_strdup(c->arena, key), tally);
-        return *ARENA_APPEND(c->arena, c->tallies, c->n_tallies) = tally;
+        return *APPEND(c, tallies) = tally;
 }
 
 static void count(Counter *c, const char *name, const char *value) {

@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "rdmactl/fabric/comparison.h"
-#include "base/map.h"
 #include "rdmactl/cli/daemon.h"
 #include "rdmactl/doctor/doctor.h"
 
 static Member *comparison_add(Comparison *comparison, const char *name, const char *why_missing) {
-        Member *member = ARENA_APPEND(comparison->arena, comparison->members, comparison->n_members);
+        Member *member = APPEND(comparison, members);
 
         *member = (Member){ .name = name, .why_missing = why_missing };
         return member;

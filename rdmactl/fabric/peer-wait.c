@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/map.h"
 #include "rdmactl/fabric/faults.h"
 #include "rdmactl/fabric/fold.h"
 #include "rdmactl/fabric/peer-wait.h"

@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/paths.h"
 #include "rdmactl/cli/daemon.h"
 #include "rdmactl/cli/output.h"
 #include "rdmactl/cli/preview.h"

@@ -8,19 +8,11 @@
 #include "rdmactl/fabric/fold.h"
 
 static size_t count_differing(const ComparedFields *fields) {
-        size_t n = 0;
-
-        FOREACH(field, fields->items, fields->n)
-                n += field->differs;
-        return n;
+        return SUM(size_t, field, fields->items, fields->n, field->differs);
 }
 
 static size_t count_present(const Comparison *comparison) {
-        size_t n = 0;
-
-        FOREACH(member, comparison->members, comparison->n_members)
-                n += !member->why_missing;
-        return n;
+        return SUM(size_t, member, comparison->members, comparison->n_members, !member->why_missing);
 }
 
 static void add_rows(Grid *grid, const ComparedField *field) {

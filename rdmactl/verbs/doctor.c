@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "rdmactl/cli/output.h"
-#include "rdmactl/doctor/doctor.h"
 #include "rdmactl/fabric/findings.h"
 
 #define INDENT "         "
@@ -86,11 +85,8 @@ static void print_skipped(const Diagnosis *diagnosis, Arena *arena) {
 }
 
 static size_t count_findings(const Diagnosis *diagnosis, Severity severity) {
-        size_t n = 0;
-
-        FOREACH(finding, diagnosis->findings, diagnosis->n_findings)
-                n += finding->severity == severity;
-        return n;
+        return SUM(size_t, finding, diagnosis->findings, diagnosis->n_findings,
+                   finding->severity == severity);
 }
 
 static void print_diagnosis(const Diagnosis *diagnosis, Arena *arena) {

@@ -5,7 +5,6 @@
 #include <limits.h>
 
 #include "base/file.h"
-#include "base/map.h"
 #include "rdmactl/cli/output.h"
 #include "rdmactl/explain/render.h"
 

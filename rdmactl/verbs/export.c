@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "rdmactl/export/export.h"
-#include "base/file.h"
 #include "base/log.h"
 #include "rdmactl/cli/output.h"
 
@@ -56,7 +55,7 @@ static int choose_nodes(Export *e, Error *error) {
 
         FOREACH(node, e->roster->nodes, e->roster->n_nodes)
                 if (node_filter_passes(&e->filter, e->roster, node))
-                        *ARENA_APPEND(e->arena, e->nodes, e->n_nodes) = *node;
+                        *APPEND(e, nodes) = *node;
 
         if (e->n_nodes > 0)
                 return 0;

@@ -42,7 +42,7 @@ static const Prefix *routable_address(const Link *link) {
 static void add_route(const Route *route, uint32_t ifindex, void *userdata) {
         Host *host = userdata;
 
-        *ARENA_APPEND(host->arena, host->routes, host->n_routes) = *route;
+        *APPEND(host, routes) = *route;
 }
 
 /* An observation omits a large table's routes by other links, which are the ones that matter here. */

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "kinds/memlock.h"
 #include "rdmactl/cli/grid.h"
-#include "rdmactl/cli/view.h"
 #include "rdmactl/export/prometheus.h"
 #include "state/outlook.h"
 

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-#include "base/clock.h"
 #include "base/log.h"
-#include "model/network-status.h"
-#include "rdmactl/cli/daemon.h"
 #include "rdmactl/cli/output.h"
 #include "rdmactl/fabric/peer-wait.h"
 

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "apply/config-select.h"
-#include "base/file.h"
 #include "base/log.h"
 
 void config_done(Config *config) {

@@ -4,7 +4,6 @@
 /* Loads the configuration that state/choice.c picks, and reports events to that state machine. The caller
  * passes the Host, so that a failed observation is never taken for a fault of a file. */
 
-#include "config/config.h"
 #include "state/store.h"
 
 typedef struct Config {

@@ -5,7 +5,6 @@
 #include "apply/upkeep.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "base/paths.h"
 #include "base/timer.h"
 #include "state/store.h"
 

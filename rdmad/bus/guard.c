@@ -82,7 +82,8 @@ static bool backlog_reaches(const Backlog *backlog, const Backlog *limit) {
 static bool is_job(sd_bus_message *call) {
         const char *member = sd_bus_message_get_member(call);
 
-        return streq(member, "Apply") || streq(member, "Confirm") || streq(member, "Rollback");
+        return streq(member, "Apply") || streq(member, "Confirm") || streq(member, "Rollback") ||
+               streq(member, "Reload");
 }
 
 static int on_message(sd_bus_message *message, void *userdata, sd_bus_error *error) {

@@ -131,7 +131,7 @@ static int expose(Dropped *d, const unsigned *losses, const Kind *kind, const Pl
                     (b->needs_carrier && map_get(&known, belonging_hash(b, d->arena))))
                         continue;
 
-                *ARENA_APPEND(d->arena, d->exposed, d->n_exposed) = (Casualty){
+                *APPEND(d, exposed) = (Casualty){
                         .what = *b,
                         .masters = b->type == BELONGING_MASTER ? NULL
                                                                : belonging_masters(b, host, NULL, d->arena),

@@ -45,10 +45,7 @@ static int on_hang_up(sd_event_source *source, int fd, uint32_t mask, void *user
 }
 
 static bool has_room_for(const Events *events, uid_t uid) {
-        size_t own = 0;
-
-        FOREACH(listener, events->listeners, events->n)
-                own += listener->uid == uid;
+        size_t own = SUM(size_t, listener, events->listeners, events->n, listener->uid == uid);
         return events->n < events->capacity && own < events->capacity / 2;
 }
 

@@ -4,7 +4,6 @@
 /* Makes the node's state known: on the bus, in the files under /run, and to systemd. */
 
 #include "apply/job.h"
-#include "plan/report.h"
 #include "publish/etcd-link.h"
 #include "publish/events.h"
 #include "publish/table-writer.h"

@@ -2,7 +2,6 @@
 
 #include "publish/table-writer.h"
 #include "base/file.h"
-#include "base/paths.h"
 #include "state/peers-file.h"
 #include "table/namespace.h"
 

@@ -98,6 +98,12 @@ class Sandbox:
         self.run("sh", "-c", "mount --bind /proc/sys/net /proc/sys/net"
                              " && mount -o remount,bind,rw /proc/sys/net")
 
+    def allow_link_attributes(self) -> None:
+        """Make the sysfs directories of the sandbox's own links writable, and no others."""
+        self.run("sh", "-ec", "mount -o remount,rw /sys; mount -o remount,bind,ro /sys; d=$0;"
+                              " mount --bind $d $d; mount -o remount,bind,rw $d",
+                 "/sys/devices/virtual/net")
+
     def configure(self, text: str | None) -> None:
         file = self.etc / "rdmad/rdmad.conf"
         if text is None:

@@ -90,3 +90,39 @@ def test_no_identifier_is_left() -> None:
     assert redacted["devices"][0].pop("firmware") == "198.51.100.78"
     assert re.findall(r"gpu7|corp|trainer3|alice|storage9|0c42a1b2c3d4|198\.51\.100",
                       json.dumps(redacted)) == []
+
+
+def test_a_key_of_a_later_release_is_skipped_and_named() -> None:
+    snapshot = json.loads((LAB / "snapshot.json").read_text())
+    expected = rdmactl("doctor", "--from", "-", stdin=json.dumps(snapshot), status=None)
+    configuration = snapshot["evidence"]["configuration"]
+    configuration["health"] = {"flaps": 3}
+    configuration["networks"][0]["rx_ring"] = 4096
+    configuration["memlock"]["groups"] = ["hpc"]
+
+    result = rdmactl("doctor", "--from", "-", stdin=json.dumps(snapshot), status=expected.status)
+
+    assert result.out == expected.out
+    assert set(re.findall(r'Skipping the key "(\w+)"', result.err)) == {"health", "rx_ring", "groups"}
+
+
+def test_a_host_in_a_foreign_domain_is_redacted() -> None:
+    node = bonded_node()
+    node.target(variables=[{"name": "NCCL_COMM_ID", "value": "head.partner.test:7000"}])
+
+    assert re.findall(r"head|partner", json.dumps(ask(node.data, "snapshot", "--redact"))) == []
+
+
+@pytest.mark.parametrize(("problem", "fix"), [
+    ({"reason": "in other words", "cause": "reboot-needed"}, "reboot"),
+    ({"reason": "reboot needed", "cause": "other"}, "rdmactl apply"),
+    ({"reason": "reboot needed"}, "reboot")])
+def test_the_words_of_a_problem_count_only_where_it_has_no_cause(problem: dict[str, str],
+                                                                 fix: str) -> None:
+    node = bonded_node()
+    node.evidence["setbacks"] = [
+        {"kind": "mstconfig", "target": "0000:18:00.0/SRIOV_EN", "state": "waiting", **problem}]
+
+    found = rdmactl("doctor", "--json", "--from", "-", stdin=json.dumps(node.data), status=None).json
+
+    assert [each["fix"] for each in found["findings"] if each["id"] == "firmware.pending"] == [fix]

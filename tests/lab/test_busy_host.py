@@ -10,6 +10,7 @@ from .state import cm_default
 from .wait import together, wait_for
 
 MTU = "/sys/class/net/eth0/mtu"
+SYSCTL = "net.ipv4.conf.lab0.arp_accept"
 MOVED = cluster(addresses='rail0 = "192.0.2.[11-12]";')
 LACP = cluster(RAIL.replace('netdev = "eth0"', 'bond = "bond0"') % "", rest="""
     bonds = ( { name = "bond0"; mode = "802.3ad"; members = ["eth1", "eth2"]; } );""")
@@ -99,13 +100,14 @@ def test_ib_core_unloads_and_the_node_recovers(node1: Node) -> None:
 
 @pytest.mark.long
 def test_a_device_that_our_own_step_remakes_is_no_rival(node1: Node, driver: Driver) -> None:
-    """Its link and its RDMA device are made anew, with the MTU and the ToS of a new one."""
+    """Its link and its RDMA device are made anew, with the MTU, ToS and sysctls of a new one."""
     def file(size: int) -> str:
         return cluster(
             '{ name = "rail0"; subnet = "192.0.2.0/24"; port = { pci = "41:00.0"; }; mtu = 4200;'
             " dscp = 26; pfc = [3]; }",
             rest=f'firmware = ( {{ match = {{ pci = "41:00.0"; }};'
-                 f" devlink = {{ io_eq_size = {size}; }}; }} );")
+                 f" devlink = {{ io_eq_size = {size}; }}; }} );"
+                 f' sysctl = ["{SYSCTL}=1"];')
 
     bring_up(file(128), node1)
     for _ in range(2):
@@ -114,8 +116,9 @@ def test_a_device_that_our_own_step_remakes_is_no_rival(node1: Node, driver: Dri
         reloads = driver[0].get("reloads")
         wait_for(lambda: driver[0].get("reloads") > reloads, "the repair", 30)
         wait_ready(node1)
-    node1.run("dcb pfc set dev lab0 prio-pfc 3:off")
+    node1.run(f"dcb pfc set dev lab0 prio-pfc 3:off; sysctl {SYSCTL}=0")
 
+    node1.wait_until(f"sysctl -n {SYSCTL} | grep -x 1", 30)
     node1.wait_until("dcb pfc show dev lab0 prio-pfc | grep 3:on", 30)
     assert status(node1)["state"] == "ready"
     assert cm_default(node1, driver[0].rdma_device(), "default_roce_tos") == "106"

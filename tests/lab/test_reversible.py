@@ -67,6 +67,9 @@ CASES = {
 def test_the_cases_cover_every_kind() -> None:
     sources = "".join(path.read_text() for path in (ROOT / "rdmad/core/kinds").glob("*.c"))
     kinds = set(re.findall(r'^const Kind \w+ = {\n +\.name = "([^"]+)"', sources, re.MULTILINE))
+    # A family with no row has no setting. tests/bus/test_extending.py gives this one a row.
+    if "ATTRIBUTE_OF_" not in (ROOT / "rdmad/core/host/attributes.c").read_text().split("};")[0]:
+        kinds.remove("sysfs")
 
     assert kinds - ONE_WAY == set().union(*(case.kinds for case in CASES.values()))
 

@@ -141,3 +141,30 @@ def bonded_node() -> Examined:
     node.passes_trials(node.device("mlx5_bond_0", "0000:18:00.0", "eth0", dict(enumerate(entries)),
                                    mtu=4096, cm_tos=106, rate_mbps=100000), 3)
     return node
+
+
+def node_with_vfs(vfs: int, in_use: bool = False) -> Examined:
+    """Eight healthy cards with so many VFs each, which are down or else have addresses."""
+    node = Examined()
+    for card in range(8):
+        pf = f"0000:{0x10 + card:02x}:00.0"
+        node.passes_trials(node.connectx(f"eth{card}", pf, f"198.18.{card}.1/24"), 3)
+        node.data["functions"][-1].update(vfs=vfs, max_vfs=127)
+        node.pci(pf)
+        for vf in range(1, vfs + 1):
+            pci = f"0000:{0x10 + card:02x}:{vf // 8:02x}.{vf % 8}"
+            address = f"198.19.{card * 16 + vf // 8}.{vf % 8 * 32 + 1}/27" if in_use else None
+            device = node.connectx(f"eth{card}v{vf}", pci, address, up=in_use, carrier=in_use)
+            device["ports"][0]["state"] = "active" if in_use else "down"
+            node.data["functions"][-1].update(physical=pf, max_vfs=0)
+            node.pci(pci, speed=None, max_speed=None, width=None, max_width=None)
+    return node
+
+
+def file_for_vfs(vfs: int) -> str:
+    """A file for that node. It changes the MTU of each card, and asks for so many VFs."""
+    networks = ", ".join(f'{{ name = "rail{card}"; subnet = "198.18.{card}.0/24"; mtu = 4200;'
+                         f' dscp = 26; port = {{ netdev = "eth{card}"; }}; }}' for card in range(8))
+    sriov = ", ".join(f'{{ port = {{ netdev = "eth{card}"; }}; vfs = {vfs}; }}'
+                      for card in range(8))
+    return f"version = 1;\nnetworks = ( {networks} );\nsriov = ( {sriov} );\n"

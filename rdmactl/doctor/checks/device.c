@@ -183,10 +183,8 @@ static void describe_denial_cause(CheckContext *c, const Process *process, Denia
 
 /* A job is often given only some of a node's devices. */
 static Severity weigh_denials(const CheckContext *c, const Process *process) {
-        size_t n = 0;
-
-        FOREACH(denial, process->denials, process->n_denials)
-                n += !endswith(denial->path, "rdma_cm");
+        size_t n = SUM(size_t, denial, process->denials, process->n_denials,
+                       !endswith(denial->path, "rdma_cm"));
         return n >= c->evidence->n_nodes ? SEVERITY_ERROR : SEVERITY_WARNING;
 }
 

@@ -99,10 +99,8 @@ DEFINE_CHECK("limit.files", 250, CHECK_NEEDS_EVIDENCE) {
 }
 
 static int64_t hugepage_bytes(const CheckContext *c) {
-        double total = 0;
-
-        FOREACH(pool, c->host->hugepages, c->host->n_hugepages)
-                total += (double) MAX(pool->size, 0) * pool->count;
+        double total = SUM(double, pool, c->host->hugepages, c->host->n_hugepages,
+                           (double) MAX(pool->size, 0) * pool->count);
         return total < 0x1p62 ? (int64_t) total : UNLIMITED;
 }
 

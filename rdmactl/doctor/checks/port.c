@@ -4,7 +4,6 @@
 
 #include "rdmactl/doctor/checks/check.h"
 
-#define PKEY_FULL_MEMBER 0x8000U
 #define FLAPS_TOLERATED 4U /* setting a port up takes its link down a few times */
 #define SECONDS_PER_DAY 86400
 

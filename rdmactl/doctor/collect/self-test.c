@@ -4,9 +4,9 @@
 
 #include <dlfcn.h>
 #include <infiniband/mlx5dv.h>
+#include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "rdmactl/doctor/collect/child.h"
 #include "rdmactl/doctor/collect/collect.h"
 
@@ -14,7 +14,6 @@
 #define COMPLETION_TIMEOUT (3 * USEC_PER_SEC)
 #define MTU_MAX 4096
 #define HOP_LIMIT 64
-#define PKEY_FULL_MEMBER 0x8000U
 
 typedef struct Outcome {
         bool begun;

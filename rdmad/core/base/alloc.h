@@ -50,3 +50,5 @@ void *arena_grow(Arena *arena, const void *array, size_t n, size_t size) _nonnul
  * pointers into the array go stale. */
 #define ARENA_APPEND(arena, array, n) \
         ((array) = arena_grow((arena), (array), (n), sizeof(__typeof__(*(array)))), &(array)[(n)++])
+/* The same for the array `member` of a struct that has `arena` and `n_member`. */
+#define APPEND(owner, member) ARENA_APPEND((owner)->arena, (owner)->member, (owner)->n_##member)

@@ -62,6 +62,15 @@
                 item##_found;                              \
         })
 
+/* The sum of `value` over the `n` elements, in that type. */
+#define SUM(type, item, array, n, value)       \
+        ({                                     \
+                type item##_sum = 0;           \
+                FOREACH(item, array, n)        \
+                        item##_sum += (value); \
+                item##_sum;                    \
+        })
+
 /* Defines destructorp(), for use with _cleanup_(). */
 #define DEFINE_CLEANUP(type, destructor)            \
         static inline void destructor##p(type *p) { \

@@ -301,7 +301,7 @@ bool cluster_fill_spec(Reader *reader, const Cluster *cluster, Spec *spec) {
         FOREACH(network, networks.items, networks.n) {
                 if (!network->spec.joined)
                         network->spec.gateway = (Address){};
-                *ARENA_APPEND(spec->arena, spec->networks, spec->n_networks) = network->spec;
+                *APPEND(spec, networks) = network->spec;
         }
         return true;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "config/reader.h"
-#include "model/spec.h"
 
 /* Reads all keys but "watch". It needs spec->cluster, and does nothing if `group` is NULL. */
 void read_etcd(Reader *reader, const Value *group, Spec *spec);

@@ -4,7 +4,6 @@
 /* Which overrides apply to which node. */
 
 #include "config/reader.h"
-#include "table/roster.h"
 
 /* One override for one node is one match. */
 #define MATCHES_MAX 1000000U

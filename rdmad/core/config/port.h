@@ -4,7 +4,6 @@
 /* The ways to name a port. All come out spelt as the kernel does, so that they can be compared. */
 
 #include "config/reader.h"
-#include "model/spec.h"
 
 /* A group with one of netdev, pci, mac, guid and bond. */
 PortMatch read_port(Reader *reader, const Value *value);

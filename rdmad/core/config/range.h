@@ -5,7 +5,6 @@
  * is read, and expanded one text at a time, so its size costs nothing until it has been accepted. */
 
 #include "config/reader.h"
-#include "table/roster.h"
 
 #define RANGE_BRACKETS_MAX 4U
 #define RANGE_TEXT_MAX 253U /* the longest host name */

@@ -3,7 +3,6 @@
 #include "config/scan.h"
 #include "base/ascii.h"
 #include "base/utf8.h"
-#include "table/roster.h"
 
 #define DEPTH_MAX 16U
 

@@ -5,7 +5,6 @@
  * list replaces what the spec has, and a group merges with it. */
 
 #include "config/reader.h"
-#include "model/spec.h"
 
 void read_memlock(Reader *reader, const Value *group, Spec *spec);
 void read_hugepages(Reader *reader, const Value *list, Spec *spec);

@@ -3,6 +3,7 @@
 #include "host/attributes.h"
 #include "base/file.h"
 
+/* docs/adding-a-setting.md shows a row. */
 const Attribute attributes[] = {
         {},
 };

@@ -5,7 +5,6 @@
  * attributes, a route of any shape, a stacked link, and so on. Links are known by name in it, since one that
  * is made anew has another ifindex. */
 
-#include "base/map.h"
 #include "model/host.h"
 
 /* In the order in which they depend on one another. */

@@ -37,8 +37,7 @@ static void on_state(struct nlmsghdr *reply, void *userdata) {
 
                 nla_memcpy(&app, entry, sizeof(app));
                 if (app.selector == IEEE_8021QAZ_APP_SEL_DSCP)
-                        *ARENA_APPEND(state->arena, state->dscp,
-                                      state->n_dscp) = (DscpEntry){ app.protocol, app.priority };
+                        *APPEND(state, dscp) = (DscpEntry){ app.protocol, app.priority };
         }
 }
 

@@ -11,8 +11,7 @@ static void read_drop_in(Host *host, const char *path) {
         _cleanup_free_ char *text = NULL;
 
         if (file_read(path, DROP_IN_MAX, &text, NULL) >= 0)
-                *ARENA_APPEND(host->arena, host->drop_ins,
-                              host->n_drop_ins) = (NamedValue){ path, arena_strdup(host->arena, text) };
+                *APPEND(host, drop_ins) = (NamedValue){ path, arena_strdup(host->arena, text) };
 }
 
 static void read_link_drop_ins(Host *host, const char *directory) {

@@ -5,7 +5,6 @@
 
 #include "base/ascii.h"
 #include "base/file.h"
-#include "base/map.h"
 #include "host/ifupdown.h"
 
 #define INTERFACES_FILE "/etc/network/interfaces"
@@ -102,16 +101,15 @@ static void read_file(Interfaces *in, const char *path, int depth) {
                                  streq(key, "allow-hotplug");
 
                 if (automatic && words.n == 1 && stanza)
-                        *ARENA_APPEND(in->arena, in->automatic, in->n_automatic) = stanza->name;
+                        *APPEND(in, automatic) = stanza->name;
 
                 for (size_t i = 1; i < words.n; i++)
                         if (automatic)
-                                *ARENA_APPEND(in->arena, in->automatic, in->n_automatic) = words.items[i];
+                                *APPEND(in, automatic) = words.items[i];
                         else if (streq(key, "source") || startswith(key, "source-dir"))
                                 read_sources(in, path, words.items[i], !streq(key, "source"), depth);
                         else if (streq(key, "mapping"))
-                                *ARENA_APPEND(in->arena, in->mappings, in->n_mappings) =
-                                        (Stanza){ .name = words.items[i], .file = path };
+                                *APPEND(in, mappings) = (Stanza){ .name = words.items[i], .file = path };
                         else if (streq(key, "iface") && i == 1)
                                 stanza = open_stanza(in, words.items[i], path);
                         else if (stanza)
@@ -135,8 +133,7 @@ static void claim(Interfaces *in, const char *name, const char *file) {
 
         name = arena_strndup(host->arena, name, strcspn(name, ":"));
         if (!streq(name, "none") && !map_add(&in->claimed, name, name))
-                *ARENA_APPEND(host->arena, host->ifupdown,
-                              host->n_ifupdown) = (NamedValue){ name, arena_strdup(host->arena, file) };
+                *APPEND(host, ifupdown) = (NamedValue){ name, arena_strdup(host->arena, file) };
 }
 
 /* What `ifup LINK=STANZA` would configure. */

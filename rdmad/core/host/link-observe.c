@@ -7,7 +7,6 @@
 #include <linux/rtnetlink.h>
 #include <stdio.h>
 
-#include "base/map.h"
 #include "host/link.h"
 #include "host/netlink.h"
 
@@ -236,7 +235,7 @@ static void on_any_address(struct nlmsghdr *reply, void *userdata) {
         LinkAddress entry;
 
         if (link_address_parse(reply, &entry) > 0)
-                *ARENA_APPEND(host->arena, host->addresses, host->n_addresses) = entry.prefix.address;
+                *APPEND(host, addresses) = entry.prefix.address;
 }
 
 int addresses_observe(Host *host, Error *error) {

@@ -119,7 +119,7 @@ int host_observe_rest(const ObserveOptions *options, Host *host, Error *error) {
         if (r < 0)
                 return r;
 
-        system_observe_sysctls(host, options);
+        system_observe_sysctls(host, &options->sysctls, options->scope.spec ?: &(Spec){});
         services_observe(host);
         if (options->scope.spec)
                 services_weigh_omitted_links(host, options->scope.spec);

@@ -64,7 +64,7 @@ static void add_hop(const Route *route, uint32_t ifindex, void *userdata) {
             (!link && address_is_link_local(&route->destination.address)))
                 return;
 
-        Route *added = ARENA_APPEND(host->arena, host->routes, host->n_routes);
+        Route *added = APPEND(host, routes);
         *added = *route;
         added->netdev = link ? link->name : arena_printf(host->arena, "if%u", ifindex);
 }
@@ -84,7 +84,7 @@ static void on_rule(struct nlmsghdr *reply, void *userdata) {
             !table[FRA_SRC] || table[FRA_DST] || table[FRA_FWMARK] || table[FRA_IIFNAME])
                 return;
 
-        *ARENA_APPEND(host->arena, host->rules, host->n_rules) = (Rule){
+        *APPEND(host, rules) = (Rule){
                 .source = parse_prefix(table[FRA_SRC], info->family, info->src_len),
                 .table = (uint32_t) netlink_number(table[FRA_TABLE], info->table),
                 .priority = (uint32_t) netlink_number(table[FRA_PRIORITY], 0),

@@ -226,7 +226,7 @@ static void read_pools(Host *host, const char *directory, uint32_t numa_node) {
 
                 /* Surplus pages go when their users do, so they are not part of the reservation. */
                 int64_t surplus = attribute_read_number(path, "surplus_hugepages", 0);
-                *ARENA_APPEND(host->arena, host->hugepages, host->n_hugepages) = (HugepagePool){
+                *APPEND(host, hugepages) = (HugepagePool){
                         .numa_node = numa_node,
                         .size = (int64_t) bytes,
                         .count = (uint32_t) MAX(count - surplus, 0),
@@ -266,7 +266,7 @@ static void read_memory(Host *host, const char *path, uint32_t numa_node) {
         const char *text = attribute_read(host->arena, "", path);
 
         if (text)
-                *ARENA_APPEND(host->arena, host->memory, host->n_memory) = (NumaMemory){
+                *APPEND(host, memory) = (NumaMemory){
                         .numa_node = numa_node,
                         .total = meminfo_bytes(text, "MemTotal:"),
                         .available = meminfo_bytes(text, "MemFree:") + meminfo_bytes(text, "Active(file):") +
@@ -279,6 +279,7 @@ void sysfs_observe_memory(Host *host, const char *sys) {
         int64_t available = meminfo_bytes(attribute_read(host->arena, "", MEMINFO), "MemAvailable:");
         int64_t sum = 0;
 
+        host->n_memory = 0;
         if (!read_numa_nodes(host, sys, "meminfo", read_memory))
                 read_memory(host, MEMINFO, 0);
 

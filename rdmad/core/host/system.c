@@ -3,7 +3,6 @@
 #include <sys/utsname.h>
 
 #include "base/file.h"
-#include "base/map.h"
 #include "base/paths.h"
 #include "host/sysfs.h"
 #include "host/system.h"
@@ -81,8 +80,7 @@ static void observe_sysctl(Host *host, Map *seen, const char *name) {
         const char *value = map_add(seen, name, name) ? NULL : read_sysctl(host->arena, name);
 
         if (value)
-                *ARENA_APPEND(host->arena, host->sysctl,
-                              host->n_sysctl) = (NamedValue){ arena_strdup(host->arena, name), value };
+                *APPEND(host, sysctl) = (NamedValue){ arena_strdup(host->arena, name), value };
 }
 
 static void observe_sysctl_of_links(Host *host, Map *seen, const char *pattern) {
@@ -100,17 +98,17 @@ static void observe_spelling(Host *host, const char *name) {
         const char *end = text ? strchrnul(text, '\n') : NULL;
 
         if (text)
-                *ARENA_APPEND(host->arena, host->spellings, host->n_spellings) = (NamedValue){
-                        arena_strndup(host->arena, text, (size_t) (end - text)), end + (*end == '\n')
-                };
+                *APPEND(host,
+                        spellings) = (NamedValue){ arena_strndup(host->arena, text, (size_t) (end - text)),
+                                                   end + (*end == '\n') };
 }
 
-void system_observe_sysctls(Host *host, const ObserveOptions *options) {
+void system_observe_sysctls(Host *host, const Strings *names, const Spec *spec) {
         _cleanup_(arena_freep) Arena *scratch = arena_new();
-        const Spec *spec = options->scope.spec ?: &(Spec){};
+
         Map seen = { .arena = scratch };
 
-        FOREACH(name, options->sysctls.items, options->sysctls.n)
+        FOREACH(name, names->items, names->n)
                 observe_sysctl(host, &seen, *name);
 
         /* The sysctls that a write changes too are read only before that write, as there may be many
@@ -120,7 +118,7 @@ void system_observe_sysctls(Host *host, const ObserveOptions *options) {
                 if (sysctl_holds(host, assignment))
                         continue;
 
-                if (sysctl_memory_taken(host, assignment) > 0 && !(options->flags & OBSERVE_MEMORY))
+                if (sysctl_memory_taken(host, assignment) > 0)
                         sysfs_observe_memory(host, SYSFS);
 
                 Strings effects = sysctl_list_effects(assignment->name, scratch);
@@ -196,8 +194,7 @@ static void walk_slice(Host *host, Arena *scratch, const char *slice, int depth)
 
                 int64_t limit = read_unit_memlock(scratch, arena_printf(scratch, "%s/%s", slice, *name));
                 if (limit >= 0)
-                        *ARENA_APPEND(host->arena, host->limits, host->n_limits) =
-                                (UnitLimit){ arena_strdup(host->arena, *name), limit };
+                        *APPEND(host, limits) = (UnitLimit){ arena_strdup(host->arena, *name), limit };
         }
 }
 

@@ -4,8 +4,6 @@
 
 #include "model/attachment.h"
 
-#define PKEY_FULL_MEMBER 0x8000U
-
 const Link *link_find(const Host *host, const PortMatch *match) {
         if (match->by == PORT_BY_NETDEV || match->by == PORT_BY_BOND)
                 return host_link(host, match->value);
@@ -36,6 +34,12 @@ const PciFunction *idle_vf_find_owner(const Host *host, const Device *device, co
         if (own && (own->stack->n_links > 1 || link_routable_address(own)))
                 return NULL;
         return host_function(host, function->physical);
+}
+
+LinkType port_link_type(const Device *device, const Port *port) {
+        if (port->layer == LAYER_INFINIBAND)
+                return LINK_INFINIBAND;
+        return streq(device->protocol, "iw") || streq(device->soft, "siw") ? LINK_IWARP : LINK_ROCE;
 }
 
 const Gid *port_find_gid(const Port *port, const Address *address, RoceVersion version, const char *netdev) {
@@ -232,7 +236,7 @@ static void find_serving_port(Attachment *at, const Host *host) {
 }
 
 /* A table can hold a partition twice. Full membership is the one that reaches every peer. */
-static const Pkey *find_pkey(const Port *port, uint16_t wanted) {
+const Pkey *port_find_pkey(const Port *port, uint16_t wanted) {
         const Pkey *found = NULL;
 
         FOREACH(pkey, port->pkeys, port->n_pkeys)
@@ -257,7 +261,7 @@ Attachment attachment_find(const Spec *spec, const NetworkSpec *network, const H
                 find_serving_port(&at, host);
         if (at.port) {
                 at.gid = find_gid(&at, at.port);
-                at.pkey = find_pkey(at.port, network->pkey);
+                at.pkey = port_find_pkey(at.port, network->pkey);
         }
         return at;
 }

@@ -42,5 +42,8 @@ bool port_serves(const Host *host, const Device *device, const Port *port, const
 /* For a virtual function with no address, user or stacked link, its physical function. Else NULL. */
 const PciFunction *idle_vf_find_owner(const Host *host, const Device *device, const Port *port);
 
+LinkType port_link_type(const Device *device, const Port *port);
+/* The entry for a partition, or with 0 the first. */
+const Pkey *port_find_pkey(const Port *port, uint16_t wanted);
 /* The entry for an address on a netdev. With ROCE_UNSET it is v2, unless the port has only v1. */
 const Gid *port_find_gid(const Port *port, const Address *address, RoceVersion version, const char *netdev);

@@ -22,11 +22,7 @@ static const Field gid_fields[] = {
         {},
 };
 
-static const Field pkey_fields[] = {
-        FIELD(Pkey, index, U32),
-        FIELD(Pkey, pkey, U32),
-        {},
-};
+static const Field pkey_fields[] = { FIELD(Pkey, index, U32), FIELD(Pkey, pkey, U32), {} };
 
 static const Field port_fields[] = {
         FIELD_AS("port", Port, number, U32),
@@ -98,16 +94,9 @@ static const Field neighbour_fields[] = {
         {},
 };
 
-static const Field next_hop_fields[] = {
-        FIELD(NextHop, id, U32),
-        {},
-};
+static const Field next_hop_fields[] = { FIELD(NextHop, id, U32), {} };
 
-static const Field dscp_fields[] = {
-        FIELD(DscpEntry, dscp, U32),
-        FIELD(DscpEntry, priority, U32),
-        {},
-};
+static const Field dscp_fields[] = { FIELD(DscpEntry, dscp, U32), FIELD(DscpEntry, priority, U32), {} };
 
 static const Field link_fields[] = {
         FIELD(Link, name, NAME, .text = TEXT_LABEL),

@@ -29,7 +29,7 @@ void host_free(Host *host) {
 }
 
 Device *host_add_device(Host *host, const char *name) {
-        Device *device = ARENA_APPEND(host->arena, host->devices, host->n_devices);
+        Device *device = APPEND(host, devices);
 
         *device = (Device){ .name = arena_strdup(host->arena, name), .index = -1, .numa_node = -1 };
         return device;
@@ -51,7 +51,7 @@ Port *device_add_port(Host *host, Device *device, uint32_t number) {
 }
 
 Link *host_add_link(Host *host, const char *name, uint32_t ifindex) {
-        Link *link = ARENA_APPEND(host->arena, host->links, host->n_links);
+        Link *link = APPEND(host, links);
 
         *link = (Link){
                 .name = arena_strdup(host->arena, name),
@@ -68,7 +68,7 @@ Link *host_add_link(Host *host, const char *name, uint32_t ifindex) {
 }
 
 PciFunction *host_add_function(Host *host, const char *pci) {
-        PciFunction *function = ARENA_APPEND(host->arena, host->functions, host->n_functions);
+        PciFunction *function = APPEND(host, functions);
 
         *function = (PciFunction){
                 .pci = arena_strdup(host->arena, pci),

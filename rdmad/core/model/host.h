@@ -45,6 +45,8 @@ typedef struct Gid {
         const char *netdev;
 } Gid;
 
+#define PKEY_FULL_MEMBER 0x8000U
+
 typedef struct Pkey {
         uint32_t index;
         uint32_t pkey;

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "model/local-endpoint.h"
-#include "model/network-status.h"
 
 #define ROCE_HEADROOM 96 /* what the kernel takes off a netdev's MTU */
 #define RDMA_MTU_MIN 256
@@ -90,24 +89,6 @@ static bool is_on_a_network(const Builder *b, const Link *link, const Address *a
                             address_equal(&local->address.address, address));
 }
 
-/* If the table holds the partition twice, returns the full membership. */
-static const Pkey *port_find_partition(const Port *port, uint16_t wanted) {
-        const Pkey *found = NULL;
-
-        if (wanted)
-                FOREACH(pkey, port->pkeys, port->n_pkeys)
-                        if (((pkey->pkey ^ wanted) & PKEY_BASE_MASK) == 0 &&
-                            (!found || pkey->pkey > found->pkey))
-                                found = pkey;
-        return found;
-}
-
-static LinkType port_link_type(const Device *device, const Port *port) {
-        if (port->layer == LAYER_INFINIBAND)
-                return LINK_INFINIBAND;
-        return streq(device->protocol, "iw") || streq(device->soft, "siw") ? LINK_IWARP : LINK_ROCE;
-}
-
 /* An address that no network names is treated as a network of its own. */
 static void add_address(Builder *b, const Device *device, const Port *port, const Gid *gid, const Link *link,
                         const LinkAddress *entry) {
@@ -123,7 +104,7 @@ static void add_address(Builder *b, const Device *device, const Port *port, cons
                 .port = port,
                 .address = entry->prefix,
                 .gid = gid,
-                .pkey = port_find_partition(port, network.pkey),
+                .pkey = network.pkey ? port_find_pkey(port, (uint16_t) network.pkey) : NULL,
         };
 
         if (is_on_a_network(b, link, &entry->prefix.address))

@@ -5,7 +5,6 @@
  * daemon, which does not trust it, checks again. */
 
 #include "model/summary.h"
-#include "table/peers.h"
 
 #define PEER_RECORD_VERSION 1
 

@@ -39,11 +39,7 @@ Scope scope_of(const Spec *spec, Arena *arena) {
 
 /* The hash does not depend on the order. */
 static uint64_t hash_strings(const Strings *strings) {
-        uint64_t sum = 0;
-
-        FOREACH(item, strings->items, strings->n)
-                sum += hash_bytes(HASH_INIT, *item, strlen(*item));
-        return sum;
+        return SUM(uint64_t, item, strings->items, strings->n, hash_bytes(HASH_INIT, *item, strlen(*item)));
 }
 
 static bool is_found_by_address(const NetworkSpec *network) {

@@ -101,46 +101,37 @@ static json_t *joined_networks_to_json(const Spec *spec) {
         return json;
 }
 
-static json_t *member_to_json(const PortMatch *member) {
-        return json_text(member->value);
-}
-
 static json_t *bond_to_json(const BondSpec *bond) {
         const BondOptions *o = &bond->options;
         const char *rate = word_of(&lacp_rate_words, (int) o->lacp_rate);
         const char *policy = word_of(&hash_policy_words, (int) o->xmit_hash_policy);
 
-        return JSON_OF({ "name", json_text(bond->name) },
-                       { "mode", json_text(word_of(&bond_mode_words, (int) o->mode)) },
-                       { "members", JSON_LIST(each, bond->members, bond->n_members, member_to_json(each)) },
-                       { "miimon", json_integer(o->miimon) },
-                       { "lacp_rate", json_text(o->mode == BOND_802_3AD ? rate : NULL) },
-                       { "xmit_hash_policy", json_text(o->mode != BOND_ACTIVE_BACKUP ? policy : NULL) });
+        return JSON_OF(
+                { "name", json_text(bond->name) },
+                { "mode", json_text(word_of(&bond_mode_words, (int) o->mode)) },
+                { "members", JSON_LIST(each, bond->members, bond->n_members, json_text(each->value)) },
+                { "miimon", json_integer(o->miimon) },
+                { "lacp_rate", json_text(o->mode == BOND_802_3AD ? rate : NULL) },
+                { "xmit_hash_policy", json_text(o->mode != BOND_ACTIVE_BACKUP ? policy : NULL) });
 }
 
 static json_t *memlock_to_json(const MemlockSpec *memlock) {
         if (!memlock->wanted)
                 return json_null();
 
-        json_t *json = json_object();
-        json_put(json, "limit",
-                 memlock->limit == MEMLOCK_UNLIMITED ? json_text("unlimited")
-                                                     : json_text(SIZE_TEXT(memlock->limit)));
-        json_put(json, "units", json_strings(&memlock->units));
-        return json;
-}
-
-static json_t *numa_node_to_json(const uint32_t *node) {
-        return json_integer(*node);
+        return JSON_OF({ "limit", memlock->limit == MEMLOCK_UNLIMITED
+                                          ? json_text("unlimited")
+                                          : json_text(SIZE_TEXT(memlock->limit)) },
+                       { "units", json_strings(&memlock->units) });
 }
 
 static json_t *hugepages_to_json(const HugepagesSpec *pool) {
         const char *choice = pool->numa == NUMA_EACH ? "each" : pool->numa == NUMA_NIC ? "nic" : NULL;
 
         return JSON_OF({ "size", json_text(SIZE_TEXT(pool->size)) }, { "count", json_integer(pool->count) },
-                       { "numa", pool->numa == NUMA_LISTED ? JSON_LIST(each, pool->nodes, pool->n_nodes,
-                                                                       numa_node_to_json(each))
-                                                           : json_text(choice) });
+                       { "numa", pool->numa == NUMA_LISTED
+                                         ? JSON_LIST(each, pool->nodes, pool->n_nodes, json_integer(*each))
+                                         : json_text(choice) });
 }
 
 static json_t *knobs_to_json(const NamedValue *knobs, size_t n) {
@@ -151,25 +142,15 @@ static json_t *knobs_to_json(const NamedValue *knobs, size_t n) {
         return json;
 }
 
-static json_t *firmware_to_json(const FirmwareSpec *firmware) {
-        json_t *json = json_object(), *match = json_object();
-
-        json_put(match, "network", json_text(firmware->network));
-        json_put(match, "pci", json_text(firmware->pci));
-        json_put(match, "driver", json_text(firmware->driver));
-
-        json_put(json, "match", match);
-        json_put(json, "mstconfig", knobs_to_json(firmware->mstconfig, firmware->n_mstconfig));
-        json_put(json, "devlink", knobs_to_json(firmware->devlink, firmware->n_devlink));
-        return json;
+static json_t *firmware_to_json(const FirmwareSpec *f) {
+        return JSON_OF({ "match", JSON_OF({ "network", json_text(f->network) }, { "pci", json_text(f->pci) },
+                                          { "driver", json_text(f->driver) }) },
+                       { "mstconfig", knobs_to_json(f->mstconfig, f->n_mstconfig) },
+                       { "devlink", knobs_to_json(f->devlink, f->n_devlink) });
 }
 
 static json_t *sriov_to_json(const SriovSpec *sriov) {
         return JSON_OF({ "port", port_to_json(&sriov->port) }, { "vfs", json_integer(sriov->vfs) });
-}
-
-static json_t *sysctl_to_json(const NamedValue *knob) {
-        return json_sprintf("%s=%s", knob->name, knob->value);
 }
 
 static json_t *roles_to_json(const Spec *spec) {
@@ -196,7 +177,8 @@ static json_t *node_key_to_json(const Key *key, const Spec *spec) {
         case KEY_SRIOV:
                 return JSON_LIST(each, spec->sriov, spec->n_sriov, sriov_to_json(each));
         case KEY_SYSCTL:
-                return JSON_LIST(each, spec->sysctl, spec->n_sysctl, sysctl_to_json(each));
+                return JSON_LIST(each, spec->sysctl, spec->n_sysctl,
+                                 json_sprintf("%s=%s", each->name, each->value));
         case KEY_MODULES:
                 return json_strings(&spec->modules);
         case KEY_PROFILES:
@@ -208,11 +190,10 @@ static json_t *node_key_to_json(const Key *key, const Spec *spec) {
 
 json_t *spec_to_json(const Spec *spec) {
         const Node *self = spec->self;
-        json_t *json = json_object();
+        json_t *json = JSON_OF({ "node", json_text(self ? roster_string(&spec->roster, self->name) : NULL) },
+                               { "id", self ? json_integer(self->id) : json_null() },
+                               { "roles", roles_to_json(spec) });
 
-        json_put(json, "node", json_text(self ? roster_string(&spec->roster, self->name) : NULL));
-        json_put(json, "id", self ? json_integer(self->id) : json_null());
-        json_put(json, "roles", roles_to_json(spec));
         for (const Key *key = node_keys; key->name; key++)
                 if (key->type != KEY_OTHER && key->type != KEY_ETCD)
                         json_put(json, key->name, node_key_to_json(key, spec));

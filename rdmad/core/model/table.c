@@ -26,11 +26,10 @@ static json_t *endpoint_to_json(const Table *table, const Node *node, const Endp
         const NetworkStatus *status = node == table->self ? table_status(table, network) : NULL;
         Learned known = peers_endpoint(table->peers, table->roster, endpoint);
         Address gid = status && status->at.gid ? status->at.gid->gid : known.gid;
-        json_t *json = json_object();
-
-        json_put(json, "network", json_text(network));
-        json_put(json, "address", json_address(status ? &status->at.address.address : &known.address));
-        json_put(json, "gid", json_gid(&gid));
+        json_t *json = JSON_OF(
+                { "network", json_text(network) },
+                { "address", json_address(status ? &status->at.address.address : &known.address) },
+                { "gid", json_gid(&gid) });
 
         /* The node's own endpoints also say where they are: device, port, GID index. */
         if (status) {

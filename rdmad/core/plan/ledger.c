@@ -18,10 +18,7 @@ static const Field entry_fields[] = {
         {},
 };
 
-static const Field ledger_fields[] = {
-        FIELD_LIST_OF(Ledger, entries, entry_fields),
-        {},
-};
+static const Field ledger_fields[] = { FIELD_LIST_OF(Ledger, entries, entry_fields), {} };
 
 #define KEY_FORMAT "%s %s"
 
@@ -88,7 +85,7 @@ int ledger_load(Ledger *ledger, bool persistent, Error *error) {
                 return r == -ENOENT ? 0 : r;
 
         FOREACH(entry, part.entries, part.n_entries)
-                *ARENA_APPEND(ledger->arena, ledger->entries, ledger->n_entries) = *entry;
+                *APPEND(ledger, entries) = *entry;
         index_anew(ledger);
         return 0;
 }
@@ -138,7 +135,7 @@ LedgerEntry *ledger_record(Ledger *ledger, const Kind *kind, const char *target,
                 return entry;
 
         const Link *link = kind->flags & KIND_ON_LINK ? target_link(host, target) : NULL;
-        entry = ARENA_APPEND(ledger->arena, ledger->entries, ledger->n_entries);
+        entry = APPEND(ledger, entries);
         *entry = (LedgerEntry){
                 .kind = kind->name,
                 .target = arena_strdup(ledger->arena, target),

@@ -4,7 +4,6 @@
 /* The value first found for each setting, on disk before the first change. A setting that leaves the file is
  * planned back to it. Entries of persistent kinds are in /var/lib/rdmad, the rest in /run/rdmad. */
 
-#include "base/map.h"
 #include "model/card.h"
 #include "plan/kind.h"
 

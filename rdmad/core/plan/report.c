@@ -223,16 +223,14 @@ json_t *report_items_to_json(const Report *report) {
         FOREACH(item, report->items, report->n_items) {
                 const Setting *setting = item->setting;
                 bool flash = setting->kind->flags & KIND_FLASH;
-                json_t *json = json_object();
+                json_t *json = JSON_OF(
+                        { "kind", json_text(setting->kind->name) }, { "target", json_text(setting->target) },
+                        { "state", json_text(word_of(&state_words, (int) item->verdict.state)) },
+                        { "reason", json_text(item->verdict.reason) },
+                        { "wanted", json_text(setting->value) },
+                        { "current", json_text(flash ? setting->reading.current : setting->reading.value) },
+                        { "next_boot", json_text(flash ? setting->reading.value : NULL) });
 
-                json_put(json, "kind", json_text(setting->kind->name));
-                json_put(json, "target", json_text(setting->target));
-                json_put(json, "state", json_text(word_of(&state_words, (int) item->verdict.state)));
-                json_put(json, "reason", json_text(item->verdict.reason));
-                json_put(json, "wanted", json_text(setting->value));
-                json_put(json, "current",
-                         json_text(flash ? setting->reading.current : setting->reading.value));
-                json_put(json, "next_boot", json_text(flash ? setting->reading.value : NULL));
                 json_push(array, json);
         }
         return array;

@@ -36,13 +36,13 @@ static const size_t *find_position(const Plan *plan, List list, const Kind *kind
 Setting *plan_add_setting(Plan *plan, Setting setting) {
         note_position(plan, setting.only_checked ? LIST_CHECKED_SETTINGS : LIST_SETTINGS, setting.kind,
                       setting.target, plan->n_settings);
-        *ARENA_APPEND(plan->arena, plan->settings, plan->n_settings) = setting;
+        *APPEND(plan, settings) = setting;
         return &plan->settings[plan->n_settings - 1];
 }
 
 void plan_add_step(Plan *plan, Step step) {
         note_position(plan, LIST_STEPS, step.kind, step.target, plan->n_steps);
-        *ARENA_APPEND(plan->arena, plan->steps, plan->n_steps) = step;
+        *APPEND(plan, steps) = step;
 }
 
 const Step *plan_find_step(const Plan *plan, const Kind *kind, const char *target) {
@@ -65,8 +65,7 @@ const Setting *plan_find_setting(const Plan *plan, const Kind *kind, const char 
 void plan_object(Plan *plan, bool yields_to_force, const char *format, ...) {
         const char *reason = ARENA_FORMAT(plan->arena, format);
 
-        *ARENA_APPEND(plan->arena, plan->objections, plan->n_objections) = (Objection){ reason,
-                                                                                        yields_to_force };
+        *APPEND(plan, objections) = (Objection){ reason, yields_to_force };
         strings_add(plan->arena, &plan->warnings, reason);
 }
 

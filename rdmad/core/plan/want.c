@@ -59,7 +59,7 @@ void plan_collect_wants(Plan *plan, const Spec *spec, const Host *host, const Le
                         continue;
 
                 Attachment at = attachment_find(spec, network, host, plan->arena);
-                *ARENA_APPEND(plan->arena, plan->attachments, plan->n_attachments) = at;
+                *APPEND(plan, attachments) = at;
                 if (at.base)
                         *ARENA_APPEND(plan->arena, linked, n_linked) = at;
         }

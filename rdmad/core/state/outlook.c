@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "state/outlook.h"
-#include "config/config.h"
 
 /* Compares texts without parsing: if the other texts are the same, they name the same CSV files. */
 static bool etc_has(const Host *host, const Files *in_force) {

@@ -3,7 +3,6 @@
 
 /* Whether /etc differs from the files in force, and what the next boot will do. It needs no daemon. */
 
-#include "model/host.h"
 #include "state/store.h"
 
 typedef struct Outlook {

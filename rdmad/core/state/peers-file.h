@@ -3,7 +3,6 @@
 
 /* What the daemon has learned of the peers, kept under /run for rdmactl, librdmad and its own next start. */
 
-#include "base/paths.h"
 #include "plan/report.h"
 #include "table/table-file.h"
 

@@ -4,7 +4,6 @@
 /* The copies of the configuration that the daemon keeps, and its marks on files that are to stay out. What
  * is written when is decided in choice.c. /etc is only ever read. */
 
-#include "base/paths.h"
 #include "config/config.h"
 #include "plan/daemon-state.h"
 #include "state/choice.h"

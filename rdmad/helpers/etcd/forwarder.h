@@ -3,7 +3,6 @@
 
 /* Turns keys and records into checked, typed values, and hands them to the daemon in batches. */
 
-#include "base/map.h"
 #include "helpers/etcd/daemon.h"
 #include "model/peer-record.h"
 

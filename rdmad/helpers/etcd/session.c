@@ -123,11 +123,11 @@ static void add_feeds(Session *s) {
         Strings folders = watched_folders(s->daemon.spec, s->arena);
 
         FOREACH(folder, folders.items, folders.n)
-                *ARENA_APPEND(s->arena, s->feeds, s->n_feeds) = (Feed){ .gateway = s->gateway,
-                                                                        .forwarder = &s->forwarder,
-                                                                        .folder = *folder,
-                                                                        .watching = review_health,
-                                                                        .userdata = s };
+                *APPEND(s, feeds) = (Feed){ .gateway = s->gateway,
+                                            .forwarder = &s->forwarder,
+                                            .folder = *folder,
+                                            .watching = review_health,
+                                            .userdata = s };
         FOREACH(feed, s->feeds, s->n_feeds)
                 feed_init(feed);
 }

@@ -5,10 +5,8 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "helpers/probe/published.h"
-#include "host/observe.h"
 #include "model/host-json.h"
 #include "model/summary.h"
-#include "plan/daemon-state.h"
 #include "state/store.h"
 
 #define FILE_SIZE_MAX ((size_t) 256 * 1024 * 1024)
