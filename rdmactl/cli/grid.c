@@ -33,8 +33,7 @@ void grid_add_member(Grid *grid, const json_t *object, const char *key) {
 void grid_add_port(Grid *grid, const json_t *object) {
         const char *device = json_get_text(object, "device");
 
-        grid_add(grid, device ? arena_printf(grid->arena, "%s/%lld", device,
-                                             json_integer_value(json_object_get(object, "port")))
+        grid_add(grid, device ? arena_printf(grid->arena, "%s/%lld", device, json_get_number(object, "port"))
                               : NULL);
 }
 

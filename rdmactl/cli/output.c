@@ -74,10 +74,9 @@ const char *json_to_cell(Arena *arena, const json_t *json) {
                 return json_is_true(json) ? "yes" : "no";
 
         json_array_foreach(json, i, item)
-                *ARENA_APPEND(arena, parts.items, parts.n) = json_to_cell(arena, item) ?: "-";
+                *LIST_APPEND(arena, &parts) = json_to_cell(arena, item) ?: "-";
         json_object_foreach((json_t *) json, key, item)
                 if (json_to_cell(arena, item))
-                        strings_add(arena, &parts,
-                                    arena_printf(arena, "%s=%s", key, json_to_cell(arena, item)));
+                        strings_addf(arena, &parts, "%s=%s", key, json_to_cell(arena, item));
         return parts.n > 0 ? strings_join(arena, &parts, ",") : NULL;
 }

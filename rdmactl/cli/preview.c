@@ -27,13 +27,10 @@ static void warn_of_moved_ids(View *view) {
         }
 
         if (first)
-                strings_add(
+                strings_addf(
                         view->plan->arena, &view->plan->warnings,
-                        arena_printf(
-                                view->plan->arena,
-                                "%zu id%s would move, first that of %s from %u to %u; add rows at the end, and keep old ones with retired = true",
-                                n, n == 1 ? "" : "s", roster_string(roster, first->name), was->id,
-                                first->id));
+                        "%zu id%s would move, first that of %s from %u to %u; add rows at the end, and keep old ones with retired = true",
+                        n, plural(n), roster_string(roster, first->name), was->id, first->id);
 }
 
 /* Only root can query the cards. Other users see what the daemon last read. */

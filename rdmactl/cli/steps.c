@@ -7,9 +7,9 @@ static void add_note(Grid *grid, const json_t *step) {
         const char *reason = json_get_text(step, "reason") ?: "";
         const char *users = json_to_cell(grid->arena, json_object_get(step, "users"));
 
-        if (json_is_true(json_object_get(step, "refused")))
+        if (json_get_flag(step, "refused"))
                 grid_add_coloured(grid, COLOUR_BAD, arena_printf(grid->arena, "refused: %s", reason));
-        else if (json_is_true(json_object_get(step, "waiting")))
+        else if (json_get_flag(step, "waiting"))
                 grid_add_coloured(grid, COLOUR_WARN, arena_printf(grid->arena, "waiting: %s", reason));
         else if (users)
                 grid_add_coloured(grid, COLOUR_WARN,

@@ -67,15 +67,15 @@ Options verb_options(const Verb *verb, Arena *arena) {
 
         FOREACH(table, tables, ELEMENTSOF(tables))
                 for (const Option *option = *table; option && option->name; option++)
-                        *ARENA_APPEND(arena, all.items, all.n) = *option;
+                        *LIST_APPEND(arena, &all) = *option;
         return all;
 }
 
 static void add_options(Arena *arena, LongOptions *all, const Option *options) {
         for (; options && options->name; options++)
-                *ARENA_APPEND(arena, all->items, all->n) = (struct option){
-                        .name = options->name, .has_arg = options->argument ? required_argument : no_argument
-                };
+                *LIST_APPEND(arena, all) = (struct option){ .name = options->name,
+                                                            .has_arg = options->argument ? required_argument
+                                                                                         : no_argument };
 }
 
 /* Until the verb is known, parsing stops at the first operand. */
@@ -86,7 +86,7 @@ static int parse_options(Args *args, int argc, char *argv[], Error *error) {
         add_options(args->arena, &all, common_options);
         add_options(args->arena, &all, reading_options);
         add_options(args->arena, &all, args->verb ? args->verb->options : program_options);
-        *ARENA_APPEND(args->arena, all.items, all.n) = (struct option){};
+        *LIST_APPEND(args->arena, &all) = (struct option){};
 
         optind = 0;
         while ((c = getopt_long(argc, argv, args->verb ? ":h" : "+:h", all.items, &index)) >= 0) {

@@ -61,7 +61,7 @@ static Attachment attach_port(const View *view, const Device *device, const Port
 }
 
 static void add_checked(CheckedPorts *ports, const Attachment *at, bool configured, Arena *arena) {
-        *ARENA_APPEND(arena, ports->items, ports->n) = (CheckedPort){
+        *LIST_APPEND(arena, ports) = (CheckedPort){
                 .at = *at,
                 .name = at->port ? arena_printf(arena, "%s/%u", at->device->name, at->port->number)
                                  : at->network->name,

@@ -206,8 +206,7 @@ static Strings list_directories(Arena *arena) {
 
         strings_add(arena, &directories, CONFIG_DIRECTORY "/profiles");
         if (program)
-                strings_add(arena, &directories,
-                            arena_printf(arena, "%s/share/rdmad/profiles", dirname(dirname(program))));
+                strings_addf(arena, &directories, "%s/share/rdmad/profiles", dirname(dirname(program)));
         strings_add(arena, &directories, "/usr/local/share/rdmad/profiles");
         strings_add(arena, &directories, "/usr/share/rdmad/profiles");
         return directories;
@@ -229,7 +228,7 @@ static Installed list_installed(Arena *arena) {
                             strings_contain(&all.names, name_of_file(*file, arena)))
                                 continue;
                         strings_add(arena, &all.names, name_of_file(*file, arena));
-                        strings_add(arena, &all.paths, arena_printf(arena, "%s/%s", *directory, *file));
+                        strings_addf(arena, &all.paths, "%s/%s", *directory, *file);
                 }
         }
         return all;
@@ -258,7 +257,7 @@ static void profiles_add(Profiles *profiles, const Profile *profile, Arena *aren
                 if (streq(known->name, profile->name))
                         return;
 
-        *ARENA_APPEND(arena, profiles->items, profiles->n) = *profile;
+        *LIST_APPEND(arena, profiles) = *profile;
 }
 
 int profiles_load(const Strings *names, Arena *arena, Profiles *ret, Error *error) {

@@ -32,7 +32,7 @@ static json_t *judgement_to_json(const Judgement *judgement) {
         const Finding *finding = judgement->finding;
 
         return JSON_OF({ "id", json_text(finding ? finding->id : judgement->cause->id) },
-                       { "verdict", json_text(word_of(&ruling_words, (int) judgement->ruling)) },
+                       { "verdict", json_word(&ruling_words, judgement->ruling) },
                        { "summary", json_text(judgement->summary) },
                        { "when", json_text(judgement->cause->when) },
                        { "evidence", json_text(judgement->evidence) }, { "fix", json_text(judgement->fix) },
@@ -48,7 +48,7 @@ json_t *explanation_to_json(const Explanation *explanation) {
                 json_push(causes, judgement_to_json(judgement));
 
         json_put(json, "meaning", json_text(explanation->meaning));
-        json_put(json, "blame", json_text(word_of(&blame_words, (int) explanation->blame)));
+        json_put(json, "blame", json_word(&blame_words, explanation->blame));
         json_put(json, "errno",
                  json_text(symptom->family == FAMILY_CALL ? errno_name(symptom->code) : NULL));
         json_put(json, "status", json_number_or_null(completion, symptom->fault->number));
@@ -94,14 +94,14 @@ static const char *describe_place(const Sighting *sighting, Arena *arena) {
 
 static void add_number(Arena *arena, Strings *parts, const char *name, int64_t number) {
         if (number != NO_NUMBER)
-                strings_add(arena, parts, arena_printf(arena, "%s 0x%02" PRIx64, name, (uint64_t) number));
+                strings_addf(arena, parts, "%s 0x%02" PRIx64, name, (uint64_t) number);
 }
 
 static const char *describe_details(const Symptom *symptom, Arena *arena) {
         Strings parts = {};
 
         if (symptom->family == FAMILY_COMPLETION) {
-                strings_add(arena, &parts, arena_printf(arena, "status %d", symptom->fault->number));
+                strings_addf(arena, &parts, "status %d", symptom->fault->number);
                 if (symptom->has_cqe)
                         strings_add(arena, &parts, cqe_describe(&symptom->cqe, arena));
                 else
@@ -131,7 +131,7 @@ static void fix_print(const Judgement *judgement, Arena *arena) {
 }
 
 static void judgement_print(const Judgement *judgement, Arena *arena) {
-        const char *ruling = word_of(&ruling_words, (int) judgement->ruling);
+        const char *ruling = word_of(&ruling_words, judgement->ruling);
         const char *id = judgement->finding ? judgement->finding->id : judgement->cause->id;
         const char *when = judgement->ruling == RULING_POSSIBLE ? judgement->cause->when : NULL;
         static const Colour colours[] = {

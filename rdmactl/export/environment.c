@@ -103,8 +103,7 @@ static void select_network(Environment *env, SelectedNetworks *selection, const 
 
         FOREACH(local, resolver->locals.items, resolver->locals.n)
                 if (local->network == network)
-                        *ARENA_APPEND(env->arena, selection->items,
-                                      selection->n) = (SelectedNetwork){ at, local };
+                        *LIST_APPEND(env->arena, selection) = (SelectedNetwork){ at, local };
 }
 
 static int select_networks(Environment *env, const Table *table, const Strings *named, SelectedNetworks *ret,
@@ -155,7 +154,7 @@ static bool add_framework(Environment *env, const Framework *framework, const Se
 
         FOREACH(selected, all->items, all->n)
                 if (framework->speaks_iwarp || selected->local->link != LINK_IWARP)
-                        *ARENA_APPEND(env->arena, selection.items, selection.n) = *selected;
+                        *LIST_APPEND(env->arena, &selection) = *selected;
 
         if (selection.n > 0)
                 framework->add(env, &selection);

@@ -59,7 +59,7 @@ static void note_erpc_port(Export *e, int network, uint64_t numa_node) {
         int phy_port = at ? erpc_phy_port(e->view->host, at) : -1;
         bool has_gid = at && at->gid;
 
-        json_put(e->facts, "phy_port", json_number_or_null(phy_port >= 0, phy_port));
+        json_put(e->facts, "phy_port", json_count(phy_port));
         json_put(e->facts, "gid_index", json_number_or_null(has_gid, has_gid ? at->gid->index : 0));
 
         if (phy_port < 0 || !has_gid) {
@@ -184,7 +184,7 @@ static void write_lite_devices(Export *e, int network) {
                                 device == at->device ? "  # use this one" : "");
 
                         json_put(json, "device", json_text(device->name));
-                        json_put(json, "verbs_position", json_number_or_null(in_verbs >= 0, in_verbs));
+                        json_put(json, "verbs_position", json_count(in_verbs));
                         json_put(json, "kernel_position", json_integer(in_kernel));
                         json_put(json, "chosen", json_boolean(device == at->device));
                         json_push(devices, json);

@@ -337,7 +337,7 @@ static void add_mooncake(Environment *env, const SelectedNetworks *selection) {
 
 static void add_flag(Environment *env, const char *name, int32_t value) {
         if (value >= 0)
-                strings_add(env->arena, &env->flags, arena_printf(env->arena, "--%s=%d", name, value));
+                strings_addf(env->arena, &env->flags, "--%s=%d", name, value);
 }
 
 static void add_perftest(Environment *env, const SelectedNetworks *selection) {
@@ -347,7 +347,7 @@ static void add_perftest(Environment *env, const SelectedNetworks *selection) {
                 environment_warn(env, "perftest takes one port, so this is for %s; --network chooses",
                                  selection->items[0].at->network->name);
 
-        strings_add(env->arena, &env->flags, arena_printf(env->arena, "--ib-dev=%s", local->device));
+        strings_addf(env->arena, &env->flags, "--ib-dev=%s", local->device);
         add_flag(env, "ib-port", local->port);
 
         /* iWARP connects through rdma_cm only. */

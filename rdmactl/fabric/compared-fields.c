@@ -48,7 +48,7 @@ static void count(Counter *c, const char *name, const char *value) {
                 (void) map_add(&tally->by_value, group->value ?: "", group);
                 *ARENA_APPEND(c->arena, tally->groups, tally->n_groups) = group;
         }
-        *ARENA_APPEND(c->arena, group->nodes.items, group->nodes.n) = c->node;
+        *LIST_APPEND(c->arena, &group->nodes) = c->node;
 }
 
 static void count_number(Counter *c, const char *name, int32_t number, const char *otherwise) {
@@ -78,7 +78,7 @@ static void count_summary(Counter *c, const Summary *summary) {
                 c->network = network->name;
                 count_number(c, "mtu", network->mtu, NULL);
                 count_number(c, "link-mtu", network->link_mtu, NULL);
-                count(c, "roce", word_of(&roce_version_words, (int) network->roce));
+                count(c, "roce", word_of(&roce_version_words, network->roce));
                 count(c, "gid-types", network->gid_types);
                 count_number(c, "traffic-class", network->traffic_class, NOT_SET);
                 count(c, "firmware", network->firmware);

@@ -43,7 +43,7 @@ static void ask_peers(Probes *untried, const Map *members, Arena *arena) {
                         if (round.n > 0 && round.items[round.n - 1].path.peer == probe->path.peer)
                                 untried->items[n_left++] = *probe;
                         else
-                                *ARENA_APPEND(arena, round.items, round.n) = *probe;
+                                *LIST_APPEND(arena, &round) = *probe;
                 }
                 untried->n = n_left;
 
@@ -102,7 +102,7 @@ static bool gather_from_etcd(Comparison *comparison, const Map *members) {
 
                         if (member && member->why_missing)
                                 member_take_json(member, summary, comparison->arena);
-                        after = json_integer_value(json_object_get(summary, "id"));
+                        after = json_get_number(summary, "id");
                 }
         }
 }

@@ -22,7 +22,7 @@ ProbeFaults faults_gather(const Probes *probes, Arena *arena) {
                         fault = ARENA_APPEND(arena, faults.items, faults.n);
                         *fault = (ProbeFault){ .example = probe, .reason = reason };
                 }
-                *ARENA_APPEND(arena, fault->peers.items, fault->peers.n) = probe->peer;
+                *LIST_APPEND(arena, &fault->peers) = probe->peer;
         }
         return faults;
 }

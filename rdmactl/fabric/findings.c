@@ -46,9 +46,8 @@ static void report_difference(Diagnosis *d, Arena *arena, const ComparedField *f
         Strings values = {};
 
         FOREACH(group, field->groups, field->n_groups)
-                strings_add(arena, &values,
-                            arena_printf(arena, "%s on %s", group->value ?: "unknown",
-                                         names_fold(arena, &group->nodes)));
+                strings_addf(arena, &values, "%s on %s", group->value ?: "unknown",
+                             names_fold(arena, &group->nodes));
 
         Finding finding = {
                 .id = DIFFERS,

@@ -100,7 +100,7 @@ static void add_peer(Selector *s, const Node *peer) {
                 if (local->network < 0 || !node_endpoint(roster, peer, (size_t) local->network))
                         continue;
 
-                const char *network = roster_string(roster, roster->networks[local->network].name);
+                const char *network = roster_network_name(roster, local->network);
                 if (!network_is_selected(s->selection, network))
                         continue;
 

@@ -102,7 +102,7 @@ const char *probe_outcome(const Probe *probe, Arena *arena) {
         if (probe->state != PROBE_FAILED)
                 return probe->state == PROBE_PASSED ? "passed" : "not probed";
 
-        return arena_printf(arena, "%s failed: %s", word_of(&probe_step_words, (int) probe->step),
+        return arena_printf(arena, "%s failed: %s", word_of(&probe_step_words, probe->step),
                             probe->evidence);
 }
 
@@ -110,15 +110,14 @@ json_t *probe_to_json(const Probe *probe, Arena *arena) {
         const LocalEndpoint *local = probe->path.local;
         bool failed = probe->state == PROBE_FAILED;
 
-        return JSON_OF(
-                { "peer", json_text(probe->peer) }, { "network", json_text(probe->network) },
-                { "ok", probe->state == PROBE_SKIPPED ? json_null() : json_boolean(!failed) },
-                { "failed_step", json_text(failed ? word_of(&probe_step_words, (int) probe->step) : NULL) },
-                { "latency_us", json_number_or_null(probe->latency >= 0, probe->latency) },
-                { "cause", json_text(word_of(&cause_words, (int) probe->cause)) },
-                { "evidence", json_text(failed ? probe->evidence : NULL) },
-                { "reason", json_text(probe_explain(probe, arena)) },
-                { "peer_address", json_address(&probe->path.peer_address) },
-                { "path_mtu", json_number_or_null(local->mtu >= 0, local->mtu) },
-                { "peer_mtu", json_number_or_null(probe->peer_mtu > 0, probe->peer_mtu) });
+        return JSON_OF({ "peer", json_text(probe->peer) }, { "network", json_text(probe->network) },
+                       { "ok", probe->state == PROBE_SKIPPED ? json_null() : json_boolean(!failed) },
+                       { "failed_step", json_text(failed ? word_of(&probe_step_words, probe->step) : NULL) },
+                       { "latency_us", json_count(probe->latency) },
+                       { "cause", json_word(&cause_words, probe->cause) },
+                       { "evidence", json_text(failed ? probe->evidence : NULL) },
+                       { "reason", json_text(probe_explain(probe, arena)) },
+                       { "peer_address", json_address(&probe->path.peer_address) },
+                       { "path_mtu", json_count(local->mtu) },
+                       { "peer_mtu", json_number_or_null(probe->peer_mtu > 0, probe->peer_mtu) });
 }

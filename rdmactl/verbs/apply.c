@@ -45,12 +45,12 @@ static void fill_nulls(json_t *outcome) {
 
 static void print_outcome(const Args *args, const json_t *outcome) {
         const json_t *seconds = json_object_get(outcome, "confirm");
-        bool changed = json_is_true(json_object_get(outcome, "changed"));
+        bool changed = json_get_flag(outcome, "changed");
 
         print_steps(args->arena, outcome);
-        if (!json_is_true(json_object_get(outcome, "ok"))) {
+        if (!json_get_flag(outcome, "ok")) {
                 log_error("%s failed: %s", args->verb->name, json_get_text(outcome, "message"));
-                log_error("%s", json_is_true(json_object_get(outcome, "undone"))
+                log_error("%s", json_get_flag(outcome, "undone")
                                         ? "the node has gone back to its previous configuration"
                                         : "the rest is in force; see rdmactl status");
                 return;
@@ -119,7 +119,7 @@ static int run_job(const Args *args, const char *method, Error *error) {
         r = wait_for_job(&daemon, id, &outcome, error);
         if (r < 0)
                 return r;
-        if (json_is_true(json_object_get(outcome, "refused")))
+        if (json_get_flag(outcome, "refused"))
                 return error_set(error, -EINVAL, "%s", json_get_text(outcome, "message"));
 
         fill_nulls(outcome);
@@ -127,7 +127,7 @@ static int run_job(const Args *args, const char *method, Error *error) {
                 print_json(json_incref(outcome));
         else
                 print_outcome(args, outcome);
-        return json_is_true(json_object_get(outcome, "ok")) ? EXIT_SUCCESS : EXIT_FAILURE;
+        return json_get_flag(outcome, "ok") ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static int apply_run(const Args *args, Error *error) {

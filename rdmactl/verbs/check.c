@@ -83,8 +83,7 @@ static int check_run(const Args *args, Error *error) {
                                      (int) roster->n_networks, "digest", json_digest(roster->digest)));
         else
                 print_line("%s is valid: %u node%s, %u network%s", path, roster->n_nodes,
-                           roster->n_nodes == 1 ? "" : "s", roster->n_networks,
-                           roster->n_networks == 1 ? "" : "s");
+                           plural(roster->n_nodes), roster->n_networks, plural(roster->n_networks));
         return EXIT_SUCCESS;
 }
 

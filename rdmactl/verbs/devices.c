@@ -14,9 +14,8 @@ static json_t *list_networks(const Table *table, const json_t *port, const json_
                 const Attachment *at = &status->at;
 
                 if (at->port && streq(at->device->name, json_get_text(port, "device")) &&
-                    at->port->number == json_integer_value(json_object_get(port, "port")) &&
-                    (!gid ||
-                     (at->gid && at->gid->index == json_integer_value(json_object_get(gid, "index")))))
+                    at->port->number == json_get_number(port, "port") &&
+                    (!gid || (at->gid && at->gid->index == json_get_number(gid, "index"))))
                         json_push(names, json_text(at->network->name));
         }
         return names;
@@ -67,7 +66,7 @@ static void print_ports(const json_t *ports, Arena *arena) {
         size_t i;
 
         json_array_foreach(ports, i, port) {
-                json_int_t rate = json_integer_value(json_object_get(port, "rate_mbps"));
+                json_int_t rate = json_get_number(port, "rate_mbps");
 
                 grid_add_port(&grid, port);
                 grid_add_state(&grid, json_get_text(port, "state"));
@@ -76,11 +75,11 @@ static void print_ports(const json_t *ports, Arena *arena) {
                 FOREACH(key, keys, ELEMENTSOF(keys))
                         grid_add_member(&grid, port, *key);
 
-                json_int_t idle = json_integer_value(json_object_get(port, "idle_vfs"));
+                json_int_t idle = json_get_number(port, "idle_vfs");
                 if (idle == 0)
                         continue;
 
-                grid_add(&grid, arena_printf(arena, "  %lld VF%s", idle, idle == 1 ? "" : "s"));
+                grid_add(&grid, arena_printf(arena, "  %lld VF%s", idle, plural(idle)));
                 grid_add(&grid, "idle");
                 for (size_t column = 2; column < grid.headings.n; column++)
                         grid_add(&grid, "");

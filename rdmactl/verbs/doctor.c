@@ -9,11 +9,11 @@
 
 static json_t *finding_to_json(const Finding *finding) {
         return JSON_OF({ "id", json_text(finding->id) },
-                       { "severity", json_text(word_of(&severity_words, (int) finding->severity)) },
+                       { "severity", json_word(&severity_words, finding->severity) },
                        { "summary", json_text(finding->summary) },
                        { "evidence", json_text(finding->evidence) }, { "fix", json_text(finding->fix) },
                        { "command", json_text(finding->command) },
-                       { "remedy", json_text(word_of(&remedy_words, (int) finding->remedy)) },
+                       { "remedy", json_word(&remedy_words, finding->remedy) },
                        { "profile", json_text(finding->profile) });
 }
 
@@ -52,7 +52,7 @@ static void print_fix(const Finding *finding) {
 
 static void print_finding(const Finding *finding) {
         static const Colour colours[] = { COLOUR_DIM, COLOUR_WARN, COLOUR_BAD };
-        const char *severity = word_of(&severity_words, (int) finding->severity);
+        const char *severity = word_of(&severity_words, finding->severity);
 
         print_coloured(colours[finding->severity], severity);
         print_line("%*s%s  %s", (int) (strlen(INDENT) - strlen(severity)), "", finding->id,
@@ -100,8 +100,7 @@ static void print_diagnosis(const Diagnosis *diagnosis, Arena *arena) {
         if (errors + warnings == 0)
                 puts("No errors or warnings.");
         else
-                printf("%zu error%s, %zu warning%s.\n", errors, errors == 1 ? "" : "s", warnings,
-                       warnings == 1 ? "" : "s");
+                printf("%zu error%s, %zu warning%s.\n", errors, plural(errors), warnings, plural(warnings));
 }
 
 static int doctor_run(const Args *args, Error *error) {

@@ -134,7 +134,7 @@ static void result_print(const Args *args, const Sightings *found, const Explana
                          const Host *host) {
         if (found->n_errors == 0) {
                 print_line("No known RDMA error in %" PRIu64 " line%s.", found->n_lines,
-                           found->n_lines == 1 ? "" : "s");
+                           plural(found->n_lines));
                 return;
         }
 

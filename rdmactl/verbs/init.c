@@ -126,7 +126,7 @@ static void add_draft(Drafts *d, const Link *link, const char *port, const char 
         }
 
         draft.settings = arena_printf(d->arena, "port = { %s };%s", port, settings);
-        *ARENA_APPEND(d->arena, d->items, d->n) = draft;
+        *LIST_APPEND(d->arena, d) = draft;
 }
 
 static void draft_link(Drafts *d, const Link *link, const char *settings) {
@@ -261,9 +261,8 @@ static void write_profiles(FILE *f, const Drafts *d) {
         write_names(f, "modules", &all.modules, d->arena);
 
         FOREACH(pages, all.hugepages, all.n_hugepages)
-                strings_add(d->arena, &pools,
-                            arena_printf(d->arena, "{ size = \"%s\"; count = %u;%s }",
-                                         SIZE_TEXT(pages->size), pages->count, numa[pages->numa]));
+                strings_addf(d->arena, &pools, "{ size = \"%s\"; count = %u;%s }", SIZE_TEXT(pages->size),
+                             pages->count, numa[pages->numa]);
         if (pools.n > 0)
                 fprintf(f, "hugepages = ( %s );\n", strings_join(d->arena, &pools, ", "));
 
@@ -318,7 +317,7 @@ static int load_names(const char *list, const Host *host, Spec **ret, Error *err
                 for (bool in_range = false; list[n] && (in_range || !strchr(", ", list[n])); n++)
                         in_range = list[n] == '[' || (in_range && list[n] != ']');
                 if (n > 0)
-                        *ARENA_APPEND(host->arena, rows.items, rows.n) = arena_printf(
+                        *LIST_APPEND(host->arena, &rows) = arena_printf(
                                 host->arena, "{ name = %s; }",
                                 config_quote(host->arena, arena_strndup(host->arena, list, n)));
                 list += n + (list[n] != '\0');

@@ -36,15 +36,14 @@ static void print_event(const Args *args, const char *subject, const json_t *fie
 
         Strings parts = {};
         json_object_foreach(changes, key, value)
-                strings_add(arena, &parts,
-                            arena_printf(arena, "%s %s", key, json_to_cell(arena, value) ?: "-"));
+                strings_addf(arena, &parts, "%s %s", key, json_to_cell(arena, value) ?: "-");
         print_line("%s %s: %s", stamp, subject, fields ? strings_join(arena, &parts, ", ") : "gone");
 }
 
 static void add_port(json_t *subjects, const json_t *port, Arena *arena) {
         static const char *const keys[] = { "state", "netdev", "mtu", "lid" };
         const char *name = arena_printf(arena, "%s/%lld", json_get_text(port, "device"),
-                                        json_integer_value(json_object_get(port, "port")));
+                                        json_get_number(port, "port"));
         json_t *fields = json_object(), *gid;
         size_t i;
 
@@ -53,9 +52,7 @@ static void add_port(json_t *subjects, const json_t *port, Arena *arena) {
         json_put(subjects, arena_printf(arena, "port %s", name), fields);
 
         json_array_foreach(json_object_get(port, "gids"), i, gid) {
-                json_put(subjects,
-                         arena_printf(arena, "gid %s/%lld", name,
-                                      json_integer_value(json_object_get(gid, "index"))),
+                json_put(subjects, arena_printf(arena, "gid %s/%lld", name, json_get_number(gid, "index")),
                          json_incref(gid));
                 json_object_del(gid, "index");
         }

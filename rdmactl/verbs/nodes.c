@@ -58,8 +58,7 @@ static Grid grid_for(const Roster *roster, const NodeFilter *filter, Arena *aren
 
         for (uint32_t i = 0; i < roster->n_networks; i++)
                 if (filter->network < 0 || filter->network == (int) i)
-                        headings = arena_printf(arena, "%s %s", headings,
-                                                roster_string(roster, roster->networks[i].name));
+                        headings = arena_printf(arena, "%s %s", headings, roster_network_name(roster, i));
         return grid_new(arena, headings);
 }
 

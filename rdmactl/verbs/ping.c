@@ -14,9 +14,9 @@ static void add_cell(Grid *grid, const Probe *probe) {
                 grid_add_coloured(grid, COLOUR_GOOD,
                                   arena_printf(grid->arena, "%" PRId64 " us", probe->latency));
         else if (probe->state == PROBE_FAILED)
-                grid_add_coloured(grid, COLOUR_BAD,
-                                  arena_printf(grid->arena, "failed: %s",
-                                               word_of(&probe_step_words, (int) probe->step)));
+                grid_add_coloured(
+                        grid, COLOUR_BAD,
+                        arena_printf(grid->arena, "failed: %s", word_of(&probe_step_words, probe->step)));
         else
                 grid_add_coloured(grid, COLOUR_WARN, "not probed");
 }

@@ -27,8 +27,7 @@ static void print_paths(const json_t *paths, Arena *arena) {
                 print_line("  GID       %s", json_get_text(path, "gid"));
                 print_line("  peer GID  %s", json_get_text(path, "peer_gid") ?: "known only to the peer");
                 if (json_is_integer(json_object_get(path, "peer_lid")))
-                        print_line("  peer LID  %lld",
-                                   (long long) json_integer_value(json_object_get(path, "peer_lid")));
+                        print_line("  peer LID  %lld", (long long) json_get_number(path, "peer_lid"));
         }
 }
 

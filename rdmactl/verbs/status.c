@@ -40,7 +40,7 @@ static json_t *status_to_json(const View *view, const Args *args) {
                                                  : NULL;
 
         return JSON_OF(
-                { "state", json_text(word_of(&state_words, (int) verdict->state)) },
+                { "state", json_word(&state_words, verdict->state) },
                 { "reason", json_text(verdict->reason) }, { "node", json_text(json_get_text(self, "name")) },
                 { "id", json_incref(json_object_get(self, "id")) ?: json_null() },
                 { "roles", json_incref(json_object_get(self, "roles")) ?: json_array() },
@@ -52,8 +52,7 @@ static json_t *status_to_json(const View *view, const Args *args) {
                 { "daemon", args->from ? json_null() : json_boolean(view->daemon_runs) },
                 { "etcd_synced",
                   view_uses_etcd(view) ? json_boolean(view->daemon_state.etcd_synced) : json_null() },
-                { "confirm", json_number_or_null(seconds_to_confirm(view) >= 0, seconds_to_confirm(view)) },
-                { "etc", outlook_to_json(view, args) });
+                { "confirm", json_count(seconds_to_confirm(view)) }, { "etc", outlook_to_json(view, args) });
 }
 
 static void print_heading(const View *view, const json_t *status, Arena *arena) {
@@ -66,7 +65,7 @@ static void print_heading(const View *view, const json_t *status, Arena *arena) 
                 print_line("%s", view->daemon_state.skipped);
         if (spec_is_active(spec) && (spec->cluster || roles || spec->roster.n_nodes > 1))
                 print_line("Id %u of %u node%s%s%s%s%s", spec->self->id, spec->roster.n_nodes,
-                           spec->roster.n_nodes == 1 ? "" : "s", spec->cluster ? " in cluster " : "",
+                           plural(spec->roster.n_nodes), spec->cluster ? " in cluster " : "",
                            spec->cluster ?: "", roles ? ", roles: " : "", roles ?: "");
 }
 
@@ -112,7 +111,7 @@ static void print_settings(const Report *report, Arena *arena) {
 
                 grid_add(&grid, setting->kind->name);
                 grid_add(&grid, folded ? "all" : setting->target);
-                grid_add_state(&grid, word_of(&state_words, (int) item->verdict.state));
+                grid_add_state(&grid, word_of(&state_words, item->verdict.state));
                 grid_add(&grid, flash ? setting->reading.current : setting->reading.value);
                 grid_add(&grid, flash ? setting->reading.value : "");
                 grid_add(&grid, item->verdict.reason ?: "");
@@ -142,7 +141,7 @@ static const char *describe_stale_units(const View *view, Arena *arena) {
 static void describe_outlook(const json_t *etc, Arena *arena, Strings *remarks) {
         const char *next_boot = json_get_text(etc, "next_boot"), *reason = json_get_text(etc, "reason");
 
-        if (!json_is_true(json_object_get(etc, "differs"))) {
+        if (!json_get_flag(etc, "differs")) {
                 if (reason)
                         strings_add(arena, remarks, "Until it is confirmed, the next boot goes back too");
                 return;
@@ -164,22 +163,17 @@ static void print_remarks(const View *view, const json_t *status, const Args *ar
         Strings remarks = {};
 
         if (view->host->why_no_devices)
-                strings_add(arena, &remarks,
-                            arena_printf(arena, "No RDMA device: %s", view->host->why_no_devices));
+                strings_addf(arena, &remarks, "No RDMA device: %s", view->host->why_no_devices);
         else if (view->report->table.n_statuses == 0)
-                strings_add(
-                        arena, &remarks,
-                        arena_printf(
-                                arena,
-                                "%zu RDMA device%s; see rdmactl devices, and rdmactl init for a configuration",
-                                view->host->n_devices, view->host->n_devices == 1 ? "" : "s"));
+                strings_addf(arena, &remarks,
+                             "%zu RDMA device%s; see rdmactl devices, and rdmactl init for a configuration",
+                             view->host->n_devices, plural(view->host->n_devices));
         if (stale)
                 strings_add(arena, &remarks, stale);
         if (seconds_to_confirm(view) >= 0)
-                strings_add(arena, &remarks,
-                            arena_printf(arena,
-                                         "The last apply is undone in %d s, unless you run: rdmactl confirm",
-                                         (int) seconds_to_confirm(view)));
+                strings_addf(arena, &remarks,
+                             "The last apply is undone in %d s, unless you run: rdmactl confirm",
+                             (int) seconds_to_confirm(view));
         describe_outlook(json_object_get(status, "etc"), arena, &remarks);
         if (view_uses_etcd(view) && !view->daemon_state.etcd_synced)
                 strings_add(

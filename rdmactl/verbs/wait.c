@@ -30,7 +30,7 @@ static int judge(const json_t *status, const Strings *names, Error *error) {
                 }
         }
 
-        error_format(error, 0, "%s is %s%s%s", subject, word_of(&state_words, (int) worst.state),
+        error_format(error, 0, "%s is %s%s%s", subject, word_of(&state_words, worst.state),
                      worst.reason ? ": " : "", worst.reason ?: "");
         if (worst.state == STATE_DEGRADED)
                 log_warning("%s", error->message);

@@ -50,7 +50,7 @@ static json_t *outcome_new(const Applier *a, const char *failure) {
                                     "changed", false, "warnings", "steps");
 
         json_put(outcome, "message", json_text(failure));
-        json_put(outcome, "state", json_text(word_of(&state_words, (int) verdict.state)));
+        json_put(outcome, "state", json_word(&state_words, verdict.state));
         json_put(outcome, "reason", json_text(verdict.reason));
         return outcome;
 }

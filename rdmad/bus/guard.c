@@ -23,7 +23,7 @@ static const Backlog full = { .bytes = 64 * MIB, .descriptors = 32 };
 static uint32_t statistic(const json_t *statistics, const char *direction, const char *what) {
         _cleanup_free_ char *key = xasprintf("%s%s", direction, what);
 
-        return (uint32_t) json_integer_value(json_object_get(statistics, key));
+        return (uint32_t) json_get_number(statistics, key);
 }
 
 /* `direction` is as the bus sees it. What cannot be read counts as nothing. */

@@ -49,14 +49,14 @@ static int start_job(sd_bus_message *call, Publisher *p, const BusOption *known,
         if (r < 0)
                 return r;
 
-        json_int_t seconds = json_integer_value(json_object_get(options, "confirm"));
+        json_int_t seconds = json_get_number(options, "confirm");
         if (seconds > CONFIRM_SECONDS_MAX)
                 return sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS,
                                          "Option \"confirm\" is at most %d", CONFIRM_SECONDS_MAX);
 
-        bool dry_run = json_is_true(json_object_get(options, "dry_run"));
+        bool dry_run = json_get_flag(options, "dry_run");
         r = start(p->applier,
-                  &(JobOptions){ .force = json_is_true(json_object_get(options, "force")),
+                  &(JobOptions){ .force = json_get_flag(options, "force"),
                                  .dry_run = dry_run,
                                  .confirm_seconds = (uint32_t) seconds },
                   &problem);

@@ -64,8 +64,7 @@ static void put_endpoints(Writer *w, const Roster *roster, const Peers *peers, c
                 Learned known = peers_endpoint(peers, roster, endpoint);
 
                 begin(w, 'a', "{sv}");
-                put_member(w, "network", "s",
-                           roster_string(roster, roster->networks[endpoint->network].name));
+                put_member(w, "network", "s", roster_network_name(roster, endpoint->network));
                 if (address_is_set(&known.address))
                         put_member(w, "address", "s", ADDRESS_TEXT(&known.address));
                 if (address_is_set(&known.gid))

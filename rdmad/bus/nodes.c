@@ -67,8 +67,7 @@ static uint32_t first_row_after(const Roster *roster, int64_t id) {
 static json_t *build_page(const Publisher *p, const NodeFilter *filter, const json_t *options) {
         const Table *table = &p->report->table;
         const json_t *after = json_object_get(options, "after");
-        size_t limit = (size_t) json_integer_value(json_object_get(options, "limit")) ?: PAGE_NODES_MAX,
-               bytes = 0;
+        size_t limit = (size_t) json_get_number(options, "limit") ?: PAGE_NODES_MAX, bytes = 0;
         const Roster *roster = table->roster;
         json_t *page = json_array();
 

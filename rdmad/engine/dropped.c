@@ -72,7 +72,7 @@ static void expose_link(BelongingQuery *query, const Link *link, unsigned losses
                         Arena *arena) {
         query->shallow = query->shallow && losses == LOSS_IPV6_MTU;
         strings_add(arena, &query->links, link->name);
-        strings_add(arena, &query->sysctls, arena_printf(arena, "ipv6/conf/%s/mtu", link->name));
+        strings_addf(arena, &query->sysctls, "ipv6/conf/%s/mtu", link->name);
         if (losses & LOSS_SYSCTLS)
                 link_list_own_sysctls(link->name, arena, &query->sysctls);
 
@@ -83,8 +83,7 @@ static void expose_link(BelongingQuery *query, const Link *link, unsigned losses
                 /* An address step sets promote_secondaries for a moment, in which the daemon could be
                  * killed. */
                 if (kind == &address_kind && link_shares_subnet(link, &entry->prefix))
-                        strings_add(arena, &query->sysctls,
-                                    arena_printf(arena, "ipv4/conf/%s/promote_secondaries", link->name));
+                        strings_addf(arena, &query->sysctls, "ipv4/conf/%s/promote_secondaries", link->name);
         }
 }
 

@@ -60,7 +60,7 @@ json_t *peer_cache_summary_to_json(const PeerCache *f, const Node *node) {
         json_t *json = must_have(json_loads(f->summaries[index]->text, 0, NULL));
         json_put(json, "id", json_integer(node->id));
         json_put(json, "node", json_text(roster_string(roster, node->name)));
-        json_put(json, "state", json_text(word_of(&state_words, f->states[index])));
+        json_put(json, "state", json_word(&state_words, f->states[index]));
         return json;
 }
 

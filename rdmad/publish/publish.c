@@ -145,7 +145,7 @@ static void log_states(void *userdata) {
 static json_t *summarize(const Publisher *p) {
         const Table *table = &p->report->table;
 
-        return JSON_OF({ "state", json_text(word_of(&state_words, (int) p->report->verdict.state)) },
+        return JSON_OF({ "state", json_word(&state_words, p->report->verdict.state) },
                        { "reason", json_text(p->report->verdict.reason) },
                        { "digest", json_digest(table->roster->digest) },
                        { "self", json_number_or_null(table->self, table->self ? table->self->id : 0) },
@@ -161,7 +161,7 @@ static bool update_summary(Publisher *p) {
                 return false;
 
         SWAP(p->published, summary);
-        (void) sd_notifyf(false, "STATUS=%s%s%s", word_of(&state_words, (int) verdict->state),
+        (void) sd_notifyf(false, "STATUS=%s%s%s", word_of(&state_words, verdict->state),
                           verdict->reason ? ": " : "", verdict->reason ?: "");
         return true;
 }

@@ -23,8 +23,8 @@ static uint32_t list_own_endpoints(const Table *table, Learned *ret) {
 
         for (uint32_t i = 0; self && i < self->n_endpoints; i++) {
                 const Endpoint *endpoint = &roster->endpoints[self->first_endpoint + i];
-                const NetworkStatus *status = table_status(
-                        table, roster_string(roster, roster->networks[endpoint->network].name));
+                const NetworkStatus *status = table_status(table,
+                                                           roster_network_name(roster, endpoint->network));
 
                 if (status)
                         ret[n++] = (Learned){

@@ -77,8 +77,7 @@ static void examine_soft_members(CheckContext *c, const Attachment *at) {
                 on_bond = on_bond || streq(device->ports[0].netdev, at->trunk);
                 if (strings_contain(&at->members, device->ports[0].netdev)) {
                         strings_add(c->arena, &names, device->name);
-                        strings_add(c->arena, &commands,
-                                    TEXT(c, "rdma link delete %s", quoted(c, device->name)));
+                        strings_addf(c->arena, &commands, "rdma link delete %s", quoted(c, device->name));
                 }
         }
         if (names.n == 0 || on_bond)

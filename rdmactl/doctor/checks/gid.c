@@ -61,12 +61,11 @@ static void report_no_gid(CheckContext *c, const CheckedPort *checked) {
         else if (!link || !link_address(link, &at->address.address))
                 describe_no_address(c, checked, &finding);
         else if (port_find_gid(at->port, &at->address.address, other, at->netdev)) {
-                finding.evidence = TEXT(c, "it has only %s for %s",
-                                        word_of(&roce_version_words, (int) other),
+                finding.evidence = TEXT(c, "it has only %s for %s", word_of(&roce_version_words, other),
                                         ADDRESS_TEXT(&at->address.address));
                 finding.remedy = REMEDY_UNFIT;
                 finding.fix = TEXT(c, "use another card, or set roce = \"%s\" for the whole network",
-                                   word_of(&roce_version_words, (int) other));
+                                   word_of(&roce_version_words, other));
         } else {
                 finding.evidence = TEXT(c, "%s has %s, but none of the %zu GIDs is for it", link->name,
                                         ADDRESS_TEXT(&at->address.address), at->port->n_gids);
@@ -142,8 +141,7 @@ static Flaw find_flaw(CheckContext *c, const CheckedPort *checked, uint32_t inde
                                     gid->netdev ?: "a link elsewhere"),
                                true };
         if (right && gid->version != right->version)
-                return (Flaw){ TEXT(c, "is RoCE %s",
-                                    word_of(&roce_version_words, (int) gid->version) ?: "v1"),
+                return (Flaw){ TEXT(c, "is RoCE %s", word_of(&roce_version_words, gid->version) ?: "v1"),
                                false };
         return (Flaw){};
 }

@@ -107,8 +107,7 @@ DEFINE_CHECK("pcie.acs", 340, CHECK_NEEDS_DEVICES | CHECK_NEEDS_EVIDENCE) {
                                         examine_pair(c, gpu, nic, &redirecting);
 
         FOREACH(pci, redirecting.items, redirecting.n)
-                strings_add(c->arena, &commands,
-                            TEXT(c, "setpci -s %s ECAP_ACS+0x6.w=0000", quoted(c, *pci)));
+                strings_addf(c->arena, &commands, "setpci -s %s ECAP_ACS+0x6.w=0000", quoted(c, *pci));
         if (redirecting.n > 0)
                 FOUND(c, .severity = SEVERITY_WARNING,
                       .summary = "ACS sends traffic between GPU and NIC through the root complex",

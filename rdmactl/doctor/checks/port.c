@@ -36,7 +36,7 @@ static void report_down(CheckContext *c, const CheckedPort *checked, const Link 
                 finding.evidence = TEXT(c, "%s has no carrier", link->name);
         else
                 finding.evidence = TEXT(c, "its state is %s, and its physical state %s",
-                                        word_of(&port_state_words, (int) port->state),
+                                        word_of(&port_state_words, port->state),
                                         port->physical_state ?: "unknown");
 
         if (!link && port->layer == LAYER_INFINIBAND && streq(port->physical_state, "Disabled")) {
@@ -85,7 +85,7 @@ DEFINE_CHECK("port.down", 100, 0) {
                 FOUND(c, .severity = SEVERITY_INFO,
                       .summary = TEXT(c, "%s has %zu idle virtual function%s",
                                       host_device_at(c->host, idle->owner->pci)->name, idle->n,
-                                      idle->n == 1 ? "" : "s"),
+                                      plural(idle->n)),
                       .evidence = TEXT(
                               c, "a port with no address and no user, such as that of %s, is not checked",
                               idle->first->name));
@@ -129,7 +129,7 @@ DEFINE_CHECK("port.no-sm", 120, CHECK_NEEDS_DEVICES) {
                         FOUND(c, .severity = checked->severity,
                               .summary = TEXT(c, "no subnet manager has set up %s", checked->name),
                               .evidence = TEXT(c, "the link is up, but the port stays in the state %s",
-                                               word_of(&port_state_words, (int) port->state)),
+                                               word_of(&port_state_words, port->state)),
                               .fix = "turn on the switch's subnet manager, or run one on one node of the fabric",
                               .command = "systemctl enable --now opensm");
         }
@@ -215,7 +215,7 @@ static const char *pkey_table_text(CheckContext *c, const Port *port) {
         Strings entries = {};
 
         FOREACH(pkey, port->pkeys, port->n_pkeys)
-                strings_add(c->arena, &entries, TEXT(c, "0x%04x at index %u", pkey->pkey, pkey->index));
+                strings_addf(c->arena, &entries, "0x%04x at index %u", pkey->pkey, pkey->index);
         return TEXT(c, "its table has %s", strings_join(c->arena, &entries, ", "));
 }
 

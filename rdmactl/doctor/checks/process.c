@@ -95,8 +95,8 @@ static void examine_device_list(CheckContext *c, const Process *process, const D
                                 continue;
                         if (framework_uses_port(framework, process, checked->at.device, checked->at.port))
                                 return;
-                        strings_add(c->arena, &active,
-                                    TEXT(c, "%s:%u", checked->at.device->name, checked->at.port->number));
+                        strings_addf(c->arena, &active, "%s:%u", checked->at.device->name,
+                                     checked->at.port->number);
                 }
 
         if (active.n > 0)

@@ -96,11 +96,10 @@ static void examine_models(CheckContext *c, const Profile *profile) {
                         if (strncasecmp(model, *wanted, strlen(*wanted)) == 0)
                                 return;
 
-                strings_add(c->arena, &have,
-                            TEXT(c, "%s is a %s%s", device->name, model,
-                                 device->firmware && !device->soft
-                                         ? TEXT(c, " with firmware %s", device->firmware)
-                                         : ""));
+                strings_addf(c->arena, &have, "%s is a %s%s", device->name, model,
+                             device->firmware && !device->soft
+                                     ? TEXT(c, " with firmware %s", device->firmware)
+                                     : "");
         }
 
         report_unmet(c, profile, TEXT(c, "a %s", strings_join(c->arena, &profile->nics, " or ")),

@@ -22,7 +22,7 @@ Strings file_lines(Arena *arena, const char *path) {
                 return lines;
 
         for (char *line = strtok_r(text, "\r\n", &state); line; line = strtok_r(NULL, "\r\n", &state))
-                *ARENA_APPEND(arena, lines.items, lines.n) = arena_strdup(arena, line);
+                *LIST_APPEND(arena, &lines) = arena_strdup(arena, line);
         return lines;
 }
 

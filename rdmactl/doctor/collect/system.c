@@ -210,7 +210,7 @@ static void collect_memory(Collector *c) {
         e->transparent_hugepages = mode ? arena_strndup(c->arena, mode + 1, strcspn(mode + 1, "]")) : NULL;
 
         FOREACH(name, dax.items, dax.n)
-                *ARENA_APPEND(c->arena, e->dax_sizes.items, e->dax_sizes.n) =
+                *LIST_APPEND(c->arena, &e->dax_sizes) =
                         attribute_read(c->arena, arena_printf(c->arena, DAX_DEVICES "/%s", *name), "size")
                                 ?: "0";
 }

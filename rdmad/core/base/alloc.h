@@ -52,3 +52,5 @@ void *arena_grow(Arena *arena, const void *array, size_t n, size_t size) _nonnul
         ((array) = arena_grow((arena), (array), (n), sizeof(__typeof__(*(array)))), &(array)[(n)++])
 /* The same for the array `member` of a struct that has `arena` and `n_member`. */
 #define APPEND(owner, member) ARENA_APPEND((owner)->arena, (owner)->member, (owner)->n_##member)
+/* The same for a list that has `items` and `n`. */
+#define LIST_APPEND(arena, list) ARENA_APPEND(arena, (list)->items, (list)->n)

@@ -21,6 +21,10 @@ static inline const char *startswith(const char *s, const char *prefix) {
         return strncmp(s, prefix, strlen(prefix)) == 0 ? s + strlen(prefix) : NULL;
 }
 
+static inline const char *plural(size_t n) {
+        return n == 1 ? "" : "s";
+}
+
 bool endswith(const char *s, const char *suffix);
 
 /* Cuts white space off both ends, in place. */
@@ -61,7 +65,8 @@ typedef struct Strings {
 
 bool strings_contain(const Strings *strings, const char *s);
 void strings_add(Arena *arena, Strings *strings, const char *s); /* unless it is there already */
-void strings_sort(Strings *strings);                             /* so that eth2 comes before eth10 */
+#define strings_addf(arena, strings, ...) strings_add((arena), (strings), arena_printf((arena), __VA_ARGS__))
+void strings_sort(Strings *strings); /* so that eth2 comes before eth10 */
 char *strings_join(Arena *arena, const Strings *strings, const char *separator);
 Strings strings_split(Arena *arena, const char *s, const char *separators); /* drops empty pieces */
 

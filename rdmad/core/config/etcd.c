@@ -169,7 +169,7 @@ bool check_etcd_watches(Reader *reader, const Value *document, const Roster *ros
         for (uint32_t i = 0; etcd && i < roster->n_nodes; i++)
                 PACKED_FOREACH(role, roster_string(roster, roster->nodes[i].roles))
                         if (!map_add(&known, role, role))
-                                *ARENA_APPEND(reader->arena, names.items, names.n) = role;
+                                *LIST_APPEND(reader->arena, &names) = role;
 
         check_roles(reader, etcd, &known, &names);
 

@@ -192,7 +192,7 @@ static void network_apply(Reader *reader, Network *network, const Value *group, 
                 else if (key->links != 0 && !(key->links & 1U << n->link))
                         reader_fail(reader, value,
                                     "\"%s\" does not apply to network \"%s\", whose link is \"%s\"",
-                                    value->key, n->name, word_of(&link_type_words, (int) n->link));
+                                    value->key, n->name, word_of(&link_type_words, n->link));
                 else if (key->needs_subnet && !n->has_subnet)
                         reader_fail(reader, value, "\"%s\" needs a \"subnet\" in network \"%s\"", value->key,
                                     n->name);

@@ -192,7 +192,7 @@ bool read_address_range(Reader *reader, const Value *value, uint64_t count, Addr
                                    "\"%s\" gives %" PRIu64 " address%s for %" PRIu64
                                    " node%s; each needs its own, from a range or START+STEP",
                                    EXCERPT(s), ret->range.count, ret->range.count == 1 ? "" : "es", count,
-                                   count == 1 ? "" : "s");
+                                   plural(count));
         return true;
 }
 

@@ -115,7 +115,7 @@ static uint32_t number_link(uint32_t ifindex, void *userdata) {
         Draft *d = userdata;
         Arena *arena = d->listing->arena;
 
-        *ARENA_APPEND(arena, d->b.links.items, d->b.links.n) = link_name(ifindex, arena);
+        *LIST_APPEND(arena, &d->b.links) = link_name(ifindex, arena);
         return (uint32_t) d->b.links.n;
 }
 
@@ -317,9 +317,8 @@ static void note_link(const Route *route, uint32_t ifindex, void *userdata) {
 static void note_way(const Route *route, uint32_t ifindex, void *userdata) {
         Ways *ways = userdata;
 
-        strings_add(ways->arena, &ways->texts,
-                    arena_printf(ways->arena, "%s %s", link_name(ifindex, ways->arena),
-                                 ADDRESS_TEXT(&route->gateway)));
+        strings_addf(ways->arena, &ways->texts, "%s %s", link_name(ifindex, ways->arena),
+                     ADDRESS_TEXT(&route->gateway));
 }
 
 static char *route_name(const Route *route, const struct rtmsg *header, const struct nlattr *from) {

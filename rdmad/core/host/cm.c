@@ -61,8 +61,7 @@ static int cm_set(const Device *device, const Port *port, const char *name, cons
 }
 
 int cm_set_version(const Device *device, const Port *port, RoceVersion version, Error *error) {
-        return cm_set(device, port, "default_roce_mode", word_of(&cm_mode_words, (int) version) ?: "",
-                      error);
+        return cm_set(device, port, "default_roce_mode", word_of(&cm_mode_words, version) ?: "", error);
 }
 
 int cm_set_tos(const Device *device, const Port *port, const char *tos, Error *error) {

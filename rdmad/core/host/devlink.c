@@ -65,7 +65,7 @@ static void on_parameter(struct nlmsghdr *reply, void *userdata) {
                 };
                 parameter.value = parse_value(host->arena, parameter.type,
                                               table[DEVLINK_ATTR_PARAM_VALUE_DATA]);
-                if (parameter.name && parameter.value && word_of(&devlink_type_words, (int) parameter.type))
+                if (parameter.name && parameter.value && word_of(&devlink_type_words, parameter.type))
                         *ARENA_APPEND(host->arena, function->parameters, function->n_parameters) = parameter;
         }
 }

@@ -51,7 +51,7 @@ static Strings read_lines(Arena *arena, const char *path) {
 
                         memmove(strrchr(line, '\\'), next, strlen(next) + 1);
                 }
-                *ARENA_APPEND(arena, lines.items, lines.n) = arena_strdup(arena, line);
+                *LIST_APPEND(arena, &lines) = arena_strdup(arena, line);
         }
         return lines;
 }

@@ -277,8 +277,7 @@ int links_survey(Host *host, const Scope *scope, bool all, Strings *ret, Error *
         host->links_omitted = !all && survey->n_links > LINKS_READ_WHOLE;
         FOREACH(link, survey->links, survey->n_links)
                 if (!host->links_omitted || link->in_scope || link_is_physical(link))
-                        *ARENA_APPEND(host->arena, names.items, names.n) = arena_strdup(host->arena,
-                                                                                        link->name);
+                        *LIST_APPEND(host->arena, &names) = arena_strdup(host->arena, link->name);
 
         *ret = names;
         return 0;

@@ -73,9 +73,9 @@ static int observe_network(Host *host, const ObserveOptions *options, Error *err
 
         if (unchanged && names.n == 0)
                 FOREACH(link, unchanged->links, unchanged->n_links)
-                        *ARENA_APPEND(host->arena, names.items, names.n) = link->name;
+                        *LIST_APPEND(host->arena, &names) = link->name;
         FOREACH(name, options->scope.names.items, options->scope.names.n)
-                *ARENA_APPEND(host->arena, names.items, names.n) = *name;
+                *LIST_APPEND(host->arena, &names) = *name;
         r = links_observe(host, &names, error);
         if (r < 0)
                 return r;

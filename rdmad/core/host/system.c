@@ -36,7 +36,7 @@ static Strings list_modules(Arena *arena) {
                     streq(attribute_read(arena, arena_printf(arena, "/sys/module/%s", *name), "initstate")
                                   ?: "live",
                           "live"))
-                        *ARENA_APPEND(arena, live.items, live.n) = *name;
+                        *LIST_APPEND(arena, &live) = *name;
         return live;
 }
 

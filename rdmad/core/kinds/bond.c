@@ -8,16 +8,15 @@
 
 static const char *options_to_text(Arena *arena, const BondOptions *options) {
         const char *text = arena_printf(arena, "%s miimon=%u",
-                                        word_of(&bond_mode_words, (int) options->mode) ?: "unknown",
+                                        word_of(&bond_mode_words, options->mode) ?: "unknown",
                                         options->miimon);
 
         if (options->mode == BOND_802_3AD)
                 text = arena_printf(arena, "%s lacp_rate=%s", text,
-                                    word_of(&lacp_rate_words, (int) options->lacp_rate) ?: "unknown");
+                                    word_of(&lacp_rate_words, options->lacp_rate) ?: "unknown");
         if (options->mode != BOND_ACTIVE_BACKUP)
                 text = arena_printf(arena, "%s xmit_hash_policy=%s", text,
-                                    word_of(&hash_policy_words, (int) options->xmit_hash_policy)
-                                            ?: "unknown");
+                                    word_of(&hash_policy_words, options->xmit_hash_policy) ?: "unknown");
         return text;
 }
 

@@ -56,7 +56,7 @@ static void cm_want(Wants *w, const Attachment *at, const char *value) {
 
 static void roce_want(Wants *w, const Attachment *at) {
         if (at->network->roce != ROCE_UNSET)
-                cm_want(w, at, word_of(&roce_version_words, (int) at->network->roce));
+                cm_want(w, at, word_of(&roce_version_words, at->network->roce));
 }
 
 static void tos_want(Wants *w, const Attachment *at) {
@@ -79,8 +79,7 @@ static Reading cm_reading(PortRef found, const char *value, const char *target, 
 static Reading roce_get(const Host *host, const char *target, Arena *arena) {
         PortRef found = find_port(host, target);
 
-        return cm_reading(found,
-                          found.port ? word_of(&roce_version_words, (int) found.port->cm_version) : NULL,
+        return cm_reading(found, found.port ? word_of(&roce_version_words, found.port->cm_version) : NULL,
                           target, arena);
 }
 

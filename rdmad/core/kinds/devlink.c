@@ -97,7 +97,7 @@ static void devlink_assess(Step *step, const Plan *plan, const Host *host) {
 
         if (parameter && !normalize(parameter, step->to, plan->arena))
                 step_refuse(step, plan, "it is a %s, which \"%s\" is not",
-                            word_of(&devlink_type_words, (int) parameter->type), step->to);
+                            word_of(&devlink_type_words, parameter->type), step->to);
 }
 
 static int parameter_set(const Host *host, const char *target, const char *value, Error *error) {

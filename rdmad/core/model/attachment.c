@@ -135,8 +135,8 @@ static const char *find_base(Attachment *at, const Host *host) {
 
 static const char *explain_no_port(const NetworkSpec *network, Arena *arena) {
         if (network->port.by != PORT_BY_ADDRESS)
-                return arena_printf(arena, "no port has %s %s",
-                                    word_of(&port_by_words, (int) network->port.by), network->port.value);
+                return arena_printf(arena, "no port has %s %s", word_of(&port_by_words, network->port.by),
+                                    network->port.value);
         if (network->addressing == ADDRESSING_NONE || !network->has_subnet)
                 return "there is no InfiniBand port";
 

@@ -268,7 +268,7 @@ static json_t *port_to_json(const Host *host, const Device *device, const Port *
         json_put(json, "guid", json_text(device->guid));
         json_put(json, "firmware", json_text(device->firmware));
         json_put(json, "pci", json_text(device->pci));
-        json_put(json, "numa_node", json_number_or_null(device->numa_node >= 0, device->numa_node));
+        json_put(json, "numa_node", json_count(device->numa_node));
         json_put(json, "no_verbs", json_text(device->no_verbs));
         if (!with_gids) {
                 json_object_del(json, "gids");

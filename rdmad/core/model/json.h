@@ -13,6 +13,8 @@
 /* Null for NULL. Bytes that are not UTF-8 become '?', so that one odd name spoils nothing else. */
 json_t *json_text(const char *s);
 json_t *json_number_or_null(bool known, int64_t value);
+#define json_count(value) json_number_or_null((value) >= 0, (value))
+#define json_word(words, value) json_text(word_of((words), (value)))
 json_t *json_address(const Address *address);
 json_t *json_gid(const Address *gid);
 json_t *json_digest(uint64_t digest);
@@ -42,6 +44,8 @@ json_t *json_of(const JsonMember *members);
 
 /* NULL if the member is missing or is no string. */
 const char *json_get_text(const json_t *object, const char *key);
+#define json_get_number(object, key) json_integer_value(json_object_get((object), (key)))
+#define json_get_flag(object, key) json_is_true(json_object_get((object), (key)))
 
 /* The object in a list whose "name" this is, in any case; or NULL. */
 const json_t *json_find_named(const json_t *array, const char *name);

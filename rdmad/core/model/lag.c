@@ -88,7 +88,7 @@ static const char *find_cause(const Attachment *at, const Host *host, Arena *are
                 return arena_printf(
                         arena,
                         "its mode is %s, and hardware takes only 802.3ad, active-backup and balance-xor",
-                        word_of(&bond_mode_words, (int) mode) ?: "unknown");
+                        word_of(&bond_mode_words, mode) ?: "unknown");
 
         FOREACH(member, at->members.items, at->members.n)
                 cause = cause ?: member_obstacle(at, *member, host, arena);

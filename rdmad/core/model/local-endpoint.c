@@ -117,7 +117,7 @@ static void add_address(Builder *b, const Device *device, const Port *port, cons
                 SET_TEXT(local->fault, "%s port %u is not active", device->name, port->number);
         else if (entry->state != ADDRESS_USABLE)
                 SET_TEXT(local->fault, "its address on %s is %s", link->name,
-                         word_of(&address_state_words, (int) entry->state));
+                         word_of(&address_state_words, entry->state));
 }
 
 /* A GID may be for a netdev of the same name in another namespace, so ours must have its address. */

@@ -32,8 +32,8 @@ static Verdict judge_link_layer(const Judge *j) {
                 return READY;
 
         return VERDICT(j, FAILED, "%s port %u is %s, and the network is %s", j->at->device->name,
-                       port->number, word_of(&link_layer_words, (int) port->layer),
-                       word_of(&link_type_words, (int) j->at->network->link));
+                       port->number, word_of(&link_layer_words, port->layer),
+                       word_of(&link_type_words, j->at->network->link));
 }
 
 static Verdict judge_port_state(const Judge *j) {
@@ -46,7 +46,7 @@ static Verdict judge_port_state(const Judge *j) {
                                port->number);
 
         return VERDICT(j, WAITING, "%s port %u is %s", j->at->device->name, port->number,
-                       word_of(&port_state_words, (int) port->state) ?: "in an unknown state");
+                       word_of(&port_state_words, port->state) ?: "in an unknown state");
 }
 
 /* On InfiniBand the port's state is the better reason, as IPoIB has no carrier without a fabric. */
@@ -98,7 +98,7 @@ static Verdict judge_members(const Judge *j) {
                 const char *fault = attachment_member_fault(at, j->host, *member);
 
                 if (fault)
-                        strings_add(j->arena, &faults, arena_printf(j->arena, "%s %s", *member, fault));
+                        strings_addf(j->arena, &faults, "%s %s", *member, fault);
         }
         if (faults.n == 0)
                 return READY;
@@ -176,7 +176,7 @@ static Verdict judge_gid(const Judge *j) {
                 return VERDICT(j, WAITING, "%s port %u has no GID", at->device->name, at->port->number);
 
         return VERDICT(j, WAITING, "%s port %u has no RoCE %s GID for %s", at->device->name,
-                       at->port->number, word_of(&roce_version_words, (int) at->network->roce) ?: "v2",
+                       at->port->number, word_of(&roce_version_words, at->network->roce) ?: "v2",
                        ADDRESS_TEXT(&at->address.address));
 }
 
@@ -212,7 +212,7 @@ json_t *network_status_to_json(const NetworkStatus *status) {
         const Port *port = at->port;
 
         return JSON_OF({ "name", json_text(at->network->name) },
-                       { "state", json_text(word_of(&state_words, (int) status->verdict.state)) },
+                       { "state", json_word(&state_words, status->verdict.state) },
                        { "reason", json_text(status->verdict.reason) },
                        { "device", json_text(port ? at->device->name : NULL) },
                        { "port", port ? json_integer(port->number) : json_null() },
@@ -220,9 +220,9 @@ json_t *network_status_to_json(const NetworkStatus *status) {
                        { "address", json_address(&at->address.address) },
                        { "gid", at->gid ? json_gid(&at->gid->gid) : json_null() },
                        { "gid_index", at->gid ? json_integer(at->gid->index) : json_null() },
-                       { "link", json_text(word_of(&link_type_words, (int) at->network->link)) },
+                       { "link", json_word(&link_type_words, at->network->link) },
                        { "roce", json_text(at->gid && at->network->link == LINK_ROCE
-                                                   ? word_of(&roce_version_words, (int) at->gid->version)
+                                                   ? word_of(&roce_version_words, at->gid->version)
                                                    : NULL) },
                        { "mtu", port && port->mtu > 0 ? json_integer(port->mtu) : json_null() },
                        { "lid", port && port->lid > 0 ? json_integer(port->lid) : json_null() },

@@ -25,7 +25,7 @@ static bool is_infiniband(const Roster *roster, const Endpoint *endpoint) {
 }
 
 static const char *network_name(const Roster *roster, const Endpoint *endpoint) {
-        return roster_string(roster, roster->networks[endpoint->network].name);
+        return roster_network_name(roster, endpoint->network);
 }
 
 bool endpoint_is_open(const Roster *roster, const Endpoint *endpoint) {
@@ -162,7 +162,7 @@ char *peer_record_format(const Table *table, State state, const Summary *summary
 }
 
 int peer_record_from_json(const json_t *json, Arena *arena, PeerRecord *ret, Error *error) {
-        json_int_t version = json_integer_value(json_object_get(json, "version"));
+        json_int_t version = json_get_number(json, "version");
         PeerRecord peer_record = { .presence = PRESENCE_UP };
         int r;
 

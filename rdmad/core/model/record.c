@@ -27,11 +27,11 @@ static json_t *field_to_json(const Field *field, const void *record) {
         case FIELD_U32:
                 return json_integer(*(const uint32_t *) p);
         case FIELD_I32:
-                return json_number_or_null(*(const int32_t *) p >= 0, *(const int32_t *) p);
+                return json_count(*(const int32_t *) p);
         case FIELD_I64:
-                return json_number_or_null(*(const int64_t *) p >= 0, *(const int64_t *) p);
+                return json_count(*(const int64_t *) p);
         case FIELD_ENUM:
-                return json_text(word_of(field->words, *(const int *) p));
+                return json_word(field->words, *(const int *) p);
         case FIELD_ADDRESS:
                 return json_address(p);
         case FIELD_GID:
@@ -80,8 +80,7 @@ static bool strings_from_json(const json_t *array, Arena *arena, Strings *string
         json_array_foreach(array, i, item) {
                 if (!json_is_string(item))
                         return false;
-                *ARENA_APPEND(arena, strings->items, strings->n) = arena_strdup(arena,
-                                                                                json_string_value(item));
+                *LIST_APPEND(arena, strings) = arena_strdup(arena, json_string_value(item));
         }
         return !array || json_is_array(array);
 }

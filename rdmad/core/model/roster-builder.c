@@ -341,7 +341,7 @@ static uint64_t roster_digest(const Roster *roster) {
         Node previous = {};
 
         for (uint32_t i = 0; i < roster->n_networks; i++)
-                networks[i] = digest_chain(roster_hash_name(roster_string(roster, roster->networks[i].name)),
+                networks[i] = digest_chain(roster_hash_name(roster_network_name(roster, i)),
                                            roster->networks[i].link);
 
         FOREACH(node, roster->nodes, roster->n_nodes) {

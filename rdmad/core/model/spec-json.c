@@ -12,7 +12,7 @@ static json_t *port_to_json(const PortMatch *port) {
                 return json_null();
 
         json_t *json = json_object();
-        json_put(json, word_of(&port_by_words, (int) port->by), json_text(port->value));
+        json_put(json, word_of(&port_by_words, port->by), json_text(port->value));
         json_put(json, "number", json_number_or_null(port->number > 0, port->number));
         return json;
 }
@@ -41,7 +41,7 @@ static json_t *number_to_json(const Key *key, int32_t number) {
         case KEY_BOOLEAN:
                 return json_boolean(number);
         case KEY_WORD:
-                return json_text(word_of(key->words, number));
+                return json_word(key->words, number);
         case KEY_PRIORITIES:
                 return priorities_to_json(number);
         case KEY_PKEY:
@@ -103,12 +103,11 @@ static json_t *joined_networks_to_json(const Spec *spec) {
 
 static json_t *bond_to_json(const BondSpec *bond) {
         const BondOptions *o = &bond->options;
-        const char *rate = word_of(&lacp_rate_words, (int) o->lacp_rate);
-        const char *policy = word_of(&hash_policy_words, (int) o->xmit_hash_policy);
+        const char *rate = word_of(&lacp_rate_words, o->lacp_rate);
+        const char *policy = word_of(&hash_policy_words, o->xmit_hash_policy);
 
         return JSON_OF(
-                { "name", json_text(bond->name) },
-                { "mode", json_text(word_of(&bond_mode_words, (int) o->mode)) },
+                { "name", json_text(bond->name) }, { "mode", json_word(&bond_mode_words, o->mode) },
                 { "members", JSON_LIST(each, bond->members, bond->n_members, json_text(each->value)) },
                 { "miimon", json_integer(o->miimon) },
                 { "lacp_rate", json_text(o->mode == BOND_802_3AD ? rate : NULL) },

@@ -106,8 +106,8 @@ Summary summary_build(const Spec *spec, const Host *host, const Table *table, co
                 if (local->network < 0 || summary.n_networks == SUMMARY_NETWORKS_MAX)
                         continue;
 
-                const NetworkStatus *status = table_status(
-                        table, roster_string(roster, roster->networks[local->network].name));
+                const NetworkStatus *status = table_status(table,
+                                                           roster_network_name(roster, local->network));
                 SummaryNetwork network = describe_network(host, &status->at, local, arena);
 
                 *ARENA_APPEND(arena, summary.networks, summary.n_networks) = network;
@@ -170,7 +170,7 @@ static int check_summary(const Summary *summary, Error *error) {
 }
 
 int summary_from_json(const json_t *json, Arena *arena, Summary *ret, Error *error) {
-        json_int_t version = json_integer_value(json_object_get(json, "version"));
+        json_int_t version = json_get_number(json, "version");
         Summary summary = {};
         int r;
 

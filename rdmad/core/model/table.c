@@ -22,7 +22,7 @@ const char *table_node_state(const Table *table, const Node *node) {
 }
 
 static json_t *endpoint_to_json(const Table *table, const Node *node, const Endpoint *endpoint) {
-        const char *network = roster_string(table->roster, table->roster->networks[endpoint->network].name);
+        const char *network = roster_network_name(table->roster, endpoint->network);
         const NetworkStatus *status = node == table->self ? table_status(table, network) : NULL;
         Learned known = peers_endpoint(table->peers, table->roster, endpoint);
         Address gid = status && status->at.gid ? status->at.gid->gid : known.gid;
@@ -38,7 +38,7 @@ static json_t *endpoint_to_json(const Table *table, const Node *node, const Endp
                 json_object_del(local, "name");
                 json_object_update_missing(json, local);
         } else
-                json_put(json, "lid", json_number_or_null(known.lid >= 0, known.lid));
+                json_put(json, "lid", json_count(known.lid));
         return json;
 }
 
@@ -85,7 +85,7 @@ Resolver table_resolver(const Table *table, const Host *host, Arena *arena) {
 }
 
 static json_t *json_known(int32_t number) {
-        return json_number_or_null(number >= 0, number);
+        return json_count(number);
 }
 
 json_t *path_to_json(const Path *path) {
@@ -100,8 +100,8 @@ json_t *path_to_json(const Path *path) {
         json_put(json, "port", json_known(local->port));
         json_put(json, "netdev", json_text(isempty(local->netdev) ? NULL : local->netdev));
         json_put(json, "numa_node", json_known(local->numa_node));
-        json_put(json, "link", json_text(word_of(&link_type_words, local->link)));
-        json_put(json, "roce", json_text(word_of(&roce_version_words, local->roce)));
+        json_put(json, "link", json_word(&link_type_words, local->link));
+        json_put(json, "roce", json_word(&roce_version_words, local->roce));
         json_put(json, "gid_index", json_known(local->gid_index));
         json_put(json, "gid", json_gid(&local->gid));
         json_put(json, "address", json_address(&local->address.address));

@@ -247,7 +247,7 @@ void step_find_users(Step *step, const Plan *plan, const Host *host) {
         find_routes(&g);
 
         if (g.unnamed > 0)
-                strings_add(plan->arena, &step->users, arena_printf(plan->arena, "and %zu more", g.unnamed));
+                strings_addf(plan->arena, &step->users, "and %zu more", g.unnamed);
 }
 
 bool link_is_in_use(const Link *link, const Plan *plan, const Host *host) {

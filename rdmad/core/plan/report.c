@@ -225,7 +225,7 @@ json_t *report_items_to_json(const Report *report) {
                 bool flash = setting->kind->flags & KIND_FLASH;
                 json_t *json = JSON_OF(
                         { "kind", json_text(setting->kind->name) }, { "target", json_text(setting->target) },
-                        { "state", json_text(word_of(&state_words, (int) item->verdict.state)) },
+                        { "state", json_word(&state_words, item->verdict.state) },
                         { "reason", json_text(item->verdict.reason) },
                         { "wanted", json_text(setting->value) },
                         { "current", json_text(flash ? setting->reading.current : setting->reading.value) },

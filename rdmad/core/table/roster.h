@@ -76,6 +76,10 @@ static inline const char *roster_string(const Roster *roster, StringRef ref) {
         return roster->strings + ref;
 }
 
+static inline const char *roster_network_name(const Roster *roster, size_t network) {
+        return roster_string(roster, roster->networks[network].name);
+}
+
 const Node *roster_find_name(const Roster *roster, const char *name); /* in any case */
 const Node *roster_find_address(const Roster *roster, const Address *address);
 const Node *roster_find(const Roster *roster, const char *name_or_address);

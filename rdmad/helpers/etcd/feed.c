@@ -56,13 +56,13 @@ static bool history_has_changed(const Feed *feed, const json_t *header) {
 }
 
 static void on_watch(const json_t *reply, void *userdata) {
-        bool created = json_is_true(json_object_get(reply, "created"));
+        bool created = json_get_flag(reply, "created");
         Feed *feed = userdata;
 
         if (reply_number(reply, "compact_revision") > 0) {
                 log_info("etcd has compacted changes that were missed; listing %s again.", feed->folder);
                 list(feed);
-        } else if (json_is_true(json_object_get(reply, "canceled")))
+        } else if (json_get_flag(reply, "canceled"))
                 gateway_fail(feed->gateway, "the watch was cancelled",
                              json_get_text(reply, "cancel_reason"));
         else if (created && history_has_changed(feed, json_object_get(reply, "header"))) {
@@ -108,7 +108,7 @@ static void on_page(const json_t *reply, void *userdata) {
 
         /* The next page starts with this one's last key, which is simpler than naming the key after a binary
          * one. etcd prepares it while this one is read. */
-        bool more = json_is_true(json_object_get(reply, "more")) && last;
+        bool more = json_get_flag(reply, "more") && last;
         if (more) {
                 ask_for_page(feed, json_incref(last));
                 gateway_push(feed->gateway);

@@ -187,7 +187,7 @@ static void on_login(const HttpReply *reply, void *userdata) {
                 g->token = xstrdup(token);
 
         /* "Authentication is not enabled" is accepted too, so that nodes can get their password first. */
-        if (g->token || json_integer_value(json_object_get(json, "code")) == GRPC_FAILED_PRECONDITION)
+        if (g->token || json_get_number(json, "code") == GRPC_FAILED_PRECONDITION)
                 g->hooks->resume(g->userdata);
         else
                 fail_with_reply(g, reply, json);

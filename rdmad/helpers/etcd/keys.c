@@ -52,7 +52,7 @@ bool node_is_watched(const Spec *spec, const Node *node) {
 Strings watched_folders(const Spec *spec, Arena *arena) {
         Strings folders = {}, whole = {};
 
-        strings_add(arena, &whole, arena_printf(arena, "%snodes/", spec->etcd.prefix));
+        strings_addf(arena, &whole, "%snodes/", spec->etcd.prefix);
         if (!spec->etcd.watch_is_limited)
                 return whole;
 

@@ -30,7 +30,7 @@ static size_t cut_values(const char *p, const char *end, char *out, Values *valu
                 if (!quote || memchr(start, '\\', (size_t) (quote - start)))
                         break;
 
-                *ARENA_APPEND(arena, values->items, values->n) = (Span){ start, (size_t) (quote - start) };
+                *LIST_APPEND(arena, values) = (Span){ start, (size_t) (quote - start) };
                 next = mempcpy(next, p, (size_t) (start - p));
                 p = quote;
         }

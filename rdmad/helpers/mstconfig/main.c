@@ -38,10 +38,10 @@ static int parse_request(Arena *arena, const char *line, Strings *argv, bool *re
         const char *start[] = { "mstconfig", "-d", words.items[1], *ret_writes ? "-y" : "-e",
                                 words.items[0] };
         FOREACH(word, start, ELEMENTSOF(start))
-                *ARENA_APPEND(arena, argv->items, argv->n) = *word;
+                *LIST_APPEND(arena, argv) = *word;
         FOREACH(word, words.items + 2, words.n - 2)
-                *ARENA_APPEND(arena, argv->items, argv->n) = *word;
-        *ARENA_APPEND(arena, argv->items, argv->n) = NULL;
+                *LIST_APPEND(arena, argv) = *word;
+        *LIST_APPEND(arena, argv) = NULL;
         return 0;
 }
 
