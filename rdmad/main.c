@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 
-#include <stdio.h>
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
 #include "apply/helper-units.h"
 #include "base/log.h"
+#include "base/service.h"
 #include "manager.h"
-
-#define EXIT_USAGE 2
 
 static int run(void) {
         _cleanup_(manager_done) Manager m = {};
@@ -33,20 +31,9 @@ static int run(void) {
 }
 
 int main(int argc, char *argv[]) {
-        log_open();
-
-        if (argc == 1)
-                return run() < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
-
-        if (streq(argv[1], "--version")) {
-                puts("rdmad " VERSION);
-                return EXIT_SUCCESS;
-        }
-
-        bool asked = streq(argv[1], "--help") || streq(argv[1], "-h");
-        fputs("Usage: rdmad [--help | --version]\n\n"
-              "Keeps this node as " CONFIG_FILE " describes it, and publishes the cluster's table on the\n"
-              "system bus. systemd starts it, as rdmad.service; rdmactl is the command to use.\n",
-              asked ? stdout : stderr);
-        return asked ? EXIT_SUCCESS : EXIT_USAGE;
+        return service_main(
+                argv, "rdmad",
+                "Keeps this node as " CONFIG_FILE " describes it, and publishes the cluster's table on the\n"
+                "system bus. systemd starts it, as rdmad.service; rdmactl is the command to use.",
+                run);
 }

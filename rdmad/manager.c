@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "base/service.h"
 #include "manager.h"
 
 static int on_reload(sd_event_source *source, const struct signalfd_siginfo *info, void *userdata) {
@@ -11,34 +12,15 @@ static int on_reload(sd_event_source *source, const struct signalfd_siginfo *inf
         return 0;
 }
 
-static int watch_signals(Manager *m) {
-        sigset_t mask;
-        int r;
-
-        sigemptyset(&mask);
-        sigaddset(&mask, SIGTERM);
-        sigaddset(&mask, SIGINT);
-        sigaddset(&mask, SIGHUP);
-        sigaddset(&mask, SIGCHLD);
-        if (sigprocmask(SIG_BLOCK, &mask, NULL) < 0)
-                return negative_errno();
-
-        /* With no handler, a signal ends the loop. */
-        r = sd_event_add_signal(m->event, NULL, SIGTERM, NULL, NULL);
-        if (r >= 0)
-                r = sd_event_add_signal(m->event, NULL, SIGINT, NULL, NULL);
-        return r < 0 ? r : sd_event_add_signal(m->event, NULL, SIGHUP, on_reload, &m->applier);
-}
-
 int manager_start(Manager *m, Error *error) {
         int r;
 
-        r = sd_event_default(&m->event);
+        signal_block(SIGHUP);
+        signal_block(SIGCHLD);
+        r = service_loop_new(&m->event);
         m->publisher = (Publisher){ m->event, .applier = &m->applier, .snapshot = -EBADF };
         if (r >= 0)
-                r = sd_event_set_watchdog(m->event, true);
-        if (r >= 0)
-                r = watch_signals(m);
+                r = sd_event_add_signal(m->event, NULL, SIGHUP, on_reload, &m->applier);
         if (r < 0)
                 return error_set(error, r, "cannot set up the event loop: %m");
 

@@ -71,9 +71,6 @@ int preview_load(View *view, const Args *args, const char *path, Error *error) {
 }
 
 json_t *preview_to_json(const Plan *plan) {
-        json_t *steps = json_array();
-
-        FOREACH(step, plan->steps, plan->n_steps)
-                json_push(steps, step_to_json(step));
-        return json_pack("{soso}", "steps", steps, "warnings", json_strings(&plan->warnings));
+        return JSON_OF({ "steps", JSON_LIST(step, plan->steps, plan->n_steps, step_to_json(step)) },
+                       { "warnings", json_strings(&plan->warnings) });
 }

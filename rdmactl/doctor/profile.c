@@ -194,7 +194,7 @@ static int load_file(const char *path, Arena *arena, Profile *ret, Error *error)
         if (r < 0)
                 return r;
 
-        const Value *root = source_parse(&reader, sources_first(sources));
+        const Value *root = source_parse(&reader, sources->first);
         *ret = (Profile){ .name = name_of_file(path, arena), .gid_index = -1 };
         return root && read_profile(&reader, root, ret) ? 0 : -EINVAL;
 }
@@ -253,11 +253,8 @@ static int load_named(const char *name, Arena *arena, Profile *ret, Error *error
 }
 
 static void profiles_add(Profiles *profiles, const Profile *profile, Arena *arena) {
-        FOREACH(known, profiles->items, profiles->n)
-                if (streq(known->name, profile->name))
-                        return;
-
-        *LIST_APPEND(arena, profiles) = *profile;
+        if (!FIND(known, profiles->items, profiles->n, streq(known->name, profile->name)))
+                *LIST_APPEND(arena, profiles) = *profile;
 }
 
 int profiles_load(const Strings *names, Arena *arena, Profiles *ret, Error *error) {

@@ -42,10 +42,7 @@ static json_t *judgement_to_json(const Judgement *judgement) {
 json_t *explanation_to_json(const Explanation *explanation) {
         const Symptom *symptom = &explanation->sighting->symptom;
         bool completion = symptom->family == FAMILY_COMPLETION, event = symptom->family == FAMILY_CM_EVENT;
-        json_t *json = sighting_to_json(explanation->sighting), *causes = json_array();
-
-        FOREACH(judgement, explanation->judgements, explanation->n_judgements)
-                json_push(causes, judgement_to_json(judgement));
+        json_t *json = sighting_to_json(explanation->sighting);
 
         json_put(json, "meaning", json_text(explanation->meaning));
         json_put(json, "blame", json_word(&blame_words, explanation->blame));
@@ -58,7 +55,9 @@ json_t *explanation_to_json(const Explanation *explanation) {
         json_put(json, "cqe", symptom->has_cqe ? cqe_to_json(&symptom->cqe) : json_null());
         json_put(json, "firmware",
                  symptom->family == FAMILY_FIRMWARE ? firmware_to_json(symptom) : json_null());
-        json_put(json, "causes", causes);
+        json_put(json, "causes",
+                 JSON_LIST(each, explanation->judgements, explanation->n_judgements,
+                           judgement_to_json(each)));
         return json;
 }
 

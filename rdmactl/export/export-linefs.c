@@ -227,19 +227,16 @@ static void write_interfaces(const Chain *chain) {
 
 static json_t *row_to_json(const Chain *chain, size_t index) {
         const Row *row = &chain->rows[index];
-        json_t *json = json_object(), *dials = json_array();
+        json_t *dials = json_array();
 
         for (size_t other = 0; other < chain->n; other++)
                 if (row_dials(index, other))
                         json_push(dials, json_integer((json_int_t) other));
 
-        json_put(json, "name", json_text(export_name(chain->export, row->node)));
-        json_put(json, "address", json_address(&row->address));
-        json_put(json, "role", json_text(row->role->theirs));
-        json_put(json, "type", json_text(row_type(index)));
-        json_put(json, "interface", json_text(row->interface));
-        json_put(json, "dials", dials);
-        return json;
+        return JSON_OF({ "name", json_text(export_name(chain->export, row->node)) },
+                       { "address", json_address(&row->address) }, { "role", json_text(row->role->theirs) },
+                       { "type", json_text(row_type(index)) }, { "interface", json_text(row->interface) },
+                       { "dials", dials });
 }
 
 int export_linefs(Export *e, Error *error) {

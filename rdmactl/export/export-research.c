@@ -24,14 +24,10 @@ static bool comes_before(const Device *a, const Device *b) {
 }
 
 static int device_position(const Host *host, const Device *device, bool in_verbs) {
-        int position = 0;
-
         if (in_verbs && device->no_verbs)
                 return -1;
-
-        FOREACH(other, host->devices, host->n_devices)
-                position += comes_before(other, device) && !(in_verbs && other->no_verbs);
-        return position;
+        return SUM(int, other, host->devices, host->n_devices,
+                   comes_before(other, device) && !(in_verbs && other->no_verbs));
 }
 
 static bool link_is_up(const Port *port) {

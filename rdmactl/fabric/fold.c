@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/ascii.h"
 #include "rdmactl/fabric/fold.h"
 
 #define DIGITS_MAX 9
@@ -12,16 +13,12 @@ typedef struct Name {
         unsigned long number;
 } Name;
 
-static bool is_numeral(char c) {
-        return c >= '0' && c <= '9';
-}
-
 static Name name_split(const char *text) {
         const char *end = text + strlen(text), *start;
 
-        while (end > text && !is_numeral(end[-1]))
+        while (end > text && !ascii_is_digit(end[-1]))
                 end--;
-        for (start = end; start > text && is_numeral(start[-1]);)
+        for (start = end; start > text && ascii_is_digit(start[-1]);)
                 start--;
 
         if (start == end || end - start > DIGITS_MAX)

@@ -87,10 +87,8 @@ static void prepare(const Selector *s, Probe *probe) {
 }
 
 static bool network_is_selected(const Selection *selection, const char *network) {
-        FOREACH(name, selection->networks.items, selection->networks.n)
-                if (strcaseeq(*name, network))
-                        return true;
-        return selection->networks.n == 0;
+        return selection->networks.n == 0 ||
+               FIND(name, selection->networks.items, selection->networks.n, strcaseeq(*name, network));
 }
 
 static void add_peer(Selector *s, const Node *peer) {

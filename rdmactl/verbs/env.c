@@ -42,15 +42,13 @@ static void print_variables(const Environment *env, Form form) {
 }
 
 static json_t *environment_to_json(const Environment *env) {
-        json_t *json = json_object(), *variables = json_object();
+        json_t *variables = json_object();
 
         FOREACH(variable, env->variables, env->n_variables)
                 json_put(variables, variable->name, json_text(variable->value));
 
-        json_put(json, "variables", variables);
-        json_put(json, "flags", json_strings(&env->flags));
-        json_put(json, "warnings", json_strings(&env->warnings));
-        return json;
+        return JSON_OF({ "variables", variables }, { "flags", json_strings(&env->flags) },
+                       { "warnings", json_strings(&env->warnings) });
 }
 
 static int env_run(const Args *args, Error *error) {

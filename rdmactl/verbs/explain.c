@@ -116,18 +116,11 @@ static int explain_all(Examiner *examiner, const Sightings *found, Explanation *
 }
 
 static json_t *result_to_json(const Sightings *found, const Explanation *explanations, const Host *host) {
-        json_t *json = json_object(), *errors = json_array(), *echoes = json_array();
-
-        FOREACH(explanation, explanations, found->n_errors)
-                json_push(errors, explanation_to_json(explanation));
-        FOREACH(echo, found->echoes, found->n_echoes)
-                json_push(echoes, sighting_to_json(echo));
-
-        json_put(json, "errors", errors);
-        json_put(json, "echoes", echoes);
-        json_put(json, "lines", json_integer((json_int_t) found->n_lines));
-        json_put(json, "tested_on", json_text(host ? host->hostname : NULL));
-        return json;
+        return JSON_OF(
+                { "errors", JSON_LIST(each, explanations, found->n_errors, explanation_to_json(each)) },
+                { "echoes", JSON_LIST(echo, found->echoes, found->n_echoes, sighting_to_json(echo)) },
+                { "lines", json_integer((json_int_t) found->n_lines) },
+                { "tested_on", json_text(host ? host->hostname : NULL) });
 }
 
 static void result_print(const Args *args, const Sightings *found, const Explanation *explanations,

@@ -103,10 +103,8 @@ static const char *mtu_setting(const Drafts *d, const Link *link) {
 
 /* A link that has an address already is someone else's to configure, so it gets manage = "rdma". */
 static void add_draft(Drafts *d, const Link *link, const char *port, const char *settings) {
-        if (link)
-                FOREACH(draft, d->items, d->n)
-                        if (draft->link == link)
-                                return;
+        if (link && FIND(draft, d->items, d->n, draft->link == link))
+                return;
 
         Draft draft = { .name = arena_printf(d->arena, "rail%zu", d->n), .link = link };
         const Prefix *own = link ? routable_address(link) : NULL;
@@ -222,11 +220,9 @@ static Spec merge_settings(const Drafts *d) {
                         strings_add(d->arena, &all.modules, *module);
 
                 FOREACH(pages, own->hugepages, own->n_hugepages) {
-                        HugepagesSpec *same = NULL;
+                        HugepagesSpec *same = FIND(known, all.hugepages, all.n_hugepages,
+                                                   known->size == pages->size);
 
-                        FOREACH(known, all.hugepages, all.n_hugepages)
-                                if (known->size == pages->size)
-                                        same = known;
                         if (!same)
                                 *(same = ARENA_APPEND(d->arena, all.hugepages, all.n_hugepages)) = *pages;
 
@@ -266,13 +262,10 @@ static void write_profiles(FILE *f, const Drafts *d) {
         if (pools.n > 0)
                 fprintf(f, "hugepages = ( %s );\n", strings_join(d->arena, &pools, ", "));
 
-        FOREACH(profile, d->profiles.items, d->profiles.n)
-                if (profile_needs(profile, NEED_SHM_HUGEPAGES)) {
-                        fputs("sysctl = [\"kernel.shmmax=" SHM_UNLIMITED "\", \"kernel.shmall=" SHM_UNLIMITED
-                              "\"];\n",
-                              f);
-                        break;
-                }
+        if (FIND(profile, d->profiles.items, d->profiles.n, profile_needs(profile, NEED_SHM_HUGEPAGES)))
+                fputs("sysctl = [\"kernel.shmmax=" SHM_UNLIMITED "\", \"kernel.shmall=" SHM_UNLIMITED
+                      "\"];\n",
+                      f);
 }
 
 static char *write_file(const Drafts *d, const Spec *cluster) {

@@ -54,11 +54,8 @@ static void print_faults(const Probes *probes, Arena *arena) {
 }
 
 static void print_results(const Probes *probes, Arena *arena) {
-        json_t *results = json_array();
-
-        FOREACH(probe, probes->items, probes->n)
-                json_push(results, probe_to_json(probe, arena));
-        print_json(json_pack("{so}", "results", results));
+        print_json(JSON_OF(
+                { "results", JSON_LIST(probe, probes->items, probes->n, probe_to_json(probe, arena)) }));
 }
 
 /* A run in which nothing could be probed counts as a failure. */

@@ -49,7 +49,7 @@ static Identity identify(const Host *host, const char *name, Arena *arena) {
 /* Takes the sources out of `files` if it succeeds. `row` is the one to take, or NULL to find it. */
 static int load(const Host *host, Files *files, const char *row, Config *ret, Error *error) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
-        Identity identity = identify(host, row ?: sources_node(files->sources), arena);
+        Identity identity = identify(host, row ?: files->sources->node, arena);
         Spec *spec;
         int r;
 
@@ -57,7 +57,7 @@ static int load(const Host *host, Files *files, const char *row, Config *ret, Er
         if (r < 0)
                 return r;
 
-        *ret = (Config){ spec, files_to_copy(files), .node = xstrdup(sources_node(files->sources)) };
+        *ret = (Config){ spec, files_to_copy(files), .node = xstrdup(files->sources->node) };
         ret->sources = TAKE_PTR(files->sources);
         sources_set_owner(ret->sources, ret->node, config_row(ret));
         return 0;
@@ -169,8 +169,7 @@ static bool slot_is_right(Slot slot, const Config *config) {
                 return false;
 
         Copy copy = files_to_copy(&files);
-        return copy_is(&copy, &config->copy.edition) &&
-               streq(sources_row(files.sources), config_row(config));
+        return copy_is(&copy, &config->copy.edition) && streq(files.sources->row, config_row(config));
 }
 
 int config_select_mend(Slot slot, const Config *config, Error *error) {
@@ -235,7 +234,7 @@ static int load_slot(const Host *host, const Store *store, Slot slot, const Daem
         if (r < 0)
                 return r;
 
-        const char *row = slot == SLOT_LAST_GOOD ? NULL : sources_row(files.sources);
+        const char *row = slot == SLOT_LAST_GOOD ? NULL : files.sources->row;
         if (!row && store->has_run && !daemon_state->on_trial)
                 row = daemon_state->node;
         return load(host, &files, row, ret, error);

@@ -41,7 +41,7 @@ void upkeep_fail(Upkeep *u, const Error *error) {
 
 uint64_t upkeep_write(Upkeep *u, const char *path, uint64_t contents, const struct iovec *parts,
                       size_t n_parts) {
-        size_t size = 0;
+        size_t size = SUM(size_t, part, parts, n_parts, part->iov_len);
         Error error;
         int r;
 
@@ -49,8 +49,6 @@ uint64_t upkeep_write(Upkeep *u, const char *path, uint64_t contents, const stru
         if (r >= 0)
                 return upkeep_stamp(path, contents);
 
-        FOREACH(part, parts, n_parts)
-                size += part->iov_len;
         u->room_needed = MAX(u->room_needed, size);
         error_format(&error, r, "cannot write %s: %m", path);
         upkeep_fail(u, &error);

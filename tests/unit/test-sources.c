@@ -173,16 +173,16 @@ TEST(what_is_restored_reads_no_file) {
 TEST(the_owner_is_stored_and_leaves_the_digest_alone) {
         _cleanup_(sources_freep) Sources *plain = store_and_restore(sources_new_from_text("t.conf", V1));
 
-        assert_null(sources_node(plain));
+        assert_null(plain->node);
 
         FOREACH(name, ((const char *[]){ "", "n1" }), 2) {
                 Sources *sources = sources_new_from_text("t.conf", V1);
 
                 sources_set_owner(sources, *name, *name);
                 _cleanup_(sources_freep) Sources *restored = store_and_restore(sources);
-                assert_string_equal(sources_node(restored), *name);
-                assert_true(streq(sources_row(restored), isempty(*name) ? NULL : *name));
-                assert_string_equal(sources_first(restored)->path, "t.conf");
+                assert_string_equal(restored->node, *name);
+                assert_true(streq(restored->row, isempty(*name) ? NULL : *name));
+                assert_string_equal(restored->first->path, "t.conf");
                 assert_true(sources_digest(restored) == sources_digest(plain));
         }
 }

@@ -216,7 +216,7 @@ static bool examine_process(CheckContext *c, const Process *process) {
 }
 
 DEFINE_CHECK("gid.index", 170, CHECK_NEEDS_DEVICES) {
-        bool fixed = false, any_used = false;
+        bool fixed = false;
 
         FOREACH(profile, c->profiles.items, c->profiles.n) {
                 fixed = fixed || profile->gid_index >= 0;
@@ -233,9 +233,7 @@ DEFINE_CHECK("gid.index", 170, CHECK_NEEDS_DEVICES) {
                         fixed = examine_process(c, process) || fixed;
                 }
 
-        FOREACH(checked, c->ports.items, c->ports.n)
-                any_used = any_used || checked_is_used(checked);
-        if (!any_used)
+        if (!FIND(checked, c->ports.items, c->ports.n, checked_is_used(checked)))
                 skip(c, "no port is active");
         else if (!fixed)
                 skip(c, "no profile, variable or file fixes an index; a program's source or flags may");

@@ -170,13 +170,11 @@ DEFINE_CHECK("memory.dax", 290, 0) {
         const Strings *sizes = &c->evidence->dax_sizes;
 
         FOREACH(profile, c->profiles.items, c->profiles.n) {
-                size_t n = 0;
-
                 if (profile->dax_count == 0 || !have_evidence(c))
                         continue;
 
-                FOREACH(size, sizes->items, sizes->n)
-                        n += strtoll(*size, NULL, 10) >= profile->dax_size;
+                size_t n = SUM(size_t, size, sizes->items, sizes->n,
+                               strtoll(*size, NULL, 10) >= profile->dax_size);
                 if (n < profile->dax_count)
                         FOUND(c, .severity = SEVERITY_ERROR,
                               .summary = TEXT(c, "%s needs %u DAX devices of %s", profile->title,

@@ -226,10 +226,7 @@ static const Pkey *wanted_pkey(const CheckedPort *checked) {
         if (checked->at.network->pkey || (checked->at.pkey && (checked->at.pkey->pkey & PKEY_FULL_MEMBER)))
                 return checked->at.pkey;
 
-        FOREACH(pkey, port->pkeys, port->n_pkeys)
-                if (pkey->pkey & PKEY_FULL_MEMBER)
-                        return pkey;
-        return port->pkeys;
+        return FIND(pkey, port->pkeys, port->n_pkeys, pkey->pkey & PKEY_FULL_MEMBER) ?: port->pkeys;
 }
 
 static void examine_partition(CheckContext *c, const CheckedPort *checked) {

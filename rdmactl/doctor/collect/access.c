@@ -23,11 +23,8 @@ Strings evidence_device_paths(const Collector *c) {
 }
 
 void process_deny(Collector *c, Process *process, const char *path, DenialCause cause) {
-        FOREACH(denial, process->denials, process->n_denials)
-                if (streq(denial->path, path))
-                        return;
-
-        *ARENA_APPEND(c->arena, process->denials, process->n_denials) = (Denial){ path, cause };
+        if (!FIND(denial, process->denials, process->n_denials, streq(denial->path, path)))
+                *ARENA_APPEND(c->arena, process->denials, process->n_denials) = (Denial){ path, cause };
 }
 
 static void try_open(Collector *c, Process *process, const char *path) {

@@ -89,11 +89,9 @@ static void collect_peers(Collector *c) {
 static void add_problem(Collector *c, SettingProblem problem) {
         Evidence *e = c->evidence;
 
-        FOREACH(known, e->problems, e->n_problems)
-                if (streq(known->kind, problem.kind) && streq(known->target, problem.target))
-                        return;
-
-        *ARENA_APPEND(c->arena, e->problems, e->n_problems) = problem;
+        if (!FIND(known, e->problems, e->n_problems,
+                  streq(known->kind, problem.kind) && streq(known->target, problem.target)))
+                *ARENA_APPEND(c->arena, e->problems, e->n_problems) = problem;
 }
 
 void collect_from_view(Collector *c) {

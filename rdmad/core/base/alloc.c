@@ -37,8 +37,7 @@ char *xstrdup(const char *s) {
         return must_have(strdup(s));
 }
 
-static char *xvasprintf(const char *format, va_list ap) _printf_(1, 0);
-static char *xvasprintf(const char *format, va_list ap) {
+_printf_(1, 0) static char *xvasprintf(const char *format, va_list ap) {
         char *s;
 
         return must_have(vasprintf(&s, format, ap) < 0 ? NULL : s);
@@ -102,12 +101,7 @@ char *arena_vprintf(Arena *arena, const char *format, va_list ap) {
 }
 
 char *arena_printf(Arena *arena, const char *format, ...) {
-        va_list ap;
-
-        va_start(ap, format);
-        char *s = arena_vprintf(arena, format, ap);
-        va_end(ap);
-        return s;
+        return ARENA_FORMAT(arena, format);
 }
 
 /* The capacity is the next power of two, so it needs no field of its own. */

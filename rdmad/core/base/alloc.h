@@ -35,13 +35,13 @@ char *arena_vprintf(Arena *arena, const char *format, va_list ap) _printf_(2, 0)
 void *arena_grow(Arena *arena, const void *array, size_t n, size_t size) _nonnull_result_;
 
 /* In a function whose last parameters are `format, ...`: the text that they make. */
-#define ARENA_FORMAT(arena, format)                                        \
-        ({                                                                 \
-                va_list _ap;                                               \
-                va_start(_ap, format);                                     \
-                const char *_text = arena_vprintf((arena), (format), _ap); \
-                va_end(_ap);                                               \
-                _text;                                                     \
+#define ARENA_FORMAT(arena, format)                                  \
+        ({                                                           \
+                va_list _ap;                                         \
+                va_start(_ap, format);                               \
+                char *_text = arena_vprintf((arena), (format), _ap); \
+                va_end(_ap);                                         \
+                _text;                                               \
         })
 
 #define ARENA_NEW(arena, type) ((type *) arena_alloc((arena), sizeof(type)))

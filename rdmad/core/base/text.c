@@ -117,11 +117,7 @@ void strings_sort(Strings *strings) {
 }
 
 char *strings_join(Arena *arena, const Strings *strings, const char *separator) {
-        size_t size = 1;
-
-        FOREACH(item, strings->items, strings->n)
-                size += strlen(*item) + strlen(separator);
-
+        size_t size = 1 + SUM(size_t, item, strings->items, strings->n, strlen(*item) + strlen(separator));
         char *joined = arena_alloc(arena, size), *p = joined;
         for (size_t i = 0; i < strings->n; i++)
                 p = stpcpy(stpcpy(p, i > 0 ? separator : ""), strings->items[i]);

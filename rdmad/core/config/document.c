@@ -124,7 +124,7 @@ static bool value_merge(Reader *reader, Value *into, Value *from) {
 const Value *document_read(Reader *reader, const Sources *sources) {
         Value *document = NULL;
 
-        for (const Source *source = sources_first(sources); source; source = source->next) {
+        for (const Source *source = sources->first; source; source = source->next) {
                 if (source->kind != SOURCE_CONFIG)
                         continue;
 

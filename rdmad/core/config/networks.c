@@ -143,11 +143,8 @@ static int32_t read_number(Reader *reader, const Key *key, const Value *value) {
 
 void read_named_value(Reader *reader, const Key *key, const Value *value, NamedValue **values, size_t *n) {
         int32_t number = read_number(reader, key, value);
-        NamedValue *slot = NULL;
+        NamedValue *slot = FIND(earlier, *values, *n, streq(earlier->name, key->name));
 
-        FOREACH(earlier, *values, *n)
-                if (streq(earlier->name, key->name))
-                        slot = earlier;
         *(slot ?: ARENA_APPEND(reader->arena, *values, *n)) =
                 (NamedValue){ key->name, key->type == KEY_WORD ? word_of(key->words, number)
                                                                : arena_printf(reader->arena, "%d", number) };

@@ -26,14 +26,13 @@ static const char *find_lookalike(const char *s) {
         return name;
 }
 
-static void reader_vfail(Reader *reader, Location at, const char *format, va_list ap) _printf_(3, 0);
-static void reader_vfail(Reader *reader, Location at, const char *format, va_list ap) {
+bool reader_fail_at(Reader *reader, Location at, const char *format, ...) {
         Error cause;
 
         if (TAKE(reader->failed, true) || !reader->error)
-                return;
+                return false;
 
-        vsnprintf(cause.message, sizeof(cause.message), format, ap);
+        error_format(&cause, 0, "%s", ARENA_FORMAT(reader->arena, format));
 
         const char *lookalike = find_lookalike(cause.message);
         if (lookalike)
@@ -43,23 +42,6 @@ static void reader_vfail(Reader *reader, Location at, const char *format, va_lis
 
         error_format(reader->error, 0, "%s:%u: %s", at.file, at.line, cause.message);
         make_printable(reader->error->message);
-}
-
-bool reader_fail_at(Reader *reader, Location at, const char *format, ...) {
-        va_list ap;
-
-        va_start(ap, format);
-        reader_vfail(reader, at, format, ap);
-        va_end(ap);
-        return false;
-}
-
-bool reader_fail(Reader *reader, const Value *value, const char *format, ...) {
-        va_list ap;
-
-        va_start(ap, format);
-        reader_vfail(reader, value->at, format, ap);
-        va_end(ap);
         return false;
 }
 
@@ -133,14 +115,9 @@ bool reader_fail_duplicate(Reader *reader, const char *what, const char *name, c
 }
 
 bool reader_count_value(Reader *reader, Location at) {
-        if (++reader->n_values > VALUES_MAX)
-                return reader_fail_at(reader, at, "the configuration has more values than the limit of %u",
-                                      VALUES_MAX);
-        return true;
-}
-
-static bool is_key(const Words *keys, const char *key) {
-        return FIND(word, keys->words, keys->n, streq(*word, key));
+        return ++reader->n_values <= VALUES_MAX ||
+               reader_fail_at(reader, at, "the configuration has more values than the limit of %u",
+                              VALUES_MAX);
 }
 
 bool read_group(Reader *reader, const Value *value, const Words *keys) {
@@ -150,7 +127,7 @@ bool read_group(Reader *reader, const Value *value, const Words *keys) {
                 return reader_fail_expected(reader, value, "a group in { }");
 
         VALUE_FOREACH(member, value) {
-                if (!keys || is_key(keys, member->key))
+                if (!keys || FIND(word, keys->words, keys->n, streq(*word, member->key)))
                         continue;
                 if (!reader->lenient)
                         return reader_fail_unknown(reader, member->at, "key",

@@ -31,7 +31,7 @@ typedef struct Reader {
 
 /* All of these return false. */
 bool reader_fail_at(Reader *reader, Location at, const char *format, ...) _printf_(3, 4);
-bool reader_fail(Reader *reader, const Value *value, const char *format, ...) _printf_(3, 4);
+#define reader_fail(reader, value, ...) reader_fail_at((reader), (value)->at, __VA_ARGS__)
 /* '"KEY" must be WHAT, not VALUE' */
 bool reader_fail_expected(Reader *reader, const Value *value, const char *format, ...) _printf_(3, 4);
 /* 'unknown WHAT "TYPED"; did you mean ...?'. `choices` may be NULL, else they are listed if none is near. */

@@ -43,14 +43,10 @@ typedef struct Scanner {
 
 #define scan_fail(s, ...) reader_fail_at((s)->reader, (s)->at, __VA_ARGS__)
 
-static bool is_word_character(char c) {
-        return ascii_is_alphanumeric(c) || c == '_' || c == '-' || c == '.' || c == '+';
-}
-
 static size_t word_length(const char *p) {
         size_t n = 0;
 
-        while (is_word_character(p[n]))
+        while (ascii_is_alphanumeric(p[n]) || p[n] == '_' || p[n] == '-' || p[n] == '.' || p[n] == '+')
                 n++;
         return n;
 }
@@ -90,10 +86,8 @@ static char *comment_end(char *p) {
         if (p[0] != '/' || p[1] != '*')
                 return p;
 
-        for (p += 2; *p; p++)
-                if (p[0] == '*' && p[1] == '/')
-                        return p + 2;
-        return NULL;
+        p = strstr(p + 2, "*/");
+        return p ? p + 2 : NULL;
 }
 
 /* Moves on to the next token, and leaves only spaces and newlines behind. */
@@ -211,11 +205,8 @@ static bool scan_value(Scanner *s, Expect then) {
 }
 
 static bool key_is_valid(const Key *key) {
-        for (size_t i = 0; i < key->length; i++)
-                if (key->text[i] == '.' || key->text[i] == '+')
-                        return false;
-
-        return ascii_is_letter(key->text[0]) && !word_is_boolean(key->text, key->length);
+        return ascii_is_letter(key->text[0]) && !memchr(key->text, '.', key->length) &&
+               !memchr(key->text, '+', key->length) && !word_is_boolean(key->text, key->length);
 }
 
 static bool scan_key(Scanner *s) {

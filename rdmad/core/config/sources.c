@@ -16,13 +16,6 @@
 #define STORE_VERSION 1U
 #define STORE_SIZE_MAX (CONFIG_SIZE_MAX + (size_t) FILES_MAX * (PATH_MAX + 64))
 
-struct Sources {
-        Source *first, *last;
-        size_t n, size;
-        bool restored;
-        char *node, *row;
-};
-
 Sources *sources_new_empty(void) {
         return xcalloc(1, sizeof(Sources));
 }
@@ -49,14 +42,6 @@ void sources_set_owner(Sources *sources, const char *node, const char *row) {
         SWAP(sources->row, row_copy);
 }
 
-const char *sources_node(const Sources *sources) {
-        return sources->node;
-}
-
-const char *sources_row(const Sources *sources) {
-        return sources->row;
-}
-
 /* Takes over `data`. */
 static void sources_append(Sources *sources, SourceKind kind, const char *path, char *data, size_t size) {
         Source *source = xcalloc(1, sizeof(Source));
@@ -81,10 +66,6 @@ Sources *sources_new_from_text(const char *path, const char *text) {
 
 bool sources_are_empty(const Sources *sources) {
         return !sources->first;
-}
-
-const Source *sources_first(const Sources *sources) {
-        return sources->first;
 }
 
 uint64_t sources_digest(const Sources *sources) {

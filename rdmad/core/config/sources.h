@@ -10,7 +10,25 @@
 
 #define CONFIG_SIZE_MAX ((size_t) 64 * 1024 * 1024)
 
-typedef struct Sources Sources;
+typedef enum SourceKind {
+        SOURCE_CONFIG,
+        SOURCE_CSV,
+} SourceKind;
+
+typedef struct Source {
+        SourceKind kind;
+        char *path;
+        char *data; /* as it was on disk, with a NUL added */
+        size_t size;
+        struct Source *next;
+} Source;
+
+typedef struct Sources {
+        Source *first, *last; /* the main file, which its drop-ins follow */
+        size_t n, size;
+        bool restored;
+        char *node, *row; /* see sources_set_owner() */
+} Sources;
 
 void sources_free(Sources *sources);
 DEFINE_CLEANUP(Sources *, sources_free)
@@ -34,32 +52,12 @@ uint64_t sources_digest(const Sources *sources);
  * with the texts, but are no part of the digest, which is the same on every node. The name is NULL until it
  * is set, and in a copy that was stored without it. */
 void sources_set_owner(Sources *sources, const char *node, const char *row);
-const char *sources_node(const Sources *sources);
-const char *sources_row(const Sources *sources);
 
 /* One versioned file that holds them all, and whether they were applied with --force. What is restored never
  * reads another file. sources_restore() gives -ENOENT if there is nothing at `path`; `ret_forced` may be
  * NULL. */
 int sources_store(const Sources *sources, bool forced, const char *path, Error *error);
 int sources_restore(const char *path, Sources **ret, bool *ret_forced, Error *error);
-
-/* The rest is for config_load(). */
-
-typedef enum SourceKind {
-        SOURCE_CONFIG,
-        SOURCE_CSV,
-} SourceKind;
-
-typedef struct Source {
-        SourceKind kind;
-        char *path;
-        char *data; /* as it was on disk, with a NUL added */
-        size_t size;
-        struct Source *next;
-} Source;
-
-/* The main file, which its drop-ins follow. */
-const Source *sources_first(const Sources *sources);
 
 /* The CSV file that the file `named_by` calls `name`. It is read only once. */
 int sources_get_csv(Sources *sources, const char *named_by, const char *name, const Source **ret,

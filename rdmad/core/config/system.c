@@ -124,10 +124,8 @@ static bool pools_overlap(const HugepagesSpec *a, const HugepagesSpec *b) {
         if (a->size != b->size)
                 return false;
 
-        FOREACH(node, a->nodes, a->n_nodes)
-                if (pool_lists_node(b, *node))
-                        return true;
-        return a->numa != NUMA_LISTED || b->numa != NUMA_LISTED;
+        return a->numa != NUMA_LISTED || b->numa != NUMA_LISTED ||
+               FIND(node, a->nodes, a->n_nodes, pool_lists_node(b, *node));
 }
 
 void read_hugepages(Reader *reader, const Value *list, Spec *spec) {

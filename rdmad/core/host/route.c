@@ -99,14 +99,11 @@ static int dump_routes(Host *host, uint32_t ifindex, size_t limit, Error *error)
 }
 
 static int sift_routes(Host *host, Error *error) {
-        size_t n = 0;
+        size_t n = SUM(size_t, link, host->links, host->n_links, link->in_scope && link->up);
         int r = 0;
 
         host->n_routes = 0;
         host->routes_omitted = true;
-
-        FOREACH(link, host->links, host->n_links)
-                n += link->in_scope && link->up;
         if (n > SIFTED_LINKS_MAX)
                 return dump_routes(host, 0, SIZE_MAX, error);
 

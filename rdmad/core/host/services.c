@@ -99,11 +99,10 @@ void services_observe(Host *host) {
 void services_weigh_omitted_links(Host *host, const Spec *spec) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
 
-        bool at_stake = FIND(network, spec->networks, spec->n_networks,
-                             (network->joined && network->takeover));
-        FOREACH(link, host->links, host->n_links)
-                at_stake = at_stake && !(link->required_for_online && link->carrier && !link->in_scope);
-        if (!at_stake || !host->boot_awaits_networkd)
+        if (!host->boot_awaits_networkd ||
+            !FIND(network, spec->networks, spec->n_networks, network->joined && network->takeover) ||
+            FIND(link, host->links, host->n_links,
+                 link->required_for_online && link->carrier && !link->in_scope))
                 return;
 
         Strings names = directory_list(arena, NETWORKD_STATES);

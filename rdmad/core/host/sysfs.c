@@ -277,15 +277,13 @@ static void read_memory(Host *host, const char *path, uint32_t numa_node) {
 
 void sysfs_observe_memory(Host *host, const char *sys) {
         int64_t available = meminfo_bytes(attribute_read(host->arena, "", MEMINFO), "MemAvailable:");
-        int64_t sum = 0;
 
         host->n_memory = 0;
         if (!read_numa_nodes(host, sys, "meminfo", read_memory))
                 read_memory(host, MEMINFO, 0);
 
         /* Only the figure for the whole machine leaves out what the kernel keeps for itself. */
-        FOREACH(memory, host->memory, host->n_memory)
-                sum += memory->available;
+        int64_t sum = SUM(int64_t, memory, host->memory, host->n_memory, memory->available);
         if (sum > available)
                 FOREACH(memory, host->memory, host->n_memory)
                         memory->available = (int64_t) ((double) memory->available * (double) available /

@@ -40,11 +40,9 @@ static void cm_want(Wants *w, const Attachment *at, const char *value) {
 
         FOREACH_PORT(device, port, w->host) {
                 const char *target = port_target(device, port, w->arena);
-                bool serves = port_serves(w->host, device, port, host_link(w->host, at->base));
+                bool serves = port_serves(w->host, device, port, host_link(w->host, at->base)) ||
+                              (!device->soft && strings_contain(&at->members, port->netdev));
 
-                if (!device->soft)
-                        FOREACH(member, at->members.items, at->members.n)
-                                serves = serves || streq(port->netdev, *member);
                 if (target && serves && !leaves_bond(w, at, port->netdev)) {
                         want(w, at, target, value);
                         found = true;

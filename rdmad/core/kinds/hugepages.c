@@ -12,11 +12,9 @@ typedef struct NumaNodes {
 } NumaNodes;
 
 static void numa_add(Arena *arena, NumaNodes *set, uint32_t node) {
-        FOREACH(known, set->nodes, set->n)
-                if (*known == node)
-                        return;
+        if (!FIND(known, set->nodes, set->n, *known == node))
 
-        *ARENA_APPEND(arena, set->nodes, set->n) = node;
+                *ARENA_APPEND(arena, set->nodes, set->n) = node;
 }
 
 static void numa_add_all(const Wants *w, NumaNodes *set) {

@@ -83,13 +83,10 @@ static int memlock_set(const Host *host, const char *target, const char *value, 
 }
 
 static void memlock_finish(const Host *host, Attempt *attempts, size_t n) {
-        bool concerns_systemd = false;
         Error error;
 
-        FOREACH(attempt, attempts, n)
-                concerns_systemd = concerns_systemd ||
-                                   (attempt->result >= 0 && !streq(attempt->target, "logins"));
-        if (concerns_systemd)
+        /* systemd reads every drop-in but that for logins. */
+        if (FIND(attempt, attempts, n, attempt->result >= 0 && !streq(attempt->target, "logins")))
                 attempts_fail(attempts, n, systemd_reload(&error), &error);
 }
 

@@ -15,11 +15,9 @@ static bool has_hardware(const Host *host, const Link *link) {
 
 /* rxe refuses a VLAN, but serves it from the parent. */
 static void soft_want(Wants *w, const Attachment *at) {
-        bool needed = !has_hardware(w->host, host_link(w->host, at->trunk));
-
-        FOREACH(member, at->members.items, at->members.n)
-                needed = needed && !has_hardware(w->host, host_link(w->host, *member));
-        if (at->network->soft && needed)
+        if (at->network->soft && !has_hardware(w->host, host_link(w->host, at->trunk)) &&
+            !FIND(member, at->members.items, at->members.n,
+                  has_hardware(w->host, host_link(w->host, *member))))
                 want(w, at, at->trunk, at->network->soft);
 }
 

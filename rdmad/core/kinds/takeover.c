@@ -70,10 +70,9 @@ static bool is_taken_over(const Wants *w, const Link *link) {
 
 /* systemd-networkd-wait-online needs at least one link that networkd has brought online. */
 static bool fails_wait_online(const Wants *w) {
-        FOREACH(link, w->host->links, w->host->n_links)
-                if (link->required_for_online && link->carrier && !is_taken_over(w, link))
-                        return false;
-        return w->host->boot_awaits_networkd;
+        return w->host->boot_awaits_networkd &&
+               !FIND(link, w->host->links, w->host->n_links,
+                     link->required_for_online && link->carrier && !is_taken_over(w, link));
 }
 
 static void takeover_want(Wants *w, const Attachment *at) {

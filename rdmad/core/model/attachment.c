@@ -43,12 +43,8 @@ LinkType port_link_type(const Device *device, const Port *port) {
 }
 
 const Gid *port_find_gid(const Port *port, const Address *address, RoceVersion version, const char *netdev) {
-        if (version == ROCE_UNSET) {
-                version = ROCE_V1;
-                FOREACH(gid, port->gids, port->n_gids)
-                        if (gid->version == ROCE_V2)
-                                version = ROCE_V2;
-        }
+        if (version == ROCE_UNSET)
+                version = FIND(gid, port->gids, port->n_gids, gid->version == ROCE_V2) ? ROCE_V2 : ROCE_V1;
 
         /* Kernels that tell neither type nor netdev had only v1. */
         return FIND(gid, port->gids, port->n_gids,

@@ -24,10 +24,6 @@ static bool is_infiniband(const Roster *roster, const Endpoint *endpoint) {
         return roster->networks[endpoint->network].link == LINK_INFINIBAND;
 }
 
-static const char *network_name(const Roster *roster, const Endpoint *endpoint) {
-        return roster_network_name(roster, endpoint->network);
-}
-
 bool endpoint_is_open(const Roster *roster, const Endpoint *endpoint) {
         return endpoint->addressing == ADDRESSING_AUTO || is_infiniband(roster, endpoint);
 }
@@ -103,13 +99,15 @@ int peer_record_check(const PeerRecord *peer_record, const Spec *spec, const Nod
                                             ? "it is there twice"
                                             : find_fault(item, spec, endpoint);
                 if (fault)
-                        return error_set(error, -EBADMSG, "%s: %s", network_name(roster, endpoint), fault);
+                        return error_set(error, -EBADMSG, "%s: %s",
+                                         roster_network_name(roster, endpoint->network), fault);
         }
         return 0;
 }
 
 Learned peer_record_apply(const PeerRecord *peer_record, const Roster *roster, const Endpoint *endpoint) {
-        const PeerEndpoint *item = peer_record_find(peer_record, network_name(roster, endpoint));
+        const PeerEndpoint *item = peer_record_find(peer_record,
+                                                    roster_network_name(roster, endpoint->network));
         Learned learned = peers_endpoint(NULL, roster, endpoint);
 
         if (!item || peer_record->presence != PRESENCE_UP)
@@ -124,7 +122,7 @@ Learned peer_record_apply(const PeerRecord *peer_record, const Roster *roster, c
 }
 
 static PeerEndpoint describe_endpoint(const Roster *roster, const Endpoint *endpoint, const Attachment *at) {
-        PeerEndpoint peer_record = { .network = network_name(roster, endpoint), .lid = -1 };
+        PeerEndpoint peer_record = { .network = roster_network_name(roster, endpoint->network), .lid = -1 };
 
         if (endpoint->addressing == ADDRESSING_AUTO)
                 peer_record.address = at->address.address;
@@ -145,7 +143,8 @@ char *peer_record_format(const Table *table, State state, const Summary *summary
         Summary nameless = *summary;
 
         FOREACH(endpoint, roster->endpoints + table->self->first_endpoint, table->self->n_endpoints) {
-                const NetworkStatus *status = table_status(table, network_name(roster, endpoint));
+                const NetworkStatus *status = table_status(table,
+                                                           roster_network_name(roster, endpoint->network));
 
                 if (status && endpoint_is_open(roster, endpoint))
                         endpoints[peer_record.n_endpoints++] = describe_endpoint(roster, endpoint,

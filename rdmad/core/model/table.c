@@ -56,7 +56,7 @@ static json_t *labels_to_json(const char *packed) {
 
 json_t *table_node_to_json(const Table *table, const Node *node, const NodeFilter *filter) {
         const Roster *roster = table->roster;
-        json_t *json = json_object(), *roles = json_array(), *endpoints = json_array();
+        json_t *roles = json_array(), *endpoints = json_array();
 
         PACKED_FOREACH(role, roster_string(roster, node->roles))
                 json_push(roles, json_text(role));
@@ -64,14 +64,11 @@ json_t *table_node_to_json(const Table *table, const Node *node, const NodeFilte
                 if (!filter || filter->network < 0 || filter->network == roster->endpoints[i].network)
                         json_push(endpoints, endpoint_to_json(table, node, &roster->endpoints[i]));
 
-        json_put(json, "id", json_integer(node->id));
-        json_put(json, "name", json_text(roster_string(roster, node->name)));
-        json_put(json, "roles", roles);
-        json_put(json, "labels", labels_to_json(roster_string(roster, node->labels)));
-        json_put(json, "host", json_text(node->host ? roster_string(roster, node->host) : NULL));
-        json_put(json, "state", json_text(table_node_state(table, node)));
-        json_put(json, "endpoints", endpoints);
-        return json;
+        return JSON_OF({ "id", json_integer(node->id) },
+                       { "name", json_text(roster_string(roster, node->name)) }, { "roles", roles },
+                       { "labels", labels_to_json(roster_string(roster, node->labels)) },
+                       { "host", json_text(node->host ? roster_string(roster, node->host) : NULL) },
+                       { "state", json_text(table_node_state(table, node)) }, { "endpoints", endpoints });
 }
 
 Resolver table_resolver(const Table *table, const Host *host, Arena *arena) {
@@ -90,30 +87,23 @@ static json_t *json_known(int32_t number) {
 
 json_t *path_to_json(const Path *path) {
         const LocalEndpoint *local = path->local;
-        json_t *json = json_object();
         char reason[512];
 
         path_explain(path, reason, sizeof(reason));
 
-        json_put(json, "network", json_text(path->network));
-        json_put(json, "device", json_text(local->device));
-        json_put(json, "port", json_known(local->port));
-        json_put(json, "netdev", json_text(isempty(local->netdev) ? NULL : local->netdev));
-        json_put(json, "numa_node", json_known(local->numa_node));
-        json_put(json, "link", json_word(&link_type_words, local->link));
-        json_put(json, "roce", json_word(&roce_version_words, local->roce));
-        json_put(json, "gid_index", json_known(local->gid_index));
-        json_put(json, "gid", json_gid(&local->gid));
-        json_put(json, "address", json_address(&local->address.address));
-        json_put(json, "lid", json_known(local->lid));
-        json_put(json, "peer_address", json_address(&path->peer_address));
-        json_put(json, "peer_gid", json_gid(&path->peer_gid));
-        json_put(json, "peer_lid", json_known(path->peer_lid));
-        json_put(json, "pkey_index", json_known(local->pkey_index));
-        json_put(json, "path_mtu", json_known(local->mtu));
-        json_put(json, "traffic_class", json_known(local->traffic_class));
-        json_put(json, "reason", json_text(reason));
-        return json;
+        return JSON_OF(
+                { "network", json_text(path->network) }, { "device", json_text(local->device) },
+                { "port", json_known(local->port) },
+                { "netdev", json_text(isempty(local->netdev) ? NULL : local->netdev) },
+                { "numa_node", json_known(local->numa_node) },
+                { "link", json_word(&link_type_words, local->link) },
+                { "roce", json_word(&roce_version_words, local->roce) },
+                { "gid_index", json_known(local->gid_index) }, { "gid", json_gid(&local->gid) },
+                { "address", json_address(&local->address.address) }, { "lid", json_known(local->lid) },
+                { "peer_address", json_address(&path->peer_address) },
+                { "peer_gid", json_gid(&path->peer_gid) }, { "peer_lid", json_known(path->peer_lid) },
+                { "pkey_index", json_known(local->pkey_index) }, { "path_mtu", json_known(local->mtu) },
+                { "traffic_class", json_known(local->traffic_class) }, { "reason", json_text(reason) });
 }
 
 json_t *paths_to_json(const Paths *paths) {

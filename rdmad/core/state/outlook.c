@@ -10,7 +10,7 @@ static bool etc_has(const Host *host, const Files *in_force) {
         if (store_read_etc(host->node, &etc, NULL) < 0)
                 return false;
 
-        for (const Source *source = sources_first(in_force->sources); source; source = source->next)
+        for (const Source *source = in_force->sources->first; source; source = source->next)
                 if (source->kind == SOURCE_CSV &&
                     sources_get_csv(etc.sources, "", source->path, &ignored, NULL) < 0)
                         return false;

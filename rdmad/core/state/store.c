@@ -43,7 +43,7 @@ void files_done(Files *files) {
 }
 
 Copy files_to_copy(const Files *files) {
-        const char *node = sources_node(files->sources);
+        const char *node = files->sources->node;
 
         /* With no file, the name makes no difference. */
         uint64_t hash = sources_are_empty(files->sources) ? ANY_NODE
@@ -76,8 +76,8 @@ static const char *guess_old_name(const char *node, Arena *arena) {
 
         if (kept)
                 return kept;
-        if (sources_restore(slot_paths[SLOT_CURRENT], &current, NULL, NULL) >= 0 && sources_node(current))
-                return arena_strdup(arena, sources_node(current));
+        if (sources_restore(slot_paths[SLOT_CURRENT], &current, NULL, NULL) >= 0 && current->node)
+                return arena_strdup(arena, current->node);
 
         daemon_state_load(arena, &daemon_state);
         return node && daemon_state.node && !strcaseeq(node, daemon_state.node) ? daemon_state.node : node ?: "";
@@ -97,7 +97,7 @@ int store_read(Slot slot, const char *node, Files *ret, Error *error) {
 
         if (sources_are_empty(files.sources))
                 sources_set_owner(files.sources, node ?: "", NULL);
-        files.of_old = !sources_node(files.sources);
+        files.of_old = !files.sources->node;
         if (files.of_old)
                 sources_set_owner(files.sources, guess_old_name(node, arena), NULL);
 
@@ -204,12 +204,12 @@ static int write_old_name(const char *node, Error *error) {
 
 int store_keep_old_name(const Files *tried, Error *error) {
         _cleanup_(files_done) Files good = {};
-        const char *node = sources_node(tried->sources);
+        const char *node = tried->sources->node;
 
         if (store_read(SLOT_LAST_GOOD, node, &good, NULL) < 0 || !good.of_old ||
-            streq(sources_node(good.sources), node))
+            streq(good.sources->node, node))
                 return 0;
-        return write_old_name(sources_node(good.sources), error);
+        return write_old_name(good.sources->node, error);
 }
 
 static int give_name(Slot slot, const char *node, Error *error) {
@@ -260,7 +260,7 @@ static int write_one(const Write *write, void *userdata) {
         case WRITE_PUT:
                 return store_put(write->to, w->files, w->error);
         case WRITE_NAME:
-                return give_name(write->to, sources_node(w->files->sources), w->error);
+                return give_name(write->to, w->files->sources->node, w->error);
         case WRITE_LINK:
                 r = link_over(slot_paths[write->from], path);
                 break;
@@ -298,7 +298,7 @@ int store_find_room(const char *directory, size_t size) {
 int store_check_room(const Choice *choice, const Files *files, Error *error) {
         size_t size = 0;
 
-        for (const Source *source = sources_first(files->sources); source; source = source->next)
+        for (const Source *source = files->sources->first; source; source = source->next)
                 size += source->size;
 
         FOREACH(write, choice->writes, choice->n_vital) {

@@ -33,7 +33,7 @@ static bool search_wants(const Search *s, const LocalEndpoint *local) {
 static const char *network_name(const Search *s, const LocalEndpoint *local) {
         const Roster *roster = s->resolver->roster;
 
-        return local->network < 0 ? NULL : roster_string(roster, roster->networks[local->network].name);
+        return local->network < 0 ? NULL : roster_network_name(roster, local->network);
 }
 
 static bool search_can_use(Search *s, const LocalEndpoint *local) {

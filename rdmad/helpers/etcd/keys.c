@@ -43,10 +43,8 @@ const Node *key_find_node(const Spec *spec, const char *key, Arena *arena) {
 }
 
 bool node_is_watched(const Spec *spec, const Node *node) {
-        FOREACH(role, spec->etcd.watch.items, spec->etcd.watch.n)
-                if (node_has_role(&spec->roster, node, *role))
-                        return true;
-        return !spec->etcd.watch_is_limited;
+        return !spec->etcd.watch_is_limited || FIND(role, spec->etcd.watch.items, spec->etcd.watch.n,
+                                                    node_has_role(&spec->roster, node, *role));
 }
 
 Strings watched_folders(const Spec *spec, Arena *arena) {

@@ -5,15 +5,14 @@
 
 #include <curl/curl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <systemd/sd-daemon.h>
 
 #include "base/log.h"
+#include "base/service.h"
 #include "base/timer.h"
 #include "helpers/etcd/gateway.h"
 #include "helpers/etcd/session.h"
 
-#define EXIT_USAGE 2
 #define RETRY_MIN (200 * USEC_PER_MSEC)
 #define RETRY_MAX (5 * USEC_PER_SEC)
 
@@ -59,30 +58,12 @@ static int on_start_due(sd_event_source *source, uint64_t usec, void *userdata) 
         return 0;
 }
 
-static int watch_signals(sd_event *event) {
-        sigset_t mask;
-        int r;
-
-        sigemptyset(&mask);
-        sigaddset(&mask, SIGTERM);
-        sigaddset(&mask, SIGINT);
-        if (sigprocmask(SIG_BLOCK, &mask, NULL) < 0 || signal(SIGPIPE, SIG_IGN) == SIG_ERR)
-                return negative_errno();
-
-        /* With no handler, these signals end the loop. */
-        r = sd_event_add_signal(event, NULL, SIGTERM, NULL, NULL);
-        return r < 0 ? r : sd_event_add_signal(event, NULL, SIGINT, NULL, NULL);
-}
-
 static int run(void) {
         _cleanup_(service_done) Service s = { .retry = RETRY_MIN };
         int r;
 
-        r = sd_event_default(&s.event);
-        if (r >= 0)
-                r = sd_event_set_watchdog(s.event, true);
-        if (r >= 0)
-                r = watch_signals(s.event);
+        (void) signal(SIGPIPE, SIG_IGN);
+        r = service_loop_new(&s.event);
         if (r >= 0)
                 r = timer_new(s.event, on_start_due, &s, &s.timer);
         if (r < 0)
@@ -96,34 +77,21 @@ static int run(void) {
         return r < 0 ? log_error_errno(r, "The event loop failed: %m") : 0;
 }
 
-static int print_usage(const char *argument) {
-        bool asked = streq(argument, "--help") || streq(argument, "-h");
-
-        fputs("Usage: rdmad-etcd [--help | --version]\n\n"
-              "Keeps this node's record in etcd, and tells rdmad of the other nodes'. rdmad starts it, as\n"
-              "rdmad-etcd.service, when the configuration has the key \"etcd\".\n",
-              asked ? stdout : stderr);
-        return asked ? EXIT_SUCCESS : EXIT_USAGE;
-}
-
-int main(int argc, char *argv[]) {
+static int run_with_curl(void) {
         int r;
 
-        log_open();
-
-        if (argc > 1 && streq(argv[1], "--version")) {
-                puts("rdmad-etcd " VERSION);
-                return EXIT_SUCCESS;
-        }
-        if (argc > 1)
-                return print_usage(argv[1]);
-
-        if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
-                log_error("Cannot initialize libcurl.");
-                return EXIT_FAILURE;
-        }
+        if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+                return log_error_errno(-EIO, "Cannot initialize libcurl.");
 
         r = run();
         curl_global_cleanup();
-        return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+        return r;
+}
+
+int main(int argc, char *argv[]) {
+        return service_main(
+                argv, "rdmad-etcd",
+                "Keeps this node's record in etcd, and tells rdmad of the other nodes'. rdmad starts it, as\n"
+                "rdmad-etcd.service, when the configuration has the key \"etcd\".",
+                run_with_curl);
 }

@@ -14,9 +14,9 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/service.h"
 #include "helpers/probe/responder.h"
 
-#define EXIT_USAGE 2
 #define UEVENT_GROUP_KERNEL 1
 #define PAUSE_MIN_MSEC 250
 #define PAUSE_MAX_MSEC 30000
@@ -114,14 +114,8 @@ static int run(void) {
 }
 
 int main(int argc, char *argv[]) {
-        log_open();
-
-        if (argc == 1)
-                return run() < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
-
-        bool asked = streq(argv[1], "--help") || streq(argv[1], "-h");
-        fputs("Usage: rdmad-probe\n\n"
-              "Answers `rdmactl ping` from the nodes in the table. rdmad starts it, as rdmad-probe.service.\n",
-              asked ? stdout : stderr);
-        return asked ? EXIT_SUCCESS : EXIT_USAGE;
+        return service_main(
+                argv, "rdmad-probe",
+                "Answers `rdmactl ping` from the nodes in the table. rdmad starts it, as rdmad-probe.service.",
+                run);
 }
