@@ -74,7 +74,8 @@ def write_files(work: Path) -> None:
         examined_node().save(work / name)
     (work / "solver").symlink_to(f"/{BIN}/solver")
 
-    makefiles = [ROOT / "Makefile", *ROOT.glob("*/*.mk"), *ROOT.glob("*/*/*.mk")]
+    makefiles = [ROOT / "Makefile", *ROOT.glob("*/*.mk"), *ROOT.glob("*/*/*.mk"),
+                 *ROOT.glob("rdmad/helpers/*/*.mk")]
     rules = re.findall(r"(?m)^([a-z][a-z -]*):", "".join(path.read_text() for path in makefiles))
     (work / "targets").write_text("\n".join(" ".join(rules).split()))
     units = [*(path.name.removesuffix(".in") for path in (ROOT / "units").iterdir()),

@@ -14,7 +14,7 @@ from .wait import together, wait_for
 
 pytestmark = [pytest.mark.long, pytest.mark.bare("node1")]
 
-# It has every kind of drop-in, and both companions. No etcd has to answer for rdmad-etcd to run.
+# It has every kind of drop-in, and both helper units. No etcd has to answer for rdmad-etcd to run.
 FILE = cluster(RAIL % "takeover = true; mtu = 4200;", rest="""
     memlock = { limit = "unlimited"; units = ["job.service", "other.service"]; };
     etcd = { endpoints = ["http://192.0.2.2:2379"]; };
@@ -91,7 +91,7 @@ def processes(node: Node) -> dict[str, str]:
 def wait_for_processes(node: Node) -> dict[str, str]:
     wanted = {f"/usr/libexec/rdmad/{name}" for name in ("rdmad", "rdmad-etcd", "rdmad-probe")}
     return wait_for(lambda: found if set(found := processes(node)) == wanted else None,
-                    "the daemon and its companions to run from the installed files")
+                    "the daemon and its helpers to run from the installed files")
 
 
 def rail(node: Node) -> object:

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* A simulated node behind the functions of rdmad/host. It refuses what Linux refuses, and has its side
+/* A simulated node behind the functions of core/host. It refuses what Linux refuses, and has its side
  * effects. It has no carrier, GIDs or users. */
 
 #include "base/error.h"
