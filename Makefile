@@ -22,6 +22,9 @@ OUR_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Irdmad/core -I
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 OUR_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 
+# The rule names the object through the variable, so that it holds however BUILD is spelt the next time.
+DEPENDENCIES = -MMD -MP -MT '$$(BUILD)/$(@:$(BUILD)/%=%)'
+
 objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard $(1))))
 
 CORE_OBJECTS := $(call objects,rdmad/core/*/*.c)
@@ -40,7 +43,7 @@ $(BUILD)/%.o: %.c
 		{ echo "On Debian, 'make deps' installs what the build needs." >&2; exit 1; }
 	@mkdir -p $(@D)
 	@echo "  CC    $<"
-	@$(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	@$(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(DEPENDENCIES) -c -o $@ $<
 
 $(BUILD)/libcore.a: $(CORE_OBJECTS)
 	@rm -f $@

@@ -15,7 +15,7 @@ $(BUILD)/%.pic.o: %.c
 	@mkdir -p $(@D)
 	@echo "  CC    $< (shared)"
 	@$(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -fPIC -fno-semantic-interposition \
-		-ffunction-sections -MMD -MP -c -o $@ $<
+		-ffunction-sections $(DEPENDENCIES) -c -o $@ $<
 
 # What the library does not call is dropped, and what is left must need libc alone.
 $(CLIENT): $(CLIENT_SOURCES:%.c=$(BUILD)/%.pic.o) rdmad/client/librdmad.map
