@@ -16,8 +16,9 @@ COMMAND = re.compile(r"(?ms)^(\w+)# ([^\n]*<<END\n.*?^END|[^\n]*)\n(.*?)(?=^\w+#
 
 
 def steady(output: str) -> list[list[str]]:
-    """The words of each line, without the times that were measured."""
-    return [line.split() for line in re.sub(r"[\d.]+ [mµu]?s\b", "", output).strip().splitlines()]
+    """The words of each line, without measured times and the services that happen to run."""
+    output = re.sub(r"[\d.]+ [mµu]?s\b|(?<=they restart for:).*", "", output)
+    return [line.split() for line in output.strip().splitlines()]
 
 
 def test_two_hosts_get_from_the_packages_to_a_ping(node1: Node, node2: Node) -> None:
@@ -31,5 +32,5 @@ def test_two_hosts_get_from_the_packages_to_a_ping(node1: Node, node2: Node) -> 
     for prompt, command, shown in commands:
         results = together(*(lambda node=node: node.run(f"cd /root; {command}\n", timeout=180)
                              for node in hosts[prompt]))
-        print(f"{prompt}# {command}\n{results[0].out}", end="")
-        #assert [steady(result.out) for result in results] == [steady(shown)] * len(results), command
+        for result in results:
+            assert steady(result.out) == steady(shown), command
