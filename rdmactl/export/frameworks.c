@@ -38,7 +38,7 @@ static int32_t pkey_index(const SelectedNetwork *selected) {
 }
 
 static int32_t pkey(const SelectedNetwork *selected) {
-        return selected->at->network->pkey;
+        return (int32_t) selected->at->network->pkey;
 }
 
 /* The value that all selected networks agree on, leaving out those that have none. */

@@ -23,11 +23,11 @@ typedef struct ProbeSession {
         uint32_t summary_size;
 } ProbeSession;
 
-void probe_session_begin(ProbeSession *x);
-void probe_session_on_event(ProbeSession *x, const CmEvent *event);
-void probe_session_on_completion(ProbeSession *x);
-void probe_session_on_time(ProbeSession *x);
+void probe_session_begin(ProbeSession *s);
+void probe_session_on_event(ProbeSession *s, const CmEvent *event);
+void probe_session_on_completion(ProbeSession *s);
+void probe_session_on_time(ProbeSession *s);
 
-static inline uint64_t probe_session_wake_time(const ProbeSession *x) {
-        return x->retry_at ?: x->deadline;
+static inline uint64_t probe_session_wake_time(const ProbeSession *s) {
+        return s->retry_at ?: s->deadline;
 }

@@ -55,11 +55,9 @@ static void print_text(const Comparison *comparison, const ComparedFields *field
 }
 
 static json_t *field_to_json(const ComparedField *field) {
-        json_t *groups = json_array();
-
-        FOREACH(group, field->groups, field->n_groups)
-                json_push(groups, json_pack("{sososb}", "value", json_text(group->value), "nodes",
-                                            json_strings(&group->nodes), "odd", group->odd));
+        json_t *groups = JSON_LIST(group, field->groups, field->n_groups,
+                                   json_pack("{sososb}", "value", json_text(group->value), "nodes",
+                                             json_strings(&group->nodes), "odd", group->odd));
 
         return json_pack("{sososbso}", "fact", json_text(field->name), "network", json_text(field->network),
                          "differs", field->differs, "groups", groups);

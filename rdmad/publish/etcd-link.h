@@ -38,14 +38,14 @@ typedef struct EtcdLink {
 } EtcdLink;
 
 /* The caller has set the first group of members. */
-int etcd_link_init(EtcdLink *x, sd_event *event);
-void etcd_link_done(EtcdLink *x);
+int etcd_link_init(EtcdLink *etcd, sd_event *event);
+void etcd_link_done(EtcdLink *etcd);
 
 /* Call it before reading the cache. Returns true if a new goal has emptied the cache. */
-bool etcd_link_follow_goal(EtcdLink *x, const Goal *goal);
-void etcd_link_update_record(EtcdLink *x, const Engine *engine, const Report *report);
+bool etcd_link_follow_goal(EtcdLink *etcd, const Goal *goal);
+void etcd_link_update_record(EtcdLink *etcd, const Engine *engine, const Report *report);
 
 /* These serve the methods of org.rdmad1.Etcd. */
-int etcd_link_attach(EtcdLink *x, const char *client);
-void etcd_link_set_synced(EtcdLink *x, bool synced);
-void etcd_link_note_change(EtcdLink *x);
+int etcd_link_attach(EtcdLink *etcd, const char *client);
+void etcd_link_set_synced(EtcdLink *etcd, bool synced);
+void etcd_link_note_change(EtcdLink *etcd);

@@ -103,7 +103,8 @@ def test_a_key_of_a_later_release_is_skipped_and_named() -> None:
     result = rdmactl("doctor", "--from", "-", stdin=json.dumps(snapshot), status=expected.status)
 
     assert result.out == expected.out
-    assert set(re.findall(r'Skipping the key "(\w+)"', result.err)) == {"health", "rx_ring", "groups"}
+    skipped = re.findall(r'Skipping the key "(\w+)"', result.err)
+    assert set(skipped) == {"health", "rx_ring", "groups"}
 
 
 def test_a_host_in_a_foreign_domain_is_redacted() -> None:
@@ -123,6 +124,7 @@ def test_the_words_of_a_problem_count_only_where_it_has_no_cause(problem: dict[s
     node.evidence["setbacks"] = [
         {"kind": "mstconfig", "target": "0000:18:00.0/SRIOV_EN", "state": "waiting", **problem}]
 
-    found = rdmactl("doctor", "--json", "--from", "-", stdin=json.dumps(node.data), status=None).json
+    found = rdmactl("doctor", "--json", "--from", "-", stdin=json.dumps(node.data),
+                    status=None).json
 
     assert [each["fix"] for each in found["findings"] if each["id"] == "firmware.pending"] == [fix]

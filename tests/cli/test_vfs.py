@@ -42,7 +42,8 @@ def test_one_with_an_address_a_user_a_vlan_or_a_network_is_shown(tmp_path: Path)
     named(node.data["devices"], "mlx5_2")["users"] = [{"name": "job", "pid": 7, "queue_pairs": 1}]
     node.link("eth0v3.7", kind="vlan", parent="eth0v3", vlan=7)
     (tmp_path / "a.conf").write_text('version = 1; networks = ( { name = "vf";'
-                                     ' subnet = "192.0.2.0/24"; port = { netdev = "eth0v4"; }; } );')
+                                     ' subnet = "192.0.2.0/24";'
+                                     ' port = { netdev = "eth0v4"; }; } );')
 
     found = ask(node, "doctor", "--json", "--config", tmp_path / "a.conf").json["findings"]
     devices = ask(node, "devices", "--config", tmp_path / "a.conf").out

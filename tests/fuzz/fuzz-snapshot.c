@@ -113,6 +113,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         json_t *written = host_to_json(view.host);
         read_back(written);
         json_put(written, "evidence", json_incref(recorded));
-        json_decref(snapshot_redact(written));
+        json_decref(snapshot_redact(written, (const RedactPart[]){ { "", host_fields },
+                                                                   { "evidence", evidence_fields },
+                                                                   { "configuration", settings_fields },
+                                                                   {} }));
         return 0;
 }

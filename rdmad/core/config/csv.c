@@ -256,13 +256,11 @@ static bool csv_add_cell(Csv *csv, Value *row, Value *addresses, size_t index) {
         }
 }
 
-static bool record_is_blank(const Record *record) {
-        return !FIND(cell, record->cells, record->n, !isempty(*cell));
-}
-
 static bool csv_add_row(Csv *csv, Value *rows) {
         const Record *record = &csv->record;
 
+        if (!FIND(cell, record->cells, record->n, !isempty(*cell)))
+                return true;
         if (value_length(rows) >= NODES_MAX)
                 return reader_fail_at(csv->reader, record->at,
                                       "the cluster has more nodes than the limit of %u", NODES_MAX);
@@ -290,8 +288,7 @@ bool csv_read_rows(Reader *reader, const Source *source, const Networks *network
         while (*csv->p)
                 if (*csv->p == '#')
                         csv_skip_line(csv);
-                else if (!csv_take_record(csv) ||
-                         (!record_is_blank(&csv->record) && !csv_add_row(csv, rows)))
+                else if (!csv_take_record(csv) || !csv_add_row(csv, rows))
                         return false;
         return true;
 }

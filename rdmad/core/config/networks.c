@@ -282,7 +282,7 @@ static bool network_check_routing(Reader *reader, const Network *network) {
                         n->prefix, PREFIX_TEXT(&n->subnet));
         if (gateway && n->roce == ROCE_V1)
                 return reader_fail(reader, gateway, "RoCE v1 cannot cross a gateway; use roce = \"v2\"");
-        if (network->gateway_rule == GATEWAY_PEER && host_bits != 1 && host_bits != 2)
+        if (gateway && network->gateway_rule == GATEWAY_PEER && host_bits != 1 && host_bits != 2)
                 return reader_fail(reader, gateway, "gateway = \"peer\" needs a prefix of %d or %d, not %u",
                                    n->prefix + host_bits - 1, n->prefix + host_bits - 2, n->prefix);
         return true;

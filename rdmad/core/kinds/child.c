@@ -24,7 +24,7 @@ static void vlan_want(Wants *w, const Attachment *at) {
 
 static void partition_want(Wants *w, const Attachment *at) {
         if (at->network->pkey && at->network->addressing != ADDRESSING_NONE && !streq(at->netdev, at->base))
-                want(w, at, at->netdev, partition_text(w->arena, at->base, at->network->pkey));
+                want(w, at, at->netdev, partition_text(w->arena, at->base, (int32_t) at->network->pkey));
 }
 
 static Reading child_get(const Host *host, const char *target, Arena *arena) {

@@ -255,13 +255,13 @@ typedef struct Host {
         Link *links;
         size_t n_links;
         bool links_omitted;     /* there are so many that the virtual ones out of scope are not listed */
+        bool routes_omitted;    /* there are so many that only those by a link in scope are listed */
         bool links_sorted;      /* by ifindex */
         const char *scope;      /* the digest of the Scope that it was observed for */
         PciFunction *functions; /* those that have a netdev or an RDMA device */
         size_t n_functions;
         Route *routes; /* as host_sort_routes() leaves them */
         size_t n_routes;
-        bool routes_omitted; /* there are so many that only those by a link in scope are listed */
         Rule *rules;
         size_t n_rules;
         HugepagePool *hugepages;
@@ -274,8 +274,7 @@ typedef struct Host {
         size_t n_values;
         NamedValue *sysctl;
         size_t n_sysctl;
-        NamedValue
-                *spellings; /* "NAME=VALUE" as it was written to a sysctl, and what the kernel made of it */
+        NamedValue *spellings; /* "NAME=VALUE" as written to a sysctl, and what the kernel made of it */
         size_t n_spellings;
         NamedValue *drop_ins; /* the path and the text of each file that rdmad has put in /etc */
         size_t n_drop_ins;
@@ -293,8 +292,8 @@ typedef struct Host {
         const char *evidence;
 
         /* These are set by host_index(). */
-        bool indexed;
         Map links_by_name, links_by_pci, functions_by_pci, devices_by_pci;
+        bool indexed;
 } Host;
 
 /* Each port of each device. `break` goes on with the next device. */

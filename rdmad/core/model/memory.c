@@ -11,6 +11,8 @@
 /* A pool that falls short anyway stops earlier, to leave this share of memory for processes. */
 #define SPARED_SHARE (1.0 / 4)
 
+#define ALL_NODES (-1)
+
 typedef struct Room {
         double total, left;
 } Room;
@@ -30,17 +32,17 @@ static int compare_growth(const void *a, const void *b) {
         return (difference > 0) - (difference < 0);
 }
 
-/* The memory left after the pools granted so far: on that NUMA node, or with NULL on all. */
-static Room find_room(const Host *host, const Demand *demands, size_t n, const uint32_t *node) {
+/* The memory left after the pools granted so far: on that NUMA node, or on ALL_NODES. */
+static Room find_room(const Host *host, const Demand *demands, size_t n, int64_t node) {
         Room room = {};
 
         FOREACH(memory, host->memory, host->n_memory)
-                if (!node || memory->numa_node == *node) {
+                if (node == ALL_NODES || memory->numa_node == node) {
                         room.total += (double) memory->total;
                         room.left += (double) memory->available;
                 }
         FOREACH(demand, demands, n)
-                if (!node || demand->pool->numa_node == *node)
+                if (node == ALL_NODES || demand->pool->numa_node == node)
                         room.left -= growth(demand->pool, demand->granted);
         return room;
 }
@@ -50,7 +52,7 @@ static double beyond_headroom(Room all) {
 }
 
 bool memory_can_spare(const Host *host, double bytes) {
-        return host->n_memory == 0 || bytes <= MAX(beyond_headroom(find_room(host, NULL, 0, NULL)), 0);
+        return host->n_memory == 0 || bytes <= MAX(beyond_headroom(find_room(host, NULL, 0, ALL_NODES)), 0);
 }
 
 static uint32_t count_within(const Demand *demand, double bytes) {
@@ -67,8 +69,8 @@ void demands_weigh(const Host *host, Demand *demands, size_t n) {
                 demand->granted = demand->pool->count;
 
         FOREACH(demand, demands, n) {
-                Room node = find_room(host, demands, n, &demand->pool->numa_node),
-                     all = find_room(host, demands, n, NULL);
+                Room node = find_room(host, demands, n, demand->pool->numa_node),
+                     all = find_room(host, demands, n, ALL_NODES);
 
                 demand->possible = host->n_memory > 0
                                            ? count_within(demand, MIN(node.left, beyond_headroom(all)))
@@ -78,8 +80,8 @@ void demands_weigh(const Host *host, Demand *demands, size_t n) {
         }
 
         FOREACH(demand, demands, n) {
-                Room node = find_room(host, demands, n, &demand->pool->numa_node),
-                     all = find_room(host, demands, n, NULL);
+                Room node = find_room(host, demands, n, demand->pool->numa_node),
+                     all = find_room(host, demands, n, ALL_NODES);
                 double bytes = MIN(node.left - node.total * SPARED_SHARE,
                                    all.left - all.total * SPARED_SHARE);
 

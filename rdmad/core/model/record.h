@@ -37,8 +37,8 @@ typedef enum TextClass {
 typedef struct Field {
         const char *key; /* NULL ends the table */
         FieldType type;
-        size_t offset;
         TextClass text;
+        size_t offset;
         const Words *words; /* for an enum */
 
         const struct Field *element; /* for a list */

@@ -3,10 +3,6 @@
 #include "model/spec-json.h"
 #include "model/keys.h"
 
-static json_t *prefix_to_json(const Prefix *prefix) {
-        return json_text(PREFIX_TEXT(prefix));
-}
-
 static json_t *port_to_json(const PortMatch *port) {
         if (port->by == PORT_BY_ADDRESS)
                 return json_null();
@@ -65,7 +61,7 @@ static json_t *network_key_to_json(const Key *key, const NetworkSpec *n) {
         case KEY_NAME:
                 return json_text(n->name);
         case KEY_SUBNET:
-                return n->has_subnet ? prefix_to_json(&n->subnet) : json_null();
+                return n->has_subnet ? json_text(PREFIX_TEXT(&n->subnet)) : json_null();
         case KEY_ADDRESS:
                 return own_address_to_json(n);
         case KEY_PREFIX:
@@ -73,7 +69,7 @@ static json_t *network_key_to_json(const Key *key, const NetworkSpec *n) {
         case KEY_GATEWAY:
                 return json_address(&n->gateway);
         case KEY_ROUTES:
-                return JSON_LIST(each, n->routes, n->n_routes, prefix_to_json(each));
+                return JSON_LIST(each, n->routes, n->n_routes, json_text(PREFIX_TEXT(each)));
         case KEY_PORT:
                 return port_to_json(&n->port);
         case KEY_SOFT:

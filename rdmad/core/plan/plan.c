@@ -29,8 +29,8 @@ ObserveOptions plan_observe_options(const Spec *spec, const Ledger *ledger, Aren
                         options.flags |= OBSERVE_PKEYS;
 
         FOREACH(kind, kinds, n_kinds) {
-                FOREACH(key, (*kind)->keys, ELEMENTSOF((*kind)->keys))
-                        if (strings_contain(&spec->keys, *key))
+                for (size_t i = 0; i < ELEMENTSOF((*kind)->keys); i++)
+                        if (strings_contain(&spec->keys, (*kind)->keys[i]))
                                 options.flags |= (*kind)->needs;
                 if ((*kind)->observe)
                         (*kind)->observe(&options, spec, NULL, arena);

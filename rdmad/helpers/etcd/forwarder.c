@@ -57,36 +57,37 @@ static int append_parcel(sd_bus_message *call, const Roster *roster, const Queue
 }
 
 static int append_batch(sd_bus_message *call, const void *userdata) {
-        const Forwarder *c = userdata;
+        const Forwarder *forwarder = userdata;
         int r;
 
-        r = bus_append_objects(call, c->batch.summaries);
+        r = bus_append_objects(call, forwarder->batch.summaries);
         if (r >= 0)
                 r = sd_bus_message_open_container(call, 'a', "(" LEARN_NODE ")");
-        FOREACH(queued, c->batch.records, c->batch.n_records)
+        FOREACH(queued, forwarder->batch.records, forwarder->batch.n_records)
                 if (r >= 0)
-                        r = append_parcel(call, &c->spec->roster, queued);
+                        r = append_parcel(call, &forwarder->spec->roster, queued);
         if (r >= 0)
                 r = sd_bus_message_close_container(call);
-        return r < 0 ? r : sd_bus_message_append(call, "t", c->batch.dropped);
+        return r < 0 ? r : sd_bus_message_append(call, "t", forwarder->batch.dropped);
 }
 
-void forwarder_flush(Forwarder *c) {
-        if (c->batch.n_records > 0 || c->batch.dropped > 0)
-                daemon_tell(c->daemon, "Learn", append_batch, c);
+void forwarder_flush(Forwarder *forwarder) {
+        if (forwarder->batch.n_records > 0 || forwarder->batch.dropped > 0)
+                daemon_tell(forwarder->daemon, "Learn", append_batch, forwarder);
 
-        batch_done(&c->batch);
-        c->batch = batch_new();
+        batch_done(&forwarder->batch);
+        forwarder->batch = batch_new();
 }
 
-static void add(Forwarder *c, const QueuedRecord *queued) {
-        *ARENA_APPEND(c->batch.arena, c->batch.records, c->batch.n_records) = *queued;
-        if (c->batch.n_records >= BATCH_NODES_MAX || c->batch.size >= BATCH_SIZE_MAX)
-                forwarder_flush(c);
+static void add(Forwarder *forwarder, const QueuedRecord *queued) {
+        *ARENA_APPEND(forwarder->batch.arena, forwarder->batch.records,
+                      forwarder->batch.n_records) = *queued;
+        if (forwarder->batch.n_records >= BATCH_NODES_MAX || forwarder->batch.size >= BATCH_SIZE_MAX)
+                forwarder_flush(forwarder);
 }
 
-static void add_presence(Forwarder *c, const Node *node, Presence presence) {
-        add(c, &(QueuedRecord){ node, .peer_record.presence = presence, .summary = -1 });
+static void add_presence(Forwarder *forwarder, const Node *node, Presence presence) {
+        add(forwarder, &(QueuedRecord){ node, .peer_record.presence = presence, .summary = -1 });
 }
 
 static int read_summary(RecordBatch *batch, const char *line, int32_t *ret, Error *error) {
@@ -118,7 +119,7 @@ static int read_summary(RecordBatch *batch, const char *line, int32_t *ret, Erro
         return 0;
 }
 
-static int read_record(Forwarder *c, const char *record, QueuedRecord *queued, Error *error) {
+static int read_record(Forwarder *forwarder, const char *record, QueuedRecord *queued, Error *error) {
         const char *newline = strchr(record, '\n');
         size_t size = strlen(record);
         int r;
@@ -132,87 +133,88 @@ static int read_record(Forwarder *c, const char *record, QueuedRecord *queued, E
         if (!json)
                 return error_set(error, -EBADMSG, "it is not two lines of JSON");
 
-        c->batch.size += size;
-        r = peer_record_from_json(json, c->batch.arena, &queued->peer_record, error);
+        forwarder->batch.size += size;
+        r = peer_record_from_json(json, forwarder->batch.arena, &queued->peer_record, error);
         if (r >= 0)
-                r = peer_record_check(&queued->peer_record, c->spec, queued->node, error);
-        return r < 0 ? r : read_summary(&c->batch, newline + 1, &queued->summary, error);
+                r = peer_record_check(&queued->peer_record, forwarder->spec, queued->node, error);
+        return r < 0 ? r : read_summary(&forwarder->batch, newline + 1, &queued->summary, error);
 }
 
 /* Logs the first ten dropped records, and then each whose number is a power of two. */
-static void drop(Forwarder *c, const char *key, const char *why) {
-        c->batch.dropped++;
-        c->dropped++;
-        if (c->dropped > 10 && (c->dropped & (c->dropped - 1)) != 0)
+static void drop(Forwarder *forwarder, const char *key, const char *why) {
+        forwarder->batch.dropped++;
+        forwarder->dropped++;
+        if (forwarder->dropped > 10 && (forwarder->dropped & (forwarder->dropped - 1)) != 0)
                 return;
 
-        char *text = arena_printf(c->batch.arena, "%.200s: %.200s", key, why);
+        char *text = arena_printf(forwarder->batch.arena, "%.200s: %.200s", key, why);
         for (char *p = text; *p; p++)
                 if (*p < ' ' || *p > '~')
                         *p = '?';
-        log_warning("Dropping the record %s (%" PRIu64 " so far).", text, c->dropped);
+        log_warning("Dropping the record %s (%" PRIu64 " so far).", text, forwarder->dropped);
 }
 
-static bool *has_key(const Forwarder *c, const Node *node) {
-        return &c->has_key[node - c->spec->roster.nodes];
+static bool *has_key(const Forwarder *forwarder, const Node *node) {
+        return &forwarder->has_key[node - forwarder->spec->roster.nodes];
 }
 
-void forwarder_put(Forwarder *c, const char *key, const char *record, bool is_leased) {
-        QueuedRecord queued = { .node = key_find_node(c->spec, key, c->batch.arena) };
+void forwarder_put(Forwarder *forwarder, const char *key, const char *record, bool is_leased) {
+        QueuedRecord queued = { .node = key_find_node(forwarder->spec, key, forwarder->batch.arena) };
         Error error;
 
         if (!queued.node) {
-                drop(c, key, "no row in the file has that name and those roles");
+                drop(forwarder, key, "no row in the file has that name and those roles");
                 return;
         }
-        if (!node_is_watched(c->spec, queued.node))
+        if (!node_is_watched(forwarder->spec, queued.node))
                 return;
 
-        *has_key(c, queued.node) = true;
-        if (is_leased && read_record(c, record, &queued, &error) >= 0)
-                add(c, &queued);
+        *has_key(forwarder, queued.node) = true;
+        if (is_leased && read_record(forwarder, record, &queued, &error) >= 0)
+                add(forwarder, &queued);
         else {
-                drop(c, key, is_leased ? error.message : "it has no lease, and so would outlive the node");
-                add_presence(c, queued.node, PRESENCE_UNKNOWN);
+                drop(forwarder, key,
+                     is_leased ? error.message : "it has no lease, and so would outlive the node");
+                add_presence(forwarder, queued.node, PRESENCE_UNKNOWN);
         }
 }
 
-void forwarder_delete(Forwarder *c, const char *key) {
-        const Node *node = key_find_node(c->spec, key, c->batch.arena);
+void forwarder_delete(Forwarder *forwarder, const char *key) {
+        const Node *node = key_find_node(forwarder->spec, key, forwarder->batch.arena);
 
-        if (node && node_is_watched(c->spec, node))
-                add_presence(c, node, PRESENCE_DOWN);
+        if (node && node_is_watched(forwarder->spec, node))
+                add_presence(forwarder, node, PRESENCE_DOWN);
 }
 
-static bool is_in_folder(const Forwarder *c, const Node *node, const char *folder) {
-        if (!c->spec->etcd.watch_is_limited)
+static bool is_in_folder(const Forwarder *forwarder, const Node *node, const char *folder) {
+        if (!forwarder->spec->etcd.watch_is_limited)
                 return true;
-        if (!node_is_watched(c->spec, node))
+        if (!node_is_watched(forwarder->spec, node))
                 return false;
 
         _cleanup_(arena_freep) Arena *arena = arena_new();
-        return startswith(node_key(c->spec, node, arena), folder);
+        return startswith(node_key(forwarder->spec, node, arena), folder);
 }
 
-void forwarder_begin_listing(Forwarder *c, const char *folder) {
-        FOREACH(node, c->spec->roster.nodes, c->spec->roster.n_nodes)
-                if (*has_key(c, node) && is_in_folder(c, node, folder))
-                        *has_key(c, node) = false;
+void forwarder_begin_listing(Forwarder *forwarder, const char *folder) {
+        FOREACH(node, forwarder->spec->roster.nodes, forwarder->spec->roster.n_nodes)
+                if (*has_key(forwarder, node) && is_in_folder(forwarder, node, folder))
+                        *has_key(forwarder, node) = false;
 }
 
-void forwarder_end_listing(Forwarder *c, const char *folder) {
-        FOREACH(node, c->spec->roster.nodes, c->spec->roster.n_nodes)
-                if (!*has_key(c, node) && is_in_folder(c, node, folder))
-                        add_presence(c, node, PRESENCE_DOWN);
-        forwarder_flush(c);
+void forwarder_end_listing(Forwarder *forwarder, const char *folder) {
+        FOREACH(node, forwarder->spec->roster.nodes, forwarder->spec->roster.n_nodes)
+                if (!*has_key(forwarder, node) && is_in_folder(forwarder, node, folder))
+                        add_presence(forwarder, node, PRESENCE_DOWN);
+        forwarder_flush(forwarder);
 }
 
-void forwarder_init(Forwarder *c, DaemonLink *daemon, const Spec *spec) {
-        *c = (Forwarder){ daemon, spec, batch_new(),
-                          .has_key = xcalloc(spec->roster.n_nodes, sizeof(bool)) };
+void forwarder_init(Forwarder *forwarder, DaemonLink *daemon, const Spec *spec) {
+        *forwarder = (Forwarder){ daemon, spec, batch_new(),
+                                  .has_key = xcalloc(spec->roster.n_nodes, sizeof(bool)) };
 }
 
-void forwarder_done(Forwarder *c) {
-        batch_done(&c->batch);
-        free(c->has_key);
+void forwarder_done(Forwarder *forwarder) {
+        batch_done(&forwarder->batch);
+        free(forwarder->has_key);
 }
