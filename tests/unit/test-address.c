@@ -92,11 +92,29 @@ TEST(prefixes_contain_and_overlap) {
                     !prefix_overlaps(&narrow, &apart));
 }
 
+TEST(a_prefix_contains_what_differs_only_after_it) {
+        const Address families[] = { address("203.0.113.77"), address("2001:db8::5a5a") };
+
+        FOREACH(own, families, ELEMENTSOF(families))
+                for (unsigned length = 0, bits = address_bits(own); length <= bits; length++)
+                        for (unsigned bit = 0; bit < bits; bit++) {
+                                Address other = *own;
+
+                                other.bytes[(128 - bits + bit) / 8] ^= 0x80 >> (bit % 8);
+                                assert_int_equal(
+                                        prefix_contains(&(Prefix){ *own, (uint8_t) length }, &other),
+                                        bit >= length);
+                        }
+}
+
 int main(void) {
         const struct CMUnitTest tests[] = {
-                cmocka_unit_test(an_ipv4_address_is_its_gid),   cmocka_unit_test(ipv6_is_written_in_one_way),
-                cmocka_unit_test(malformed_texts_are_refused),  cmocka_unit_test(prefixes_are_masked),
+                cmocka_unit_test(an_ipv4_address_is_its_gid),
+                cmocka_unit_test(ipv6_is_written_in_one_way),
+                cmocka_unit_test(malformed_texts_are_refused),
+                cmocka_unit_test(prefixes_are_masked),
                 cmocka_unit_test(prefixes_contain_and_overlap),
+                cmocka_unit_test(a_prefix_contains_what_differs_only_after_it),
         };
 
         return cmocka_run_group_tests(tests, NULL, NULL);

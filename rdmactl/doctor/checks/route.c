@@ -41,8 +41,8 @@ static bool checked_reaches(const CheckContext *c, const CheckedPort *checked, c
 
 static const CheckedPort *find_subnet_mate(const CheckContext *c, const CheckedPort *checked) {
         return FIND(other, c->ports.items, c->ports.n,
-                    checked_has_address(c, other) && !streq(other->at.netdev, checked->at.netdev) &&
-                            prefix_overlaps(&other->at.address, &checked->at.address));
+                    prefix_overlaps(&other->at.address, &checked->at.address) &&
+                            checked_has_address(c, other) && !streq(other->at.netdev, checked->at.netdev));
 }
 
 /* The kernel takes the larger of the link's value and that for all links. */
@@ -56,10 +56,8 @@ static bool answers_for_others(const CheckContext *c, const CheckedPort *checked
 }
 
 static bool table_is_taken(const CheckContext *c, uint32_t table) {
-        FOREACH(route, c->host->routes, c->host->n_routes)
-                if (route->table == table)
-                        return true;
-        return table >= RT_TABLE_COMPAT && table <= RT_TABLE_LOCAL;
+        return (table >= RT_TABLE_COMPAT && table <= RT_TABLE_LOCAL) ||
+               FIND(route, c->host->routes, c->host->n_routes, route->table == table);
 }
 
 static const char *source_routing_command(CheckContext *c, const CheckedPort *checked, uint32_t table) {
@@ -138,17 +136,13 @@ static void report_unreachable(CheckContext *c, const CheckedPort *checked, cons
 }
 
 static bool peer_is_in_reach(const CheckContext *c, uint32_t id) {
-        FOREACH(peer, c->evidence->peers, c->evidence->n_peers) {
-                if (peer->id != id)
-                        continue;
-                if (find_checked(c, peer->network))
+        FOREACH(peer, c->evidence->peers, c->evidence->n_peers)
+                if (peer->id == id &&
+                    (find_checked(c, peer->network) ||
+                     FIND(checked, c->ports.items, c->ports.n,
+                          checked_has_address(c, checked) ? checked_reaches(c, checked, &peer->address)
+                                                          : checked->configured)))
                         return true;
-
-                FOREACH(checked, c->ports.items, c->ports.n)
-                        if (!checked_has_address(c, checked) ? checked->configured
-                                                             : checked_reaches(c, checked, &peer->address))
-                                return true;
-        }
         return false;
 }
 
@@ -180,18 +174,25 @@ static bool crossing_is_off(const CheckContext *c) {
 }
 
 /* Isolated rails are a sound design, until a job pairs one rail here with another on its peer. */
-static void examine_crossing(CheckContext *c, const CheckedPort *from, const CheckedPort *to) {
+static bool report_crossing(CheckContext *c, const CheckedPort *from) {
+        const CheckedPort *to = FIND(other, c->ports.items, c->ports.n,
+                                     other->at.port != from->at.port && checked_is_roce(other) &&
+                                             !checked_reaches(c, from, &other->at.address.address) &&
+                                             checked_has_address(c, other));
+        if (!to)
+                return false;
+
         const Profile *profile = crossing_is_off(c) ? NULL : find_profile_needing(c, NEED_ROUTED_RAILS);
         Prefix subnet = prefix_masked(&to->at.address.address, to->at.address.length);
 
-        if (!checked_reaches(c, from, &to->at.address.address))
-                FOUND(c, .severity = profile ? SEVERITY_WARNING : SEVERITY_INFO,
-                      .summary = "the rails are in different subnets, with no route between them",
-                      .evidence = TEXT(c, "%s has none to %s, so it cannot connect to a peer's %s",
-                                       from->name, PREFIX_TEXT(&subnet), to->at.netdev),
-                      .remedy = REMEDY_APPLY,
-                      .fix = "give each network a `gateway` and `routes`, or keep jobs on one rail (NCCL_CROSS_NIC=0)",
-                      .profile = profile ? profile->name : NULL);
+        FOUND(c, .severity = profile ? SEVERITY_WARNING : SEVERITY_INFO,
+              .summary = "the rails are in different subnets, with no route between them",
+              .evidence = TEXT(c, "%s has none to %s, so it cannot connect to a peer's %s", from->name,
+                               PREFIX_TEXT(&subnet), to->at.netdev),
+              .remedy = REMEDY_APPLY,
+              .fix = "give each network a `gateway` and `routes`, or keep jobs on one rail (NCCL_CROSS_NIC=0)",
+              .profile = profile ? profile->name : NULL);
+        return true;
 }
 
 DEFINE_CHECK("route.missing", 200, CHECK_NEEDS_DEVICES) {
@@ -199,10 +200,8 @@ DEFINE_CHECK("route.missing", 200, CHECK_NEEDS_DEVICES) {
                 examine_peer(c, peer);
 
         FOREACH(from, c->ports.items, c->ports.n)
-                FOREACH(to, c->ports.items, c->ports.n)
-                        if (from->at.port != to->at.port && checked_is_roce(from) && checked_is_roce(to) &&
-                            checked_has_address(c, from) && checked_has_address(c, to))
-                                examine_crossing(c, from, to);
+                if (checked_is_roce(from) && checked_has_address(c, from) && report_crossing(c, from))
+                        break;
 
         if (c->evidence->n_peers == 0)
                 skip(c, "the configuration gives no peer's address");

@@ -132,13 +132,15 @@ bool prefix_equal(const Prefix *a, const Prefix *b) {
 }
 
 bool prefix_contains(const Prefix *p, const Address *a) {
-        Prefix ours = prefix_masked(&p->address, p->length), theirs = prefix_masked(a, p->length);
+        unsigned bits = MIN(128U - address_bits(a) + p->length, 128U), whole = bits / 8;
 
-        return address_is_ipv4(a) == address_is_ipv4(&p->address) && prefix_equal(&ours, &theirs);
+        return address_is_ipv4(a) == address_is_ipv4(&p->address) &&
+               memcmp(a->bytes, p->address.bytes, whole) == 0 &&
+               (bits % 8 == 0 || (a->bytes[whole] ^ p->address.bytes[whole]) >> (8 - bits % 8) == 0);
 }
 
 bool prefix_overlaps(const Prefix *a, const Prefix *b) {
-        return prefix_contains(a, &b->address) || prefix_contains(b, &a->address);
+        return a->length <= b->length ? prefix_contains(a, &b->address) : prefix_contains(b, &a->address);
 }
 
 void prefix_host_range(const Prefix *p, Address *ret_first, Address *ret_last) {
