@@ -32,7 +32,7 @@ static const Link *find_carrier(const Host *host, const Device *device, const Po
 
                 if (!link_routable_address(link) || !link_rests_on(link, under))
                         continue;
-                if (link == own || streq(link->kind, "bond") || link->vlan >= 0 || link->pkey >= 0)
+                if (link == own || link_is_bond(link) || link->vlan >= 0 || link->pkey >= 0)
                         return link;
                 overlay = overlay ?: link;
         }

@@ -146,8 +146,7 @@ static void draft_port(Drafts *d, const Device *device, const Port *port) {
                 settings = arena_printf(d->arena, "%s required = false;", settings);
 
         FOREACH(link, d->host->links, d->host->n_links) {
-                bool is_ours = link == own || streq(link->kind, "bond") || link->vlan >= 0 ||
-                               link->pkey >= 0;
+                bool is_ours = link == own || link_is_bond(link) || link->vlan >= 0 || link->pkey >= 0;
 
                 if (is_ours && routable_address(link) && port_serves(d->host, device, port, link)) {
                         draft_link(d, link, settings);
@@ -171,8 +170,8 @@ static void draft_soft(Drafts *d) {
         FOREACH(link, d->host->links, d->host->n_links) {
                 int score = 1 + link->carrier + 2 * !!routable_address(link);
 
-                if (link->layer == LAYER_ETHERNET && (!link->kind || streq(link->kind, "bond")) &&
-                    !link->master && score > best_score) {
+                if (link->layer == LAYER_ETHERNET && (!link->kind || link_is_bond(link)) && !link->master &&
+                    score > best_score) {
                         best = link;
                         best_score = score;
                 }

@@ -11,6 +11,7 @@ typedef struct Casualty {
         const char *first_masters; /* before rdmad's steps; it may come back under those too */
         Strings siblings;          /* the others that had its name, each as a hash */
         Strings remnants;          /* what the step has made of it, likewise */
+        bool had_no_carrier;       /* its link was up, and yet had none */
         bool noted_only;           /* it is not put back by itself: its maker, or the engine, sees to that */
         uint32_t commits;          /* since it was lost */
 } Casualty;

@@ -25,6 +25,7 @@ static const Field casualty_fields[] = {
         FIELD(Casualty, first_masters, TEXT),
         FIELD(Casualty, siblings, STRINGS),
         FIELD(Casualty, remnants, STRINGS),
+        FIELD(Casualty, had_no_carrier, BOOL),
         FIELD(Casualty, noted_only, BOOL),
         FIELD(Casualty, commits, U32),
         {},

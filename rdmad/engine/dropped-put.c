@@ -21,7 +21,7 @@ typedef enum Fate {
 /* A bond may have a member's MAC only while it has the member. */
 static bool is_mac_of_another(const Belonging *b, const Link *bond, const Host *host) {
         return FIND(link, host->links, host->n_links,
-                    !link->parent && !streq(link->kind, "bond") && !streq(link->master, bond->name) &&
+                    !link->parent && !link_is_bond(link) && !streq(link->master, bond->name) &&
                             streq(link->permanent_mac ?: link->mac, b->value));
 }
 
@@ -54,8 +54,8 @@ static Fate judge_by_host(const Casualty *c, const Plan *plan, const Host *host,
                 return FATE_WAIT;
 
         if (link && ((b->type == BELONGING_MTU && parent && parent->mtu < text_number(b->value)) ||
-                     (endswith(b->name, "/mtu") &&
-                      (link->mtu <= text_number(b->value) || (link->up && !link->carrier))) ||
+                     (endswith(b->name, "/mtu") && (link->mtu <= text_number(b->value) ||
+                                                    (link->up && !link->carrier && !c->had_no_carrier))) ||
                      (b->type == BELONGING_UP && parent && !parent->up) ||
                      (b->type == BELONGING_MAC && is_mac_of_another(b, link, host)) ||
                      (b->type >= BELONGING_NEXT_HOP && !link->up)))

@@ -63,9 +63,10 @@ static void attempt_add_losses(const Attempt *attempt, const Plan *plan, const H
         /* An empty bond takes the MAC of the member that joins it. */
         if (attempt->kind == &member_kind && bond)
                 losses[bond - host->links] |= LOSS_DETAILS;
-        if (attempt->kind == &link_kind && target)
-                FOREACH(link, target->stack->links, target->stack->n_links)
-                        losses[*link - host->links] |= link_rests_on(*link, target) ? LOSS_IPV6_MTU : 0;
+        FOREACH(link, host->links, host->n_links)
+                if (attempt->kind == &link_kind ? link_rests_on(link, target)
+                                                : endswith(attempt->target, "disable_ipv6"))
+                        losses[link - host->links] |= LOSS_IPV6_MTU;
 }
 
 static void expose_link(BelongingQuery *query, const Link *link, unsigned losses, const Kind *kind,
@@ -135,6 +136,7 @@ static int expose(Dropped *d, const unsigned *losses, const Kind *kind, const Pl
                         .masters = b->type == BELONGING_MASTER ? NULL
                                                                : belonging_masters(b, host, NULL, d->arena),
                         .first_masters = belonging_masters(b, host, plan->ledger, d->arena),
+                        .had_no_carrier = link && link->up && !link->carrier,
                         .noted_only = owner == OWNER_RDMAD_FIRST,
                 };
         }
@@ -204,7 +206,6 @@ int dropped_take_stock(Dropped *d, Error *error) {
         }
         FOREACH(c, d->lost, d->n_lost)
                 *ARENA_APPEND(d->arena, next.lost, next.n_lost) = *c;
-
         d->exposed = next.exposed;
         d->n_exposed = next.n_exposed;
         d->lost = next.lost;

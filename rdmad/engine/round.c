@@ -134,7 +134,12 @@ static bool may_go_first(Engine *e, const Attempt *attempt) {
         const Link *link = target_link(e->host, attempt->target);
         Error error;
 
+        /* Of two that have each been first, the one that was lost earlier keeps its place. */
         return original && !original->follows && link_shares_subnet(link, &original->address) &&
+               !FIND(c, e->dropped.lost, e->dropped.n_lost,
+                     &c->what > original && c->noted_only &&
+                             prefixes_share_subnet(&c->what.address, &original->address) &&
+                             link_address(link, &c->what.address.address)) &&
                (e->host->users_known || host_observe_users(e->host, &error) >= 0) &&
                !link_is_in_use(link, e->plan, e->host);
 }

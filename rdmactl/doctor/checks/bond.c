@@ -16,7 +16,7 @@ static void for_each_bond(CheckContext *c, BondCheck *check) {
                 }
 
         FOREACH(link, c->host->links, c->host->n_links) {
-                if (!streq(link->kind, "bond") || strings_contain(&seen, link->name))
+                if (!link_is_bond(link) || strings_contain(&seen, link->name))
                         continue;
 
                 Attachment at = attachment_improvise(

@@ -80,8 +80,8 @@ static const Link *best_ethernet(const Host *host) {
         FOREACH(link, host->links, host->n_links) {
                 int score = 1 + link->carrier + (link->n_addresses > 0);
 
-                if (link->layer == LAYER_ETHERNET && (!link->kind || streq(link->kind, "bond")) &&
-                    !link->master && score > best_score) {
+                if (link->layer == LAYER_ETHERNET && (!link->kind || link_is_bond(link)) && !link->master &&
+                    score > best_score) {
                         best = link;
                         best_score = score;
                 }

@@ -191,7 +191,7 @@ static void on_link(struct nlmsghdr *reply, void *userdata) {
         if (link->relation.master > 0)
                 add_text(l, BELONGING_MASTER, "member", link->name, link->name,
                          link_name(link->relation.master, l->arena));
-        if (streq(link->kind, "bond"))
+        if (link_is_bond(link))
                 add_text(l, BELONGING_MAC, "mac", link->name, link->name, link->mac);
         add_text(l, BELONGING_MTU, "mtu", link->name, link->name, arena_printf(l->arena, "%u", link->mtu));
 

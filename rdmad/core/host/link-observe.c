@@ -75,7 +75,7 @@ static void parse_kind(Arena *arena, Link *link, Relation *relation, struct nlat
         NETLINK_PARSE_NEST(info, nest);
         link->kind = arena_strdup(arena, netlink_string(info[IFLA_INFO_KIND]));
 
-        if (streq(link->kind, "bond"))
+        if (link_is_bond(link))
                 parse_bond(link, relation, info[IFLA_INFO_DATA]);
         else if (streq(link->kind, "vlan"))
                 link->vlan = nested_number(info[IFLA_INFO_DATA], IFLA_VLAN_ID);

@@ -48,7 +48,7 @@ static void bond_want(Wants *w, const Attachment *at) {
 static Reading bond_get(const Host *host, const char *target, Arena *arena) {
         const Link *link = host_link(host, target);
 
-        if (link && !streq(link->kind, "bond"))
+        if (link && !link_is_bond(link))
                 return reading_unavailable(arena, "%s exists, and is not a bond", target);
 
         return (Reading){ .value = link ? options_to_text(arena, &link->bond) : NONE };
@@ -57,10 +57,6 @@ static Reading bond_get(const Host *host, const char *target, Arena *arena) {
 /* The mode and the LACP rate change only while the bond is down and empty. */
 static bool takes_emptying(const BondOptions *from, const BondOptions *to) {
         return from->mode != to->mode || (to->mode == BOND_802_3AD && from->lacp_rate != to->lacp_rate);
-}
-
-static const char *own_mac(const Link *link) {
-        return link->permanent_mac ?: link->mac;
 }
 
 /* Given no MAC, a bond gets one from udev that is made of the machine id and its name, and so is the same on
@@ -72,7 +68,9 @@ static void choose_mac(Step *step, const Plan *plan, const Host *host) {
                                              : NULL;
 
                 if (member) {
-                        step->detail = member->layer == LAYER_ETHERNET ? own_mac(member) : NULL;
+                        step->detail = member->layer == LAYER_ETHERNET
+                                               ? (member->permanent_mac ?: member->mac)
+                                               : NULL;
                         return;
                 }
         }
@@ -205,8 +203,7 @@ static void member_finish(const Host *host, Attempt *attempts, size_t n) {
         FOREACH(attempt, attempts, n) {
                 const Link *link = host_link(host, attempt->target), *bond = link->master_link;
 
-                if (attempt->result < 0 || !bond || !streq(bond->kind, "bond") ||
-                    !streq(bond->mac, link->permanent_mac))
+                if (attempt->result < 0 || !link_is_bond(bond) || !streq(bond->mac, link->permanent_mac))
                         continue;
 
                 FOREACH(other, host->links, host->n_links)

@@ -109,7 +109,8 @@ static bool leave_bonds(const Host *host, const char *pci) {
         bool left = false;
 
         FOREACH(link, host->links, host->n_links)
-                if (streq(link->pci, pci) && link->master && link_set_master(link->ifindex, 0, NULL) >= 0)
+                if (streq(link->pci, pci) && link_is_bond(link->master_link) &&
+                    link_set_master(link->ifindex, 0, NULL) >= 0)
                         left = true;
         return left;
 }
@@ -117,7 +118,7 @@ static bool leave_bonds(const Host *host, const char *pci) {
 /* Puts links that survived the reload back into their bonds. The engine sees to new ones. */
 static void rejoin_bonds(const Host *host, const char *pci) {
         FOREACH(link, host->links, host->n_links)
-                if (streq(link->pci, pci) && link->master)
+                if (streq(link->pci, pci) && link_is_bond(link->master_link))
                         (void) link_set_master(link->ifindex, link->master_link->ifindex, NULL);
 }
 

@@ -14,10 +14,6 @@
 #define UNLIMITED "unlimited"
 #define UNSET "unset"
 
-const char *memlock_text(Arena *arena, uint64_t limit) {
-        return limit == MEMLOCK_UNLIMITED ? UNLIMITED : arena_strdup(arena, SIZE_TEXT(limit));
-}
-
 static const char *drop_in_path(Arena *arena, const char *target) {
         if (streq(target, "logins"))
                 return DROP_IN_LIMITS;
@@ -57,7 +53,9 @@ static void memlock_want(Wants *w) {
         if (!memlock->wanted)
                 return;
 
-        const char *value = memlock_text(w->arena, memlock->limit);
+        const char *value = memlock->limit == MEMLOCK_UNLIMITED
+                                    ? UNLIMITED
+                                    : arena_strdup(w->arena, SIZE_TEXT(memlock->limit));
         want(w, NULL, "logins", value);
         want(w, NULL, "services", value);
         want(w, NULL, "user-services", value);

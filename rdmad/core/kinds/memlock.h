@@ -3,9 +3,6 @@
 
 #include "plan/kind.h"
 
-/* "unlimited" or "64M". */
-const char *memlock_text(Arena *arena, uint64_t limit);
-
 /* The running services and login sessions that still have less than the Spec asks for: first the units that
  * it names, then the rest. Needs OBSERVE_LIMITS. */
 Strings memlock_find_stale(const Spec *spec, const Host *host, Arena *arena);

@@ -28,9 +28,8 @@ static Reading mtu_get(const Host *host, const char *target, Arena *arena) {
                 return reading_without_link(target, arena);
 
         /* A member's MTU is the bond's. It gets its own back when it leaves. */
-        const Link *master = link->master_link;
         Reading reading = reading_on_link(link, number_text(arena, link->mtu));
-        reading.imposed = master && streq(master->kind, "bond");
+        reading.imposed = link_is_bond(link->master_link);
         return reading;
 }
 
@@ -44,7 +43,7 @@ static void mtu_assess(Step *step, const Plan *plan, const Host *host) {
         const Link *parent = link->parent_link;
         if (link->max_mtu > 0 && mtu > (uint32_t) link->max_mtu)
                 step_refuse(step, plan, "%s takes an MTU of at most %d", link->name, link->max_mtu);
-        else if (link->master && !step->setting)
+        else if (link_is_bond(link->master_link) && !step->setting)
                 step_wait(step, plan, "%s decides the MTU of its members", link->master);
         else if (parent && link->vlan >= 0 && mtu > parent->mtu &&
                  !step_follow(step, plan, &mtu_kind, parent->name))

@@ -31,9 +31,7 @@ static const char *find_bond(const Link *link, const Plan *plan, const Host *hos
         if (joining)
                 return joining->value;
 
-        return master && streq(master->kind, "bond") && !plan_find_step(plan, &member_kind, link->name)
-                       ? master->name
-                       : NULL;
+        return link_is_bond(master) && !plan_find_step(plan, &member_kind, link->name) ? master->name : NULL;
 }
 
 static void sriov_assess(Step *step, const Plan *plan, const Host *host) {

@@ -10,7 +10,7 @@ const Link *link_find(const Host *host, const PortMatch *match) {
 
         FOREACH(link, host->links, host->n_links) {
                 /* A bond or a VLAN borrows the MAC of a port. */
-                if (link->parent || streq(link->kind, "bond"))
+                if (link->parent || link_is_bond(link))
                         continue;
                 if (match->by == PORT_BY_MAC && streq(link->permanent_mac ?: link->mac, match->value))
                         return link;
@@ -66,7 +66,7 @@ static const Link *link_find_by_address(const Host *host, const NetworkSpec *net
         int best_score = 0;
 
         FOREACH(link, host->links, host->n_links) {
-                bool real = !link->kind || streq(link->kind, "bond") || link->vlan >= 0 || link->pkey >= 0;
+                bool real = !link->kind || link_is_bond(link) || link->vlan >= 0 || link->pkey >= 0;
                 int score = link_address(link, &network->address) ? 3 + real
                             : link_address_in(link, network)      ? 1 + real
                                                                   : 0;
@@ -175,7 +175,7 @@ static void find_members(Attachment *at, const Host *host, Arena *arena) {
         }
 
         const Link *trunk = host_link(host, at->trunk);
-        if (trunk && streq(trunk->kind, "bond"))
+        if (link_is_bond(trunk))
                 FOREACH(link, trunk->stack->links, trunk->stack->n_links)
                         if ((*link)->master_link == trunk)
                                 strings_add(arena, &at->members, (*link)->name);

@@ -301,6 +301,10 @@ typedef struct Host {
         FOREACH(device, (host)->devices, (host)->n_devices) \
                 FOREACH(port, (device)->ports, (device)->n_ports)
 
+static inline bool link_is_bond(const Link *link) {
+        return link && streq(link->kind, "bond");
+}
+
 Host *host_new(void);
 void host_free(Host *host);
 DEFINE_CLEANUP(Host *, host_free)

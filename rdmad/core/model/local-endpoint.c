@@ -42,7 +42,7 @@ static int32_t pkey_index(const Attachment *at) {
 }
 
 static bool link_is_overlay(const Link *link) {
-        return link->kind && !streq(link->kind, "bond") && link->vlan < 0 && link->pkey < 0;
+        return link->kind && !link_is_bond(link) && link->vlan < 0 && link->pkey < 0;
 }
 
 static void fill_port(LocalEndpoint *local, const Host *host, const Attachment *at, const Link *link) {

@@ -117,6 +117,6 @@ void scope_mark_links(const Scope *scope, Host *host, bool pci_known) {
 
                         /* Scope spreads to a bond's members, but not to a bridge's ports, which are
                          * containers' and guests'. */
-                        spread |= master && streq(master->kind, "bond") && pass_on(master, link);
+                        spread |= link_is_bond(master) && pass_on(master, link);
                 }
 }

@@ -68,7 +68,7 @@ static unsigned mtu_loss(const Link *link, bool stacked, uint32_t mtu) {
 
 /* The member of the bond that the link is, or is stacked on. */
 static const Link *find_member(const Link *link, const Link *bond) {
-        if (streq(bond->kind, "bond"))
+        if (link_is_bond(bond))
                 FOREACH(member, bond->stack->links, bond->stack->n_links)
                         if ((*member)->master_link == bond && link_descends_from(link, *member))
                                 return *member;
@@ -79,9 +79,12 @@ static unsigned effect_loss(const Step *step, Effect effect, const Plan *plan, c
                             const Link *link) {
         const Link *member = find_member(link, subject);
 
+        /* A bridge takes the smallest MTU of its ports. */
         if (!member && !link_descends_from(link, subject))
-                return effect >= EFFECT_DOWN && link_rests_on(link, subject) ? LOSS_DETAILS | LOSS_NEXT_HOPS
-                                                                             : 0;
+                return !link_rests_on(link, subject) ? 0
+                       : effect == EFFECT_MTU        ? mtu_loss(link, link->parent, text_number(step->to))
+                       : effect >= EFFECT_DOWN       ? LOSS_DETAILS | LOSS_NEXT_HOPS
+                                                     : 0;
 
         /* Of the stacked links, only a VLAN is set down with its parent. The others lose their carrier. */
         bool is_member = member && link == member, stacked = link != subject && !is_member;

@@ -17,7 +17,7 @@ typedef enum Loss {
         LOSS_MTU = 1 << 6,
         LOSS_MASTER = 1 << 7,
         LOSS_LINK = 1 << 8,
-        LOSS_IPV6_MTU = 1 << 9, /* that sysctl alone, which is reset when the link comes up */
+        LOSS_IPV6_MTU = 1 << 9, /* that sysctl alone, which is reset when the link or its IPv6 comes up */
 } Loss;
 
 /* `losses` has a set of Losses for each of the host's links, to which this adds. */
