@@ -54,7 +54,7 @@ def run_rounds(node: Node, first: int, end: int) -> None:
 def overrun_netlink(node: Node) -> None:
     """More events than the daemon's socket holds, with the one that matters last."""
     routes = "".join(f"route {verb} blackhole 2001:db8:{n:x}::/48\n"
-                     for verb in ("add", "delete") for n in range(1000))
+                     for verb in ("add", "delete") for n in range(10000))
     node.run("kill -STOP $(pidof rdmad) && ip -batch -", stdin=routes)
     node.run(round_script(1))
     drops = node.run("""awk -v pid=$(pidof rdmad) '$2 == 0 && $3 == pid { print $9 }' """
