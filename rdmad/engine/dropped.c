@@ -206,6 +206,7 @@ int dropped_take_stock(Dropped *d, Error *error) {
         }
         FOREACH(c, d->lost, d->n_lost)
                 *ARENA_APPEND(d->arena, next.lost, next.n_lost) = *c;
+
         d->exposed = next.exposed;
         d->n_exposed = next.n_exposed;
         d->lost = next.lost;

@@ -31,7 +31,7 @@ static bool link_concerns(const Scope *scope, const Host *host, struct nlmsghdr 
 
         const Link *master = host_link_by_index(host, link->relation.master);
         return link_is_physical(link) || scope_has_link(scope, host, link, false) ||
-               is_in_scope(host, link->relation.parent) || (link_is_bond(master));
+               is_in_scope(host, link->relation.parent) || link_is_bond(master);
 }
 
 static bool address_concerns(const Scope *scope, const Host *host, struct nlmsghdr *event) {

@@ -13,7 +13,6 @@ typedef struct NumaNodes {
 
 static void numa_add(Arena *arena, NumaNodes *set, uint32_t node) {
         if (!FIND(known, set->nodes, set->n, *known == node))
-
                 *ARENA_APPEND(arena, set->nodes, set->n) = node;
 }
 

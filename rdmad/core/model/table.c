@@ -81,10 +81,6 @@ Resolver table_resolver(const Table *table, const Host *host, Arena *arena) {
         };
 }
 
-static json_t *json_known(int32_t number) {
-        return json_count(number);
-}
-
 json_t *path_to_json(const Path *path) {
         const LocalEndpoint *local = path->local;
         char reason[512];
@@ -93,17 +89,17 @@ json_t *path_to_json(const Path *path) {
 
         return JSON_OF(
                 { "network", json_text(path->network) }, { "device", json_text(local->device) },
-                { "port", json_known(local->port) },
+                { "port", json_count(local->port) },
                 { "netdev", json_text(isempty(local->netdev) ? NULL : local->netdev) },
-                { "numa_node", json_known(local->numa_node) },
+                { "numa_node", json_count(local->numa_node) },
                 { "link", json_word(&link_type_words, local->link) },
                 { "roce", json_word(&roce_version_words, local->roce) },
-                { "gid_index", json_known(local->gid_index) }, { "gid", json_gid(&local->gid) },
-                { "address", json_address(&local->address.address) }, { "lid", json_known(local->lid) },
+                { "gid_index", json_count(local->gid_index) }, { "gid", json_gid(&local->gid) },
+                { "address", json_address(&local->address.address) }, { "lid", json_count(local->lid) },
                 { "peer_address", json_address(&path->peer_address) },
-                { "peer_gid", json_gid(&path->peer_gid) }, { "peer_lid", json_known(path->peer_lid) },
-                { "pkey_index", json_known(local->pkey_index) }, { "path_mtu", json_known(local->mtu) },
-                { "traffic_class", json_known(local->traffic_class) }, { "reason", json_text(reason) });
+                { "peer_gid", json_gid(&path->peer_gid) }, { "peer_lid", json_count(path->peer_lid) },
+                { "pkey_index", json_count(local->pkey_index) }, { "path_mtu", json_count(local->mtu) },
+                { "traffic_class", json_count(local->traffic_class) }, { "reason", json_text(reason) });
 }
 
 json_t *paths_to_json(const Paths *paths) {

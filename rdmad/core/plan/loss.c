@@ -79,12 +79,13 @@ static unsigned effect_loss(const Step *step, Effect effect, const Plan *plan, c
                             const Link *link) {
         const Link *member = find_member(link, subject);
 
-        /* A bridge takes the smallest MTU of its ports. */
-        if (!member && !link_descends_from(link, subject))
-                return !link_rests_on(link, subject) ? 0
-                       : effect == EFFECT_MTU        ? mtu_loss(link, link->parent, text_number(step->to))
-                       : effect >= EFFECT_DOWN       ? LOSS_DETAILS | LOSS_NEXT_HOPS
-                                                     : 0;
+        if (!member && !link_descends_from(link, subject)) {
+                if (!link_rests_on(link, subject))
+                        return 0;
+                if (effect == EFFECT_MTU) /* A bridge takes the smallest MTU of its ports. */
+                        return mtu_loss(link, link->parent, text_number(step->to));
+                return effect >= EFFECT_DOWN ? LOSS_DETAILS | LOSS_NEXT_HOPS : 0;
+        }
 
         /* Of the stacked links, only a VLAN is set down with its parent. The others lose their carrier. */
         bool is_member = member && link == member, stacked = link != subject && !is_member;
