@@ -98,13 +98,23 @@ def test_a_key_of_a_later_release_is_skipped_and_named() -> None:
     configuration = snapshot["evidence"]["configuration"]
     configuration["health"] = {"flaps": 3}
     configuration["networks"][0]["rx_ring"] = 4096
+    configuration["networks"][0]["port"]["slot"] = 3
     configuration["memlock"]["groups"] = ["hpc"]
 
     result = rdmactl("doctor", "--from", "-", stdin=json.dumps(snapshot), status=expected.status)
 
     assert result.out == expected.out
     skipped = re.findall(r'Skipping the key "(\w+)"', result.err)
-    assert set(skipped) == {"health", "rx_ring", "groups"}
+    assert set(skipped) == {"health", "rx_ring", "slot", "groups"}
+
+
+def test_a_port_that_only_a_later_release_can_find_is_refused() -> None:
+    snapshot = json.loads((LAB / "snapshot.json").read_text())
+    snapshot["evidence"]["configuration"]["networks"][0]["port"] = {"slot": "3"}
+
+    result = rdmactl("doctor", "--from", "-", stdin=json.dumps(snapshot), status=1)
+
+    assert '"port" needs exactly one of' in result.err
 
 
 def test_a_host_in_a_foreign_domain_is_redacted() -> None:

@@ -106,13 +106,17 @@ PortMatch read_port(Reader *reader, const Value *value) {
         if (!read_group(reader, value, WORDS("netdev", "pci", "mac", "guid", "bond", "number")))
                 return port;
 
-        const Value *number = value_member(value, "number");
-        if (value_length(value) != (number ? 2U : 1U)) {
+        /* The group may have other keys too, if they are skipped as those of a later release. */
+        const Value *number = value_member(value, "number"), *name = NULL;
+        size_t n = 0;
+        VALUE_FOREACH(member, value)
+                if (word_find(&port_by_words, member->key) > 0 && n++ == 0)
+                        name = member;
+        if (n != 1) {
                 reader_fail(reader, value, "\"port\" needs exactly one of netdev, pci, mac, guid and bond");
                 return port;
         }
 
-        const Value *name = value->first == number ? value->last : value->first;
         port.by = (PortBy) word_find(&port_by_words, name->key);
         port.value = read_spelling(reader, name, port.by);
         port.number = (uint32_t) read_integer(reader, number, 1, PORT_NUMBER_MAX, 0);
