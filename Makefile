@@ -95,7 +95,7 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/tests.mk debian/build.mk
-include $(wildcard etc/build.mk man/build.mk rdmad/*/build.mk rdmad/helpers/*/build.mk rdmactl/*/build.mk \
+include $(wildcard etc/build.mk man/build.mk tools/build.mk rdmad/*/build.mk rdmad/helpers/*/build.mk rdmactl/*/build.mk \
 	tests/*/build.mk)
 
 -include $(shell find $(addprefix $(BUILD)/,rdmad rdmactl tests examples lint) -name '*.d' 2>/dev/null)

@@ -95,6 +95,7 @@ static int finish_observing(View *view, const Args *args, const ViewOptions *opt
 
         if (host_load(HOST_FILE, &earlier, &ignored) >= 0)
                 observe.earlier = earlier;
+        observe.previous = view->daemon_runs ? earlier : NULL;
         observe.reuse_verbs = options->reuse_verbs && view->daemon_runs;
 
         /* A container has other files, and may have other links and sysctls too. */

@@ -117,7 +117,8 @@ CheckedPorts checked_ports_find(const View *view, Arena *arena) {
         bool any_configured = ports.n > 0;
 
         FOREACH_PORT(device, port, view->host) {
-                if (port_is_covered(&ports, port) || fold_if_idle(&ports, view->host, device, port, arena))
+                if (port->internal || port_is_covered(&ports, port) ||
+                    fold_if_idle(&ports, view->host, device, port, arena))
                         continue;
 
                 Attachment at = attach_port(view, device, port, arena);

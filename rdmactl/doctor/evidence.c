@@ -3,13 +3,12 @@
 #include "rdmactl/doctor/evidence.h"
 #include "model/host-json.h"
 
-extern const Words answer_words, denial_cause_words, process_role_words, pci_kind_words;
+extern const Words denial_cause_words, process_role_words, pci_kind_words;
 
-DEFINE_WORDS(answer_words, NULL, "no", "yes");
 DEFINE_WORDS(denial_cause_words, "absent", "mode", "cgroup", "private-devices", "device-policy");
 DEFINE_WORDS(process_role_words, "caller", "target", "user");
 DEFINE_WORDS(self_test_step_words, "open", "resources", "address-handle", "rtr", "loopback", "dct");
-DEFINE_WORDS(pci_kind_words, "bridge", "nic", "gpu");
+DEFINE_WORDS(pci_kind_words, "bridge", "nic", "gpu", "dma");
 
 #define FIELD_ANSWER(record, member) FIELD_WORD(record, member, answer_words)
 
@@ -98,14 +97,9 @@ static const Field pci_fields[] = {
         FIELD(PciFunction, width, I32),
         FIELD(PciFunction, max_width, I32),
         FIELD_ANSWER(PciFunction, acs_redirects),
+        FIELD(PciFunction, acs, I32),
+        FIELD_ANSWER(PciFunction, ats),
         FIELD(PciFunction, switchdev, BOOL),
-        {},
-};
-
-static const Field flaps_fields[] = {
-        FIELD(Flaps, device, NAME, .text = TEXT_LABEL),
-        FIELD(Flaps, port, U32),
-        FIELD(Flaps, count, U32),
         {},
 };
 

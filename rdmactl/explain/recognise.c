@@ -93,10 +93,6 @@ typedef struct Search {
         const char *start;
 } Search;
 
-const char *errno_name(int64_t code) {
-        return code > 0 && code <= ERRNO_MAX ? strerrorname_np((int) code) : NULL;
-}
-
 static const char *lower_case(Arena *arena, const char *s) {
         char *copy = arena_strndup(arena, s, strlen(s));
 

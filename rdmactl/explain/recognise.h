@@ -3,6 +3,7 @@
 
 /* Matches one line against the catalogue. */
 
+#include "base/errno-name.h"
 #include "rdmactl/explain/catalogue.h"
 #include "rdmactl/explain/cqe.h"
 #include "rdmactl/explain/lines.h"
@@ -38,8 +39,5 @@ bool recognise(const Recogniser *recogniser, const Line *line, Clues *clues, Sym
 
 Symptom symptom_of_cqe(const Cqe *cqe);
 const Case *symptom_case(const Symptom *symptom);
-
-/* "ENOMEM", or NULL. */
-const char *errno_name(int64_t code);
 
 extern const Fault *const catalogue[N_FAMILIES];

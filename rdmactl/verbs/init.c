@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "host/netlink.h"
 #include "host/route.h"
+#include "model/driver.h"
 #include "rdmactl/cli/output.h"
 #include "rdmactl/cli/recorded.h"
 #include "rdmactl/cli/view.h"
@@ -28,6 +29,7 @@ typedef struct Drafts {
         Arena *arena;
         Draft *items;
         size_t n;
+        size_t n_efa; /* such devices need no network */
         unsigned n_subnets_tried;
         bool out_of_subnets;
 } Drafts;
@@ -102,6 +104,20 @@ static const char *mtu_setting(const Drafts *d, const Link *link) {
 }
 
 /* A link that has an address already is someone else's to configure, so it gets manage = "rdma". */
+/* A routed rail has a /31 or a /30 for each node. The narrowest route that covers it leads to the others. */
+static Prefix find_subnet(const Host *host, const Link *link, const Prefix *own) {
+        const Prefix *best = NULL;
+
+        if (address_bits(&own->address) - own->length <= 2)
+                FOREACH(route, host->routes, host->n_routes)
+                        if (streq(route->netdev, link->name) && route->destination.length > 1 &&
+                            route->destination.length < own->length &&
+                            prefix_contains(&route->destination, &own->address) &&
+                            (!best || route->destination.length > best->length))
+                                best = &route->destination;
+        return best ? *best : prefix_masked(&own->address, own->length);
+}
+
 static void add_draft(Drafts *d, const Link *link, const char *port, const char *settings) {
         if (link && FIND(draft, d->items, d->n, draft->link == link))
                 return;
@@ -112,9 +128,11 @@ static void add_draft(Drafts *d, const Link *link, const char *port, const char 
         if (link)
                 settings = arena_printf(d->arena, "%s%s", settings, mtu_setting(d, link));
         if (own) {
-                Prefix subnet = prefix_masked(&own->address, own->length);
+                Prefix subnet = find_subnet(d->host, link, own);
 
                 draft.own = *own;
+                if (subnet.length != own->length)
+                        settings = arena_printf(d->arena, " prefix = %u;%s", own->length, settings);
                 settings = arena_printf(d->arena, " subnet = \"%s\";%s manage = \"rdma\";",
                                         PREFIX_TEXT(&subnet), settings);
         } else if (link) {
@@ -137,12 +155,24 @@ static void draft_port(Drafts *d, const Device *device, const Port *port) {
         const char *settings = port->layer == LAYER_INFINIBAND ? " link = \"infiniband\";"
                                : streq(device->protocol, "iw") ? " link = \"iwarp\";"
                                                                : "";
-        bool addressed = false;
+        const Link *member = link_is_under_netvsc(own) ? own : host_link_at(d->host, device->pci);
+        bool addressed = false, under_netvsc = link_is_under_netvsc(member);
+
+        /* Azure's accelerated networking gives the management link such a port, which it may take away at
+         * any time. */
+        if (port->internal || (under_netvsc && port->n_gids == 0))
+                return;
+        if (driver_of_device(d->host, device)->habits & HABIT_NEEDS_NO_NETWORK) {
+                d->n_efa++;
+                return;
+        }
+        if (under_netvsc)
+                own = member->master_link;
 
         if (device->soft)
                 settings = arena_printf(d->arena, "%s soft = %s;", settings,
                                         config_quote(d->arena, device->soft));
-        if (port->state == PORT_DOWN && (!own || own->up))
+        if (under_netvsc || (port->state == PORT_DOWN && (!own || own->up)))
                 settings = arena_printf(d->arena, "%s required = false;", settings);
 
         FOREACH(link, d->host->links, d->host->n_links) {
@@ -273,9 +303,16 @@ static char *write_file(const Drafts *d, const Spec *cluster) {
         FILE *f = must_have(open_memstream(&text, &size));
 
         fputs("# From `rdmactl init`. Check it with `rdmactl plan FILE`, then save it as " CONFIG_FILE ".\n"
-              "version = 1;\n\n"
-              "# For the largest RDMA MTU, add mtu = 4200 where the switch allows it.\nnetworks = (\n",
+              "version = 1;\n\n",
               f);
+        if (d->n_efa > 0)
+                fprintf(f,
+                        "# EFA needs no network: programs use its %zu device%s without a link or an address.\n",
+                        d->n_efa, plural(d->n_efa));
+        if (d->n > 0)
+                fputs("# For the largest RDMA MTU, add mtu = 4200 where the switch allows it.\n", f);
+
+        fputs("networks = (\n", f);
         FOREACH(draft, d->items, d->n) {
                 fprintf(f, "  { name = \"%s\"; %s", draft->name, draft->settings);
                 if (!cluster)
@@ -347,9 +384,9 @@ static int init_run(const Args *args, Error *error) {
         FOREACH(device, view.host->devices, view.host->n_devices)
                 FOREACH(port, device->ports, device->n_ports)
                         draft_port(&drafts, device, port);
-        if (drafts.n == 0)
+        if (drafts.n + drafts.n_efa == 0)
                 draft_soft(&drafts);
-        if (drafts.n == 0)
+        if (drafts.n + drafts.n_efa == 0)
                 return error_set(error, -ENODEV,
                                  "this node has neither an RDMA device nor an Ethernet port");
         if (drafts.out_of_subnets)

@@ -53,7 +53,7 @@ $(BUILD)/$(1)/%.o: OUR_CPPFLAGS += -Irdmad/client
 $(BUILD)/lint/$(1)/%.ok: OUR_CPPFLAGS += -Irdmad/client
 $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)/*.c)): %: %.o $(CLIENT)
 	@echo "  LINK  $$@"
-	@$$(CC) $$(CFLAGS) $$(LDFLAGS) -o $$@ $$< $$(OUR_LIBS) $(CLIENT) -Wl,-rpath,$(abspath $(BUILD))/lib
+	@$$(CC) $$(CFLAGS) $$(LDFLAGS) -o $$@ $$(filter %.o,$$^) $$(OUR_LIBS) $(CLIENT) -Wl,-rpath,$(abspath $(BUILD))/lib
 endef
 
 EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))

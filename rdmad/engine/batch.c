@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -114,7 +115,7 @@ int batch_start(Batch *batch, const Host *host, sd_event *event, void (*done)(vo
         if (pid == 0) {
                 /* A child that held the bus connection would keep the daemon's name taken after the daemon
                  * has gone. */
-                closefrom(STDERR_FILENO + 1);
+                (void) syscall(__NR_close_range, STDERR_FILENO + 1, ~0U, 0);
                 batch_run(batch, host);
                 batch->shared->complete = true;
                 _exit(EXIT_SUCCESS);

@@ -43,6 +43,7 @@ typedef struct Engine {
 
         Host *host;
         uint64_t observations; /* how many Hosts there have been */
+        uint64_t changes;      /* how many steps have been run that disturb a link */
         uint64_t observed_in;  /* the turn of the event loop that brought this one, or 0 */
         bool reuse_host;       /* the next round needs no observation: only the phase has changed */
         Plan *plan;

@@ -12,6 +12,7 @@
 #define EVENT_DELAY (2 * USEC_PER_MSEC)
 #define INTERVAL_FIRST (30 * USEC_PER_MSEC)
 #define INTERVAL_GROWTH 3
+#define INTERVAL_SETTLING (500 * USEC_PER_MSEC)
 #define INTERVAL_FAST (2 * USEC_PER_SEC)
 #define INTERVAL_RESCAN (10 * USEC_PER_SEC)
 /* Most children end within this, and their end brings an observation anyway. */
@@ -23,6 +24,7 @@ static int observe(Engine *e, const Spec *spec, const Host *unchanged, Host **re
         int r;
 
         options.unchanged = unchanged;
+        options.previous = e->host;
         r = host_observe(&options, ret, error);
         if (r >= 0)
                 ledger_follow_renames(e->ledger, *ret);
@@ -173,6 +175,8 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata) {
         }
 
         e->interval = MIN(e->interval, e->poll_fast ? INTERVAL_FAST : INTERVAL_RESCAN);
+        if (e->host->settling)
+                e->interval = MIN(e->interval, INTERVAL_SETTLING);
         timer_advance(e->timer, now() + e->interval);
         e->interval *= INTERVAL_GROWTH;
         return 0;

@@ -41,7 +41,9 @@ static bool may_write_flash(const Engine *e, const Step *step, const LedgerEntry
 }
 
 static bool may_disturb(const Engine *e, const Step *step, const Track *track, const LedgerEntry *entry) {
-        bool allowed = e->goal.force || (e->goal.of_old && !(step->harms & HARMS_OF_OLD));
+        /* VFs are often bound to vfio at boot, before their physical function has been set up. */
+        bool allowed = e->goal.force || step->harms == HARM_RESERVED_VF ||
+                       (e->goal.of_old && !(step->harms & HARMS_OF_OLD));
 
         return (allowed && !track->reached) || (e->phase == PHASE_UNDO && entry && entry->on_trial);
 }
@@ -101,8 +103,12 @@ static void record_settings(Engine *e) {
                     !(setting->kind->flags & KIND_ONE_WAY))
                         entry = ledger_record(e->ledger, setting->kind, setting->target,
                                               setting->reading.value, e->host);
-                if (entry)
-                        entry->claimed = true;
+                if (!entry)
+                        continue;
+
+                /* No step of its own marks a setting that another's step changes. */
+                entry->on_trial = entry->on_trial || (setting->incidental && e->phase == PHASE_TRIAL);
+                entry->claimed = true;
         }
 }
 
@@ -236,6 +242,7 @@ static void read_back(Engine *e, const Attempt *attempt, Arena *arena) {
         Reading reading = attempt->kind->get(e->host, attempt->target, arena);
         bool unchanged = streq(reading.value, attempt->from);
 
+        e->changes += attempt->kind->disturbs != DISTURBS_NOTHING && !unchanged;
         if (entry && (attempt->result >= 0 || (unchanged && !attempt->was_staged)))
                 entry->staged = false;
 

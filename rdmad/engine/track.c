@@ -117,8 +117,8 @@ bool track_begin(Track *track, const Step *step, uint64_t now, Error *error) {
         if (track->kind->flags & KIND_MAY_FALL_SHORT)
                 error_format(error, 0, "the kernel could reserve only %s of %s", step->from, step->to);
         else
-                error_format(error, 0, "did not stick: setting it to %s succeeded, but it reads %s",
-                             step->to, step->from);
+                error_format(error, 0, "did not stick: setting it to %s succeeded, but it reads %s%s%s",
+                             step->to, step->from, step->if_lost ? "; " : "", step->if_lost ?: "");
         return false;
 }
 

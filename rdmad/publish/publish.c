@@ -220,6 +220,8 @@ static void publish_once(Publisher *p) {
 
         publish_table(p, update_summary(p));
         keep_events(p);
+
+        baseline_update(&p->baseline, e->host, p->report, e->changes);
         etcd_link_update_record(&p->etcd_link, e, p->report);
         upkeep_review(&p->upkeep);
 }

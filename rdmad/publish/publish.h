@@ -4,6 +4,7 @@
 /* Makes the node's state known: on the bus, in the files under /run, and to systemd. */
 
 #include "apply/job.h"
+#include "publish/baseline.h"
 #include "publish/etcd-link.h"
 #include "publish/events.h"
 #include "publish/table-writer.h"
@@ -30,6 +31,7 @@ typedef struct Publisher {
         } stamps;
         uint64_t ledger_stamped; /* Ledger.saved when stamps.ledger was taken */
 
+        Baseline baseline;
         TableWriter writer;
         EtcdLink etcd_link;
         Events *events;

@@ -128,7 +128,8 @@ def test_plan_names_who_would_be_disturbed(ask: Ask, host: Snapshot) -> None:
     steps = ask(host, cluster(ETH0 + "mtu = 4200; dscp = 26;"), "plan", "--json").json["steps"]
 
     assert [(step["kind"], step["to"], step["users"]) for step in steps] == [
-        ("mtu", "4200", ["the kernel's nvme_rdma on mlx5_0"]), ("tos", "106", [])]
+        ("mtu", "4200", ["the kernel's nvme_rdma on mlx5_0", "idle (pid 7) on mlx5_0"]),
+        ("tos", "106", [])]
 
 
 @pytest.mark.parametrize("keys, state, wanted", [
@@ -223,4 +224,5 @@ def test_init_keeps_what_is_set_up_and_addresses_the_rest(ask: Ask, host: Snapsh
     assert ask(host, text, "nodes", "--network", "rail1", "--format", "{address}").out.split() == [
         "10.100.0.1", "10.100.0.2", "10.100.0.3"]
     steps = ask(host, text, "plan", "--json").json["steps"]
-    assert [step["target"] for step in steps if step["kind"] != "memlock"] == ["eth1/10.100.0.2"]
+    assert [step["target"] for step in steps if step["kind"] != "memlock"] == [
+        "eth1/arp_ignore", "eth1/arp_announce", "eth1/10.100.0.2"]

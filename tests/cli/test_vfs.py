@@ -62,4 +62,5 @@ def test_the_guard_still_sees_the_user_of_one(tmp_path: Path) -> None:
     steps = ask(node, "plan", "--json", tmp_path / "a.conf").json["steps"]
 
     assert [(step["kind"], step["target"], step["users"]) for step in steps if step["users"]] == [
-        ("sriov", "0000:12:00.0", ["job (pid 7) on mlx5_300"])]
+        ("sriov", "0000:12:00.0", ["job (pid 7) on mlx5_300"]),
+        ("mtu", "eth2", ["job (pid 7) on mlx5_300"])]

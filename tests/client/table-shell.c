@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/errno-name.h"
 #include "base/text.h"
 
 #define NOBODY 65534
@@ -17,7 +18,7 @@ static rdmad *table;
 
 static void print_result(int r) {
         if (r < 0)
-                printf("\"%s: %s\"", strerrorname_np(-r), rdmad_strerror(r));
+                printf("\"%s: %s\"", errno_name(-r), rdmad_strerror(r));
         else
                 printf("%d", r);
 }

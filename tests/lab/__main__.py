@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from . import cluster, demo, host, image, kbuild, kernel, rootfs, terminal, topology
+from . import buildroot, cluster, demo, host, image, kbuild, kernel, rootfs, terminal, topology
 from .errors import LabError
 
 
@@ -15,7 +15,8 @@ def prepare() -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(
-        prog="python3 -m lab", epilog="LAB_KERNEL chooses the kernel: 6.1 (default) or 6.12.")
+        prog="python3 -m lab",
+        epilog="LAB_KERNEL chooses the kernel: 6.1 (default), 6.12, or backports on Debian 13.")
     verbs = parser.add_subparsers(required=True, metavar="VERB")
     for name, action, summary in (
         ("demo", demo.show, "boot two nodes, show RDMA working, and stop them"),
@@ -23,9 +24,12 @@ def main() -> int:
         ("attach", terminal.attach, "open a root shell on a node that `shell` has booted"),
         ("prepare", prepare, "fill the cache with what the tests need"),
         ("tidy-driver", kbuild.tidy, "run clang-tidy on the test driver"),
+        ("check", buildroot.check, "run `make check` in another release of Debian"),
     ):
         verbs.add_parser(name, help=summary).set_defaults(action=action)
     verbs.choices["attach"].add_argument("node", choices=topology.PAIR)
+    verbs.choices["check"].add_argument("suite", choices=(buildroot.OLDEST, buildroot.NEWEST))
+    verbs.choices["check"].add_argument("arguments", nargs="*", help="for make, such as K=name")
 
     arguments = vars(parser.parse_args())
     try:

@@ -39,6 +39,13 @@ def _wanted_nodes(*tests: Any) -> list[str]:
                    for test in tests)]
 
 
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    others = [item for item in items
+              if any(mark.args != (kernel.chosen(),) for mark in item.iter_markers("kernel"))]
+    config.hook.pytest_deselected(items=others)
+    items[:] = [item for item in items if item not in others]
+
+
 @pytest.fixture(scope="session")
 def lab(request: pytest.FixtureRequest) -> Iterator[Cluster]:
     with contextlib.ExitStack() as stack:

@@ -35,5 +35,6 @@ def get(series: str, packages: tuple[str, ...]) -> Image:
         return linux, initrd.get(linux)
 
     require_tools()
-    (linux, ram_disk), root = together(kernel_and_initrd, lambda: rootfs.image(packages))
+    (linux, ram_disk), root = together(kernel_and_initrd,
+                                       lambda: rootfs.image(packages, kernel.suite_of(series)))
     return Image(linux, ram_disk, root)

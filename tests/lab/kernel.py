@@ -10,10 +10,13 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from . import cache, debian, host
+from . import buildroot, cache, debian, host
 from .errors import LabError
 
-METAPACKAGES = {"6.1": "linux-image-amd64", "6.12": "linux-image-6.12-amd64"}
+SERIES = {"6.1": ("linux-image-amd64", debian.SUITE),
+          "6.12": ("linux-image-6.12-amd64", debian.SUITE),
+          "backports": ("linux-image-amd64", f"{buildroot.NEWEST}-backports")}
+"""The metapackage of each, and where it is. The guests run the release that this belongs to."""
 
 # What the guests get, with whatever it depends on. Leaving out the drivers of QEMU's other
 # hardware saves loading them at each boot, and keeps its NVMe device free for the test driver.
@@ -22,7 +25,9 @@ _MODULES = (
     "*/virtio_console.ko", "*/bonding.ko", "*/dummy.ko", "*/macvlan.ko", "*/ipvlan.ko", "*/tun.ko",
     "*/veth.ko", "*/vrf.ko", "*/vxlan.ko", "*/loop.ko", "*/configfs.ko", "*/autofs4.ko",
     "*/overlay.ko", "*/crc32_generic.ko", "net/8021q/*", "net/bridge/*", "net/ipv4/*", "net/ipv6/*",
-    "net/netfilter/*", "net/sched/*", "net/*_diag.ko",
+    "net/netfilter/*", "net/sched/*", "net/*_diag.ko", "*/vfio-pci.ko",
+    # What siw and netdevsim need.
+    "*/libcrc32c.ko", "*/macsec.ko", "*/psample.ko",
 )
 _BOOT_MODULES = ("*/virtio_pci.ko", "*/virtio_blk.ko", "*/crc32c_generic.ko", "*/ext4.ko")
 
@@ -40,13 +45,26 @@ class Kernel:
 
 def chosen() -> str:
     series = os.environ.get("LAB_KERNEL") or "6.1"
-    if series not in METAPACKAGES:
-        raise LabError(f"LAB_KERNEL is {series}, but must be {' or '.join(METAPACKAGES)}")
+    if series not in SERIES:
+        raise LabError(f"LAB_KERNEL is {series}, but must be {' or '.join(SERIES)}")
     return series
 
 
+def suite_of(series: str) -> str:
+    return SERIES[series][1].removesuffix("-backports")
+
+
 def release_of(series: str) -> str:
-    return debian.dependency(METAPACKAGES[series], r"linux-image-\S+").removeprefix("linux-image-")
+    metapackage, source = SERIES[series]
+    package, = debian.dependencies(metapackage, r"linux-image-\S+", source)
+    return package.removeprefix("linux-image-")
+
+
+def unpack(series: str, package: str, folder: Path) -> None:
+    """Unpack one of the kernel's packages, with the parts that it has been split into."""
+    source = SERIES[series][1]
+    parts = debian.dependencies(package, r"linux-[a-z]+-\d\S+", source)
+    debian.unpack([package, *parts], folder, source)
 
 
 def get(series: str) -> Kernel:
@@ -55,9 +73,10 @@ def get(series: str) -> Kernel:
     def build(folder: Path) -> None:
         with host.step(f"unpacking Linux {release}"):
             package = folder / "package"
-            debian.unpack([f"linux-image-{release}"], package)
-            _uncompress(package / f"boot/vmlinuz-{release}", folder / "vmlinux")
-            _pack_modules(package / "lib/modules" / release, folder)
+            unpack(series, f"linux-image-{release}", package)
+            _uncompress(next(path for path in package.rglob("vmlinuz*") if not path.is_symlink()),
+                        folder / "vmlinux")
+            _pack_modules(next(package.rglob(f"lib/modules/{release}")), folder)
             shutil.rmtree(package)
 
     folder = cache.entry(f"linux-{series}", [release, Path(__file__)], build)

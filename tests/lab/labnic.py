@@ -3,11 +3,14 @@
 from typing import Literal
 
 from . import kbuild, machine
+from .agent import Job
 from .node import Node
 
 Switch = Literal["carrier", "infiniband", "lid", "ipoib_carrier", "lag_refused", "dcb_error",
                  "dcb_ignored", "devlink_error", "reload_error", "permanent_ignored",
-                 "permanent_forgotten"]
+                 "permanent_forgotten", "lldp_agent", "job", "contexts", "ofed", "speed"]
+Personality = Literal["mlx5", "bnxt", "ice"]
+PERSONALITIES: tuple[Personality, ...] = ("mlx5", "bnxt", "ice")
 Reading = Literal["reloads", "parameter_writes", "permanent_writes", "pfc_writes", "registrations",
                   "io_eq_size"]
 
@@ -19,14 +22,30 @@ _ADDRESSES = ("0000:41:00.0", "0000:41:00.1", "0000:81:00.0", "0000:81:00.1", "0
 class Function:
     """One PCI function, with one port."""
 
-    def __init__(self, node: Node, index: int) -> None:
-        self.pci = _ADDRESSES[index]
-        self.netdev = f"lab{index}"
+    def __init__(self, node: Node, index: int, vf: int | None = None) -> None:
+        self.pci = _ADDRESSES[index] if vf is None else f"{_ADDRESSES[index][:-1]}{vf + 1}"
+        self.netdev = f"lab{index}" if vf is None else f"lab{index}v{vf}"
         """Its interface while the port is Ethernet."""
         self.mac = f"00:00:5e:00:53:{index:02x}"
         self.devlink = f"pci/{self.pci}"
         self.sysfs = f"/sys/bus/pci/devices/{self.pci}"
         self._node = node
+        self._index = index
+
+    def vf(self, number: int) -> "Function":
+        """Of the card that has them, and only with a personality."""
+        return Function(self._node, self._index, number)
+
+    def dscp_map(self) -> list[str]:
+        """What the card itself has, as "DSCP:PRIORITY"."""
+        return self._node.read(f"{self.sysfs}/lab/dscp_map").split()
+
+    def hold_context(self) -> Job:
+        self.set("contexts")
+        job = self._node.start(
+            f"exec hold-context /dev/infiniband/$(ls {self.sysfs}/infiniband_verbs)")
+        self._node.wait_until("rdma resource show ctx | grep hold-context")
+        return job
 
     def rdma_device(self) -> str | None:
         """The name of its RDMA device, once udev has had its say."""
@@ -58,9 +77,12 @@ class Driver:
     Functions 0 and 1 are one card, on NUMA node 0. Functions 2 and 3 are another, on node 1.
     """
 
-    def __init__(self, node: Node, cards: Literal[0, 1, 2] = 2, infiniband: bool = False) -> None:
+    def __init__(self, node: Node, cards: Literal[0, 1, 2] = 2, infiniband: bool = False,
+                 personality: Personality | None = None) -> None:
         self._node = node
         self._options = f"cards={cards} infiniband={int(infiniband)}"
+        if personality:
+            self._options += f" personality={personality}"
         self.functions = [Function(node, index) for index in range(2 * cards)]
 
         load = f"modprobe ib_core && insmod {_MODULE} {self._options} && . {_SETTINGS}"

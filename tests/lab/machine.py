@@ -43,7 +43,8 @@ def command_line(name: str, image: Image, kernel_arguments: tuple[str, ...] = ()
     options = [
         ("-name", name),
         ("-machine", "q35,sata=off,smbus=off,i8042=off,vmport=off"),
-        ("-accel", "kvm" if has_kvm() else "tcg"),
+        ("-accel", "kvm" if has_kvm() else "tcg,thread=single"),
+        ("-smp", "1,maxcpus=2"),
         ("-cpu", "Nehalem"),
         ("-display", "none"),
         ("-kernel", str(image.kernel.vmlinux)),
@@ -71,7 +72,7 @@ def _memory() -> list[tuple[str, str]]:
     for numa in (0, 1):
         options += [
             ("-object", f"memory-backend-ram,id=ram{numa},size={_MEMORY_PER_NUMA_NODE_MIB}M"),
-            ("-numa", f"node,nodeid={numa},memdev=ram{numa}" + (",cpus=0" if numa == 0 else "")),
+            ("-numa", f"node,nodeid={numa},memdev=ram{numa}" + (",cpus=0-1" if numa == 0 else "")),
         ]
     return options
 

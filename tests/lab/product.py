@@ -7,7 +7,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from . import host
+from . import buildroot, debian, host, kernel
 
 INSTALL = ("tar -xm -C / --keep-directory-symlink --no-overwrite-dir"
            " && systemd-sysusers rdmad-etcd.conf && systemctl --quiet enable rdmad.service")
@@ -15,8 +15,12 @@ INSTALL = ("tar -xm -C / --keep-directory-symlink --no-overwrite-dir"
 
 
 def pack(test_programs: bool = False, configuration: Path | None = None) -> bytes:
-    with tempfile.TemporaryDirectory() as stage, host.step("building the product"):
-        make = ("make", "-C", host.CHECKOUT, f"-j{os.cpu_count()}", f"DESTDIR={stage}")
+    suite = kernel.suite_of(kernel.chosen())
+    with tempfile.TemporaryDirectory(dir="/tmp") as stage, host.step("building the product"):
+        make = [*buildroot.prefix(suite), "make", "-C", host.CHECKOUT, f"-j{os.cpu_count()}",
+                f"DESTDIR={stage}"]
+        if suite != debian.SUITE:
+            make.append(f"BUILD={buildroot.build_folder(suite)}")
         host.run(*make, "install", "PREFIX=/usr", umask=0o022)
         if test_programs:
             host.run(*make, "lab-programs", umask=0o022)

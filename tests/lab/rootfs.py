@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from . import cache, debian, host
+from . import buildroot, cache, debian, host
 
 DEMO_PACKAGES = (
     "systemd", "systemd-sysv", "udev", "dbus", "kmod", "libpam-systemd", "login", "util-linux",
@@ -15,7 +15,10 @@ DEMO_PACKAGES = (
     "libsystemd0", "libconfig9", "libjansson4", "libcurl4",
 )
 TEST_PACKAGES = DEMO_PACKAGES + ("network-manager", "ucx-utils", "nftables", "iputils-ping",
-                                 "etcd-server")
+                                 "etcd-server", "ethtool", "python3")
+
+_INSTEAD = {buildroot.NEWEST: {"libconfig9": "libconfig11", "libcurl4": "libcurl4t64",
+                               "librdmacm1": "librdmacm1t64", "dbus": "dbus-broker"}}
 
 _GUEST = host.LAB / "guest"
 _OPTIONS = (
@@ -28,9 +31,10 @@ _OPTIONS = (
 )
 
 
-def image(packages: tuple[str, ...]) -> Path:
+def image(packages: tuple[str, ...], suite: str) -> Path:
     """A raw ext4 image with the packages, the agent and the lab's settings."""
-    archive = _bootstrap(packages)
+    instead = _INSTEAD.get(suite, {})
+    archive = _bootstrap(tuple(instead.get(name, name) for name in packages), suite)
 
     def build(folder: Path) -> None:
         # Only root can unpack files that belong to others; fakeroot pretends for mke2fs.
@@ -44,11 +48,11 @@ def image(packages: tuple[str, ...]) -> Path:
     return cache.entry("root", [archive.parent.name, *sources], build) / "root.ext4"
 
 
-def _bootstrap(packages: tuple[str, ...]) -> Path:
+def _bootstrap(packages: tuple[str, ...], suite: str) -> Path:
     def build(folder: Path) -> None:
         mode = "root" if os.geteuid() == 0 else "unshare"
         with host.step("installing Debian for the guests (once; about a minute)"):
             host.run("mmdebstrap", f"--mode={mode}", *_OPTIONS, "--include=" + ",".join(packages),
-                     debian.SUITE, folder / "root.tar", *debian.sources())
+                     suite, folder / "root.tar", *debian.sources(suite))
 
-    return cache.entry("debian", [debian.SUITE, *packages, *_OPTIONS], build) / "root.tar"
+    return cache.entry("debian", [suite, *packages, *_OPTIONS], build) / "root.tar"

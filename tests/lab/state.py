@@ -21,7 +21,10 @@ grep -rH . /etc/security/limits.d /etc/systemd/system.conf.d /etc/systemd/user.c
     /etc/systemd/system/*.d /etc/systemd/network /etc/NetworkManager/conf.d
 for link in /sys/class/net/lab?; do
     [ -e $link ] || continue
-    echo ${link##*/} $(dcb pfc show dev ${link##*/} prio-pfc; dcb app show dev ${link##*/})
+    name=${link##*/}
+    echo $name $(dcb pfc show dev $name prio-pfc; dcb app show dev $name)
+    echo $name $(dcb ets show dev $name prio-tc tc-tsa tc-bw; ethtool -a $name)
+    echo $name $(cat $link/device/lab/dscp_map)
 done
 [ ! -e /sys/class/net/lab0 ] || devlink -j dev param show
 """

@@ -81,7 +81,7 @@ def test_a_bond_that_hardware_will_not_join_is_named(node1: Node, driver: Driver
     driver[0].set("lag_refused")
     driver[1].set("lag_refused")
     apply(node1, cluster(ON_BOND % "", rest=BOND % "lab1"))
-    assert wait_for_status(node1, "has not made one RDMA device of bond0")["state"] == "waiting"
+    assert wait_for_status(node1, "has not made one RDMA device of bond0")["state"] == "degraded"
 
 
 @pytest.mark.parametrize("switch, value, message", [

@@ -88,3 +88,28 @@ def test_plan_says_what_a_clean_boot_takes_after_a_takeover(node1: Node, other: 
     wait_ready(node1)
     assert node1.run("systemctl is-system-running --wait", check=False).out == "running\n"
     assert addresses(node1) == ["192.0.2.1"]
+
+
+@pytest.mark.long
+def test_networkmanager_lets_go_of_an_uncabled_link_whatever_its_other_files_say(
+        node1: Node) -> None:
+    def state() -> str:
+        return node1.run("nmcli -g GENERAL.STATE device show eth0").out
+
+    node1.pull_cable("eth0")
+    node1.write("/etc/NetworkManager/conf.d/99-x.conf",
+                "[keyfile]\nunmanaged-devices=interface-name:eth1;interface-name:eth2\n")
+    node1.run("systemctl start NetworkManager")
+    node1.wait_until("nmcli -g GENERAL.STATE device show eth0 | grep unavailable")
+    assert "NetworkManager manages eth0" in try_apply(node1, cluster()).err
+
+    apply(node1, cluster(RAIL % "takeover = true;"))
+    node1.plug_cable("eth0")
+    wait_ready(node1)
+    assert "unmanaged" in state()
+
+    released = "/etc/NetworkManager/conf.d/00-rdmad-eth0.conf"
+    node1.run(f"systemctl stop rdmad && mv {released.replace('00', 'zzz')} {released}"
+              " && systemctl start rdmad")
+    node1.wait_until(f"rdmactl status && ! test -e {released}")
+    assert "unmanaged" in state()

@@ -3,7 +3,7 @@
 import pytest
 
 from .node import Node
-from .scenario import (Traffic, apply, bring_up, cluster, rping, status, wait_for_status,
+from .scenario import (RAIL, Traffic, apply, bring_up, cluster, rping, status, wait_for_status,
                        wait_ready)
 
 pytestmark = pytest.mark.both_kernels
@@ -116,3 +116,22 @@ def test_an_unmanaged_network_is_checked_and_left_alone(node1: Node) -> None:
     network = wait_for_status(node1, "1500, not 4200")["networks"][0]
     assert (network["state"], network["address"], network["device"]) == (
         "degraded", "192.0.2.77", "theirs")
+
+
+@pytest.mark.long
+def test_rails_of_two_subnets_on_one_switch_answer_only_for_themselves(node1: Node,
+                                                                       node2: Node) -> None:
+    node2.run("ip link add switch type bridge && ip link set switch up"
+              " && for nic in eth0 eth1; do ip link set $nic up master switch; done"
+              " && ip address add 192.0.2.2/24 dev switch"
+              " && ip address add 198.51.100.2/24 dev switch")
+    bring_up(cluster(RAIL % "" + ', { name = "rail1"; subnet = "198.51.100.0/24"; soft = "rxe";'
+                                 ' port = { netdev = "eth1"; }; }',
+                     'rail0 = "192.0.2.[1-2]"; rail1 = "198.51.100.[1-2]";'), node1)
+
+    for address, nic, other in (("192.0.2.1", "eth0", "eth1"), ("198.51.100.1", "eth1", "eth0")):
+        node2.run(f"ip link set {nic} nomaster && ! ping -c 2 -W 1 {address}"
+                  f" && ! ip neighbour show {address} | grep {node1.mac(other)}"
+                  f" && ip link set {nic} master switch")
+        node2.wait_until(f"ping -c 1 {address} && ip neighbour show {address}"
+                         f" | grep {node1.mac(nic)}")

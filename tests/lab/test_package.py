@@ -26,7 +26,7 @@ DROP_INS = ("/etc/security/limits.d/90-rdmad.conf /etc/systemd/system.conf.d/90-
             " /etc/systemd/system/job.service.d/90-rdmad.conf"
             " /etc/systemd/system/other.service.d/90-rdmad.conf"
             " /etc/systemd/network/00-rdmad-eth0.network"
-            " /etc/NetworkManager/conf.d/00-rdmad-eth0.conf")
+            " /etc/NetworkManager/conf.d/zzz-rdmad-eth0.conf")
 
 # Other people's files, close to rdmad's own.
 NEIGHBOURS = {

@@ -148,7 +148,8 @@ def node_with_vfs(vfs: int, in_use: bool = False) -> Examined:
     node = Examined()
     for card in range(8):
         pf = f"0000:{0x10 + card:02x}:00.0"
-        node.passes_trials(node.connectx(f"eth{card}", pf, f"198.18.{card}.1/24"), 3)
+        node.passes_trials(node.connectx(f"eth{card}", pf, f"198.18.{card}.1/24", arp_ignore=1,
+                                         arp_announce=2), 3)
         node.data["functions"][-1].update(vfs=vfs, max_vfs=127)
         node.pci(pf)
         for vf in range(1, vfs + 1):

@@ -36,7 +36,7 @@ TEST(gpu_rails) {
         assert_int_equal(joined(spec, "boot", "172.16.1.128")->link, LINK_IP);
         assert_ptr_equal(roster_find(&spec->roster, "10.3.0.3"), roster_find(&spec->roster, "gpu002"));
         assert_string_equal(spec->memlock.units.items[0], "slurmd.service");
-        assert_string_equal(spec->modules.items[0], "nvidia_peermem");
+        assert_int_equal(spec->modules.n, 0);
 }
 
 TEST(infiniband) {

@@ -80,12 +80,28 @@ TEST(flash_is_tried_once) {
         assert_true(track_is_stopped(track, USEC_INFINITY - 1));
 }
 
+TEST(an_mtu_that_ipoib_cuts_names_the_subnet_manager) {
+        _cleanup_(tracker_clear) Tracker tracker = {};
+        _cleanup_(host_freep) Host *host = host_new();
+        Step cut = { .kind = &mtu_kind, .target = "ib0", .from = "2044", .to = "4092" };
+        Track *track = tracker_get(&tracker, cut.kind, cut.target, 1);
+        Error error;
+
+        host_add_link(host, "ib0", 1)->layer = LAYER_INFINIBAND;
+        mtu_kind.assess(&cut, &(Plan){ .arena = host->arena }, host);
+        while (track_begin(track, &cut, 0, &error))
+                continue;
+        assert_contains(error.message,
+                        "it reads 2044; IPoIB cuts it to the MTU of the partition's broadcast group");
+}
+
 int main(void) {
         const struct CMUnitTest tests[] = {
                 cmocka_unit_test(three_reverts_in_ten_minutes_on_one_instance_are_a_conflict),
                 cmocka_unit_test(a_conflict_ends_after_ten_minutes_of_agreement),
                 cmocka_unit_test(a_failure_is_tried_again_ever_later),
                 cmocka_unit_test(flash_is_tried_once),
+                cmocka_unit_test(an_mtu_that_ipoib_cuts_names_the_subnet_manager),
         };
 
         return cmocka_run_group_tests(tests, NULL, NULL);

@@ -93,16 +93,16 @@ static void examine_soft_members(CheckContext *c, const Attachment *at) {
 
 /* One device over members of one driver is a working LAG, even with VFs, as in switchdev mode. */
 static bool members_share_driver(const CheckContext *c, const Attachment *at) {
-        Strings drivers = {};
+        Strings names = {};
 
         FOREACH(member, at->members.items, at->members.n) {
                 const Link *link = host_link(c->host, *member);
                 const PciFunction *function = link ? host_function(c->host, link->pci) : NULL;
 
                 if (function && function->driver)
-                        strings_add(c->arena, &drivers, function->driver);
+                        strings_add(c->arena, &names, function->driver);
         }
-        return drivers.n <= 1;
+        return names.n <= 1;
 }
 
 static void examine_lag(CheckContext *c, const Attachment *at, bool configured) {

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 
+#include "model/driver.h"
 #include "rdmactl/doctor/checked-port.h"
 #include "rdmactl/doctor/evidence.h"
 #include "rdmactl/doctor/profile.h"

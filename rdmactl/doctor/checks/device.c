@@ -4,14 +4,6 @@
 
 #include "rdmactl/doctor/checks/check.h"
 
-#define VENDOR_MELLANOX 0x15b3
-
-/* The RDMA module that goes with a network driver. */
-static const NamedValue rdma_modules[] = {
-        { "mlx5_core", "mlx5_ib" }, { "mlx4_core", "mlx4_ib" }, { "ice", "irdma" }, { "i40e", "irdma" },
-        { "bnxt_en", "bnxt_re" },   { "cxgb4", "iw_cxgb4" },    { "qede", "qedr" },
-};
-
 static bool hidden_by_namespace(const CheckContext *c) {
         return c->host->n_devices == 0 && c->evidence->shared_netns == ANSWER_NO &&
                c->evidence->first_netns == ANSWER_NO;
@@ -24,7 +16,7 @@ static bool roce_is_off_in_firmware(const PciFunction *function) {
 }
 
 static bool explain_function(CheckContext *c, const PciFunction *function, Finding *finding) {
-        const char *module = named_value_find(rdma_modules, ELEMENTSOF(rdma_modules), function->driver);
+        const char *module = driver_find(function->driver)->module;
         const char *pci = quoted(c, function->pci);
 
         if (!module)
@@ -64,12 +56,15 @@ static bool explain_function(CheckContext *c, const PciFunction *function, Findi
 }
 
 static bool explain_driverless(CheckContext *c, Finding *finding) {
-        FOREACH(nic, c->evidence->topology.functions, c->evidence->topology.n_functions)
-                if (nic->kind == PCI_NIC && nic->vendor == VENDOR_MELLANOX && !nic->driver) {
+        FOREACH(nic, c->evidence->topology.functions, c->evidence->topology.n_functions) {
+                const char *module = driver_of_card(nic->vendor, nic->model)->module;
+
+                if (nic->kind == PCI_NIC && module && !nic->driver) {
                         finding->evidence = TEXT(c, "the NIC at %s has no driver", nic->pci);
-                        finding->command = nic->model <= 0x1010 ? "modprobe mlx4_ib" : "modprobe mlx5_ib";
+                        finding->command = TEXT(c, "modprobe %s", module);
                         return true;
                 }
+        }
         return false;
 }
 

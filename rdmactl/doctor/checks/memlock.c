@@ -180,7 +180,7 @@ DEFINE_CHECK("memlock.slurm", 230, 0) {
 static void describe_other_cause(CheckContext *c, const Registration *self_test, const Process *caller,
                                  Finding *finding) {
         const Device *device = find_device(c, self_test->device);
-        const PciFunction *function = device && !device->soft ? host_function(c->host, device->pci) : NULL;
+
         const char *limit = caller && caller->ipc_lock == ANSWER_YES ? "does not bind this user"
                             : caller && caller->memlock >= 0 ? TEXT(c, "is %s", amount(c, caller->memlock))
                                                              : "is unknown";
@@ -198,10 +198,8 @@ static void describe_other_cause(CheckContext *c, const Registration *self_test,
                 c,
                 "more gives %s; memlock %s and memory is free, so the driver, the card or the IOMMU refuses",
                 self_test->error, limit);
-        finding->fix =
-                function && streq(function->driver, "mlx4_core")
-                        ? "raise log_mtts_per_seg of mlx4_core, or use hugepages, which take fewer translation entries"
-                        : "use hugepages or register less; `journalctl -k` has the driver's reason";
+        finding->fix = (device ? driver_of_device(c->host, device)->larger_regions : NULL)
+                               ?: "use hugepages or register less; `journalctl -k` has the driver's reason";
 }
 
 static void examine_registration(CheckContext *c, const Registration *self_test, const Process *caller) {

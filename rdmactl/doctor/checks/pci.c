@@ -2,6 +2,8 @@
 
 /* The way from the NIC to memory, and to a GPU. */
 
+#include <linux/pci_regs.h>
+
 #include "rdmactl/doctor/checks/check.h"
 
 #define VENDOR_NVIDIA 0x10de
@@ -97,14 +99,71 @@ static void examine_pair(CheckContext *c, const PciFunction *gpu, const PciFunct
         note_redirects(c, &above_nic, &above_gpu, redirecting);
 }
 
+/* What a switch's port needs in a layout that relies on ACS. The values are those of rdma-core's rdma_topo.
+ */
+typedef struct Layout {
+        const char *title;
+        struct {
+                uint32_t on, off;
+        } nic, gpu;
+} Layout;
+
+#define ISOLATING (PCI_ACS_SV | PCI_ACS_UF)
+#define REDIRECTING (PCI_ACS_RR | PCI_ACS_CR)
+
+static const Layout with_ats = { "a NIC that uses ATS",
+                                 { ISOLATING | REDIRECTING | PCI_ACS_DT, 0 },
+                                 { ISOLATING | REDIRECTING, 0 } };
+static const Layout with_data_direct = { "Data Direct",
+                                         { ISOLATING | PCI_ACS_CR, PCI_ACS_RR },
+                                         { ISOLATING | PCI_ACS_RR, PCI_ACS_CR } };
+
+static void note_port(CheckContext *c, const PciFunction *device, uint32_t on, uint32_t off,
+                      Strings *wrong) {
+        const PciFunction *port = evidence_pci(c->evidence, device->parent);
+
+        if (!port || port->acs < 0)
+                skip(c, "only root can read a bridge's access controls");
+        else if (((uint32_t) port->acs & (on | off)) != on)
+                strings_addf(c->arena, wrong, "%s has 0x%04x, and needs 0x%04x under the mask 0x%04x",
+                             port->pci, (unsigned) port->acs, on, on | off);
+}
+
+/* Changing these with setpci can let an unprivileged program crash the machine, so there is no command. */
+static void examine_layout(CheckContext *c, const Layout *layout, const PciFunction *gpu,
+                           const PciFunction *nic) {
+        Strings above_gpu = bridges_above(c, gpu), above_nic = bridges_above(c, nic), wrong = {};
+
+        /* The second bridge above each is the upstream port of its switch. */
+        if (above_gpu.n < 2 || above_nic.n < 2 || !streq(above_gpu.items[1], above_nic.items[1]))
+                return;
+
+        note_port(c, nic, layout->nic.on, layout->nic.off, &wrong);
+        note_port(c, gpu, layout->gpu.on, layout->gpu.off, &wrong);
+        if (wrong.n > 0)
+                FOUND(c, .severity = SEVERITY_WARNING,
+                      .summary = TEXT(c, "ACS between %s and the GPU %s is not as %s needs it", nic->pci,
+                                      gpu->pci, layout->title),
+                      .evidence = strings_join(c->arena, &wrong, "; "), .remedy = REMEDY_REBOOT,
+                      .fix = "do not turn ACS off; rdma_topo, of rdma-core, checks it and writes the kernel arguments that set it");
+}
+
 DEFINE_CHECK("pcie.acs", 340, CHECK_NEEDS_DEVICES | CHECK_NEEDS_EVIDENCE) {
+        const Topology *topology = &c->evidence->topology;
+        bool data_direct = FIND(dma, topology->functions, topology->n_functions, dma->kind == PCI_DMA);
         Strings redirecting = {}, commands = {};
 
-        FOREACH(gpu, c->evidence->topology.functions, c->evidence->topology.n_functions)
-                if (gpu->kind == PCI_GPU)
-                        FOREACH(nic, c->evidence->topology.functions, c->evidence->topology.n_functions)
-                                if (is_rdma_nic(c, nic))
-                                        examine_pair(c, gpu, nic, &redirecting);
+        FOREACH(gpu, topology->functions, topology->n_functions) {
+                if (gpu->kind != PCI_GPU)
+                        continue;
+                FOREACH(nic, topology->functions, topology->n_functions)
+                        if (nic->kind == PCI_DMA)
+                                examine_layout(c, &with_data_direct, gpu, nic);
+                        else if (!data_direct && is_rdma_nic(c, nic) && nic->ats == ANSWER_YES)
+                                examine_layout(c, &with_ats, gpu, nic);
+                        else if (!data_direct && is_rdma_nic(c, nic))
+                                examine_pair(c, gpu, nic, &redirecting);
+        }
 
         FOREACH(pci, redirecting.items, redirecting.n)
                 strings_addf(c->arena, &commands, "setpci -s %s ECAP_ACS+0x6.w=0000", quoted(c, *pci));

@@ -63,15 +63,15 @@ static void examine_state(CheckContext *c, const CheckedPort *checked) {
 
 /* The counters have no timestamps, so only more than one flap a day counts as ongoing. */
 static void examine_flaps(CheckContext *c, const Flaps *flaps) {
-        int64_t uptime = MAX(c->evidence->uptime, 0);
+        int64_t uptime = MAX(MAX(c->evidence->uptime, 0) - MAX(flaps->since, 0), 0);
 
         if (flaps->count > FLAPS_TOLERATED)
                 FOUND(c,
                       .severity = flaps->count > uptime / SECONDS_PER_DAY ? SEVERITY_WARNING : SEVERITY_INFO,
                       .summary = TEXT(c, "the link of %s/%u flaps", flaps->device, flaps->port),
-                      .evidence = TEXT(c,
-                                       "it has gone down %u times in the %" PRIi64 " hours since the boot",
-                                       flaps->count, uptime / 3600 + 1),
+                      .evidence = TEXT(c, "it has gone down %u times in the %" PRIi64 " hours since %s",
+                                       flaps->count, uptime / 3600 + 1,
+                                       flaps->since >= 0 ? "its network became ready" : "the boot"),
                       .fix = "reseat or replace the cable and the transceivers; `journalctl -k` has the times");
 }
 
@@ -145,7 +145,8 @@ static void describe_layer_change(CheckContext *c, const CheckedPort *checked, L
                                                            : checked->at.port->number;
         const char *knob = TEXT(c, "LINK_TYPE_P%lu", number);
         bool known = function && function_knob(function, knob);
-        bool possible = function && !function->physical && startswith(function->driver ?: "", "mlx") &&
+        bool possible = function && !function->physical &&
+                        (driver_find(function->driver)->habits & HABIT_MSTCONFIG) &&
                         (!function->knobs_read || function->knobs_error);
 
         if (!known && !possible) {

@@ -7,6 +7,7 @@
 #include "rdmactl/doctor/checks/check.h"
 
 #define SPARE_TABLE_FIRST 100U
+#define ARP_LINKS_MAX 16U /* a host may have hundreds of VFs */
 
 static bool checked_has_address(const CheckContext *c, const CheckedPort *checked) {
         const Link *link = host_link(c->host, checked->at.netdev);
@@ -115,6 +116,37 @@ DEFINE_CHECK("route.same-subnet", 190, CHECK_NEEDS_DEVICES) {
                         table++;
                 examine_shared_subnet(c, checked, mate, table++);
         }
+}
+
+/* Whether the rails share a switch cannot be seen from here. Two in one subnet are left to
+ * route.same-subnet. */
+DEFINE_CHECK("route.arp", 195, CHECK_NEEDS_DEVICES) {
+        Strings rails = {}, names = {}, commands = {};
+        bool applies = true;
+
+        FOREACH(checked, c->ports.items, c->ports.n) {
+                if (!checked_has_address(c, checked) || !address_is_ipv4(&checked->at.address.address) ||
+                    is_in_vrf(c, checked))
+                        continue;
+
+                strings_add(c->arena, &rails, checked->at.netdev);
+                if (names.n < ARP_LINKS_MAX && answers_for_others(c, checked) &&
+                    !find_subnet_mate(c, checked)) {
+                        strings_add(c->arena, &names, checked->at.netdev);
+                        strings_add(c->arena, &commands, arp_command(c, checked));
+                        applies = applies && checked_is_managed(checked);
+                }
+        }
+
+        if (rails.n > 1 && names.n > 0)
+                FOUND(c, .severity = applies ? SEVERITY_WARNING : SEVERITY_INFO,
+                      .summary = "the rails answer ARP for each other's addresses",
+                      .evidence = TEXT(
+                              c,
+                              "arp_ignore or arp_announce is 0 on %s; where rails share a switch, a peer may learn the wrong MAC, so that ping works and RDMA times out",
+                              strings_join(c->arena, &names, ", ")),
+                      .remedy = applies ? REMEDY_APPLY : REMEDY_COMMAND,
+                      .command = applies ? APPLY_COMMAND : strings_join(c->arena, &commands, " && "));
 }
 
 static const CheckedPort *find_checked(const CheckContext *c, const char *network) {

@@ -60,7 +60,7 @@ DEFINE_CHECK("firmware.pending", 320, 0) {
         }
 
         FOREACH(function, c->host->functions, c->host->n_functions) {
-                if (!function->physical && startswith(function->driver ?: "", "mlx") &&
+                if (!function->physical && (driver_find(function->driver)->habits & HABIT_MSTCONFIG) &&
                     function->n_knobs == 0)
                         skip(c, "%s",
                              function->knobs_error

@@ -56,18 +56,6 @@ DEFINE_CHECK("stack.module", 50, 0) {
                 require_modules(c, &profile->settings.modules, profile);
 }
 
-static const char *provider_of(const CheckContext *c, const Device *device) {
-        static const NamedValue providers[] = {
-                { "mlx5_core", "mlx5" },  { "mlx4_core", "mlx4" }, { "ice", "irdma" }, { "i40e", "irdma" },
-                { "bnxt_en", "bnxt_re" }, { "cxgb4", "cxgb4" },    { "qede", "qedr" }, { "efa", "efa" },
-        };
-        const PciFunction *function = host_function(c->host, device->pci);
-
-        if (device->soft || !function)
-                return device->soft;
-        return named_value_find(providers, ELEMENTSOF(providers), function->driver);
-}
-
 /* libibverbs also leaves out a device whose node it cannot see. */
 static bool node_is_out_of_reach(const CheckContext *c, const Device *device) {
         const Process *caller = evidence_caller(c->evidence);
@@ -81,7 +69,7 @@ static bool node_is_out_of_reach(const CheckContext *c, const Device *device) {
 }
 
 static const char *explain_provider(CheckContext *c, const Device *device) {
-        const char *provider = provider_of(c, device);
+        const char *provider = driver_of_device(c->host, device)->provider;
 
         if (!provider || !c->evidence->collected || strings_contain(&c->evidence->verbs_order, device->name))
                 return device->no_verbs;
@@ -101,9 +89,11 @@ static void report_provider(CheckContext *c, const Device *device) {
 
 DEFINE_CHECK("stack.provider", 60, CHECK_NEEDS_DEVICES) {
         FOREACH(device, c->host->devices, c->host->n_devices) {
-                if (device->no_verbs && node_is_out_of_reach(c, device))
+                if (!device->no_verbs || device->management_only)
+                        continue;
+                if (node_is_out_of_reach(c, device))
                         skip(c, "the device node of %s cannot be opened", device->name);
-                else if (device->no_verbs)
+                else
                         report_provider(c, device);
         }
 }

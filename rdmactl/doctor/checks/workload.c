@@ -106,17 +106,15 @@ static void examine_models(CheckContext *c, const Profile *profile) {
                      (Finding){ .evidence = strings_join(c->arena, &have, "; "), .remedy = REMEDY_UNFIT });
 }
 
-static bool is_mlx5(const CheckContext *c, const Device *device) {
-        const PciFunction *function = host_function(c->host, device->pci);
-
-        return !device->soft && function && streq(function->driver, "mlx5_core");
+static bool has_dct(const CheckContext *c, const Device *device) {
+        return driver_of_device(c->host, device)->habits & HABIT_DCT;
 }
 
 static void examine_dct(CheckContext *c, const Profile *profile) {
         const char *failure = NULL, *untried = NULL;
 
         FOREACH(checked, c->ports.items, c->ports.n) {
-                if (!checked->at.port || !is_mlx5(c, checked->at.device))
+                if (!checked->at.port || !has_dct(c, checked->at.device))
                         continue;
 
                 const SelfTest *self_test = checked->at.gid ? find_self_test(c, checked, SELF_TEST_DCT,

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "base/errno-name.h"
 #include "base/file.h"
 #include "rdmactl/doctor/collect/child.h"
 #include "rdmactl/doctor/collect/collect.h"
@@ -100,7 +101,7 @@ void collect_registration(Collector *c, uint64_t size) {
 
         ChildEnd end = s.ceiling > 0 ? child_run(search, &s, sizeof(s), SEARCH_TIMEOUT_SECONDS)
                                      : CHILD_FINISHED;
-        const char *error = s.problem != 0 ? strerrorname_np(s.problem) : NULL;
+        const char *error = errno_name(s.problem);
 
         *ARENA_APPEND(c->arena, e->registrations, e->n_registrations) = (Registration){
                 .device = s.device->name,

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "model/driver.h"
 #include "rdmactl/doctor/collect/child.h"
 #include "rdmactl/doctor/collect/collect.h"
 
@@ -287,7 +288,6 @@ static void run_self_test(Collector *c, const Attachment *at, const Gid *gid, un
 
 /* iWARP connects only through rdma_cm, and the verbs have 8 bits for a GID's index. */
 static unsigned choose_steps(const Host *host, const CheckedPort *checked) {
-        const PciFunction *function = host_function(host, checked->at.device->pci);
         unsigned steps = 1U << SELF_TEST_OPEN | 1U << SELF_TEST_RESOURCES;
 
         if (!checked_is_active(checked) || !checked->at.gid || checked->at.gid->index > UINT8_MAX ||
@@ -295,7 +295,7 @@ static unsigned choose_steps(const Host *host, const CheckedPort *checked) {
                 return steps;
 
         steps |= 1U << SELF_TEST_ADDRESS_HANDLE | 1U << SELF_TEST_RTR | 1U << SELF_TEST_LOOPBACK;
-        if (!checked->at.device->soft && function && streq(function->driver, "mlx5_core"))
+        if (driver_of_device(host, checked->at.device)->habits & HABIT_DCT)
                 steps |= 1U << SELF_TEST_DCT;
         return steps;
 }

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 #include <linux/devlink.h>
-#include <netlink/genl/ctrl.h>
+#include <linux/genetlink.h>
 #include <netlink/genl/genl.h>
 
 #include "host/devlink.h"
@@ -13,14 +13,8 @@ static_assert((int) DEVLINK_PERMANENT == (int) DEVLINK_PARAM_CMODE_PERMANENT, ""
 static_assert((int) DEVLINK_U8 == (int) NLA_U8 && (int) DEVLINK_BOOL == (int) NLA_FLAG, "");
 
 static int devlink_message(uint8_t command, int flags, const char *pci, struct nl_msg **ret, Error *error) {
-        _cleanup_(nl_socket_freep) struct nl_sock *sock = NULL;
-        int r;
+        int family = netlink_find_family(DEVLINK_GENL_NAME);
 
-        r = netlink_open(NETLINK_GENERIC, &sock);
-        if (r < 0)
-                return error_set(error, r, "cannot open netlink: %m");
-
-        int family = genl_ctrl_resolve(sock, DEVLINK_GENL_NAME);
         if (family < 0)
                 return error_set(error, -EOPNOTSUPP, "this kernel has no devlink");
 

@@ -18,7 +18,7 @@ static void read_link_drop_ins(Host *host, const char *directory) {
         Strings names = directory_list(host->arena, directory);
 
         FOREACH(name, names.items, names.n)
-                if (startswith(*name, DROP_IN_LINK_PREFIX))
+                if (startswith(*name, DROP_IN_FIRST) || startswith(*name, DROP_IN_LAST))
                         read_drop_in(host, arena_printf(host->arena, "%s/%s", directory, *name));
 }
 

@@ -11,8 +11,11 @@
 #define DROP_IN_USER "/etc/systemd/user.conf.d/" DROP_IN_NAME
 #define DROP_IN_UNITS "/etc/systemd/system"
 
-/* The link's name follows this prefix, which sorts early as networkd takes the first match. */
-#define DROP_IN_LINK_PREFIX "00-rdmad-"
+/* The link's name follows these prefixes. networkd takes the first file that matches. For NetworkManager a
+ * later file can replace the list of unmanaged links, and the first release used the early prefix there too.
+ */
+#define DROP_IN_FIRST "00-rdmad-"
+#define DROP_IN_LAST "zzz-rdmad-"
 #define DROP_IN_NETWORKD "/etc/systemd/network"
 #define DROP_IN_NM "/etc/NetworkManager/conf.d"
 

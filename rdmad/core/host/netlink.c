@@ -2,6 +2,7 @@
 
 #include <linux/nexthop.h>
 #include <linux/rtnetlink.h>
+#include <netlink/genl/ctrl.h>
 #include <sys/socket.h>
 
 #include "host/netlink.h"
@@ -31,6 +32,18 @@ int netlink_open(int family, struct nl_sock **ret) {
         (void) setsockopt(nl_socket_get_fd(sock), SOL_NETLINK, NETLINK_GET_STRICT_CHK, &on, sizeof(on));
         *ret = TAKE_PTR(sock);
         return 0;
+}
+
+int netlink_find_family(const char *name) {
+        _cleanup_(nl_socket_freep) struct nl_sock *sock = NULL;
+        int r;
+
+        r = netlink_open(NETLINK_GENERIC, &sock);
+        if (r < 0)
+                return r;
+
+        r = genl_ctrl_resolve(sock, name);
+        return r < 0 ? -EOPNOTSUPP : r;
 }
 
 /* Both NLMSG_ERROR and NLMSG_DONE begin with the result. */

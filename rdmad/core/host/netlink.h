@@ -21,6 +21,9 @@ struct nl_msg *netlink_message(int type, int flags, const void *header, size_t s
 /* -EPROTONOSUPPORT if the kernel lacks the family. */
 int netlink_open(int family, struct nl_sock **ret);
 
+/* The number of a generic family, or a negative errno. */
+int netlink_find_family(const char *name);
+
 /* Takes over `message`. -EAGAIN if a change interrupted a dump. `handler` may be NULL. */
 int netlink_request(int family, struct nl_msg *message, NetlinkHandler handler, void *userdata,
                     Error *error);

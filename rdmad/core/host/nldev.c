@@ -4,8 +4,10 @@
 #include <rdma/rdma_netlink.h>
 
 #include "base/file.h"
+#include "host/abi.h"
 #include "host/netlink.h"
 #include "host/nldev.h"
+#include "model/driver.h"
 
 /* The kernel's enum ib_qp_type begins with the two kinds of management queue pair. */
 #define QP_TYPE_GSI 1
@@ -44,6 +46,8 @@ static void on_device(struct nlmsghdr *reply, void *userdata) {
         device->index = (int32_t) netlink_number(table[RDMA_NLDEV_ATTR_DEV_INDEX], -1);
         device->protocol = arena_strdup(host->arena, netlink_string(table[RDMA_NLDEV_ATTR_DEV_PROTOCOL]));
         device->firmware = arena_strdup(host->arena, netlink_string(table[RDMA_NLDEV_ATTR_FW_VERSION]));
+        device->management_only = netlink_number(nlmsg_find_attr(reply, 0, ABI_RDMA_NLDEV_ATTR_DEV_TYPE),
+                                                 0) == ABI_RDMA_DEVICE_TYPE_SMI;
 }
 
 static void on_port(struct nlmsghdr *reply, void *userdata) {
@@ -94,9 +98,9 @@ void nldev_observe_management(const Device *device) {
 
 /* The core, the drivers and IPoIB keep queue pairs on an idle port. They do not count as users. */
 static bool is_plumbing(const char *module) {
-        static const char *const modules[] = { "ib_core", "ib_ipoib", "mlx4_ib", "mlx5_ib" };
-
-        return FIND(name, modules, ELEMENTSOF(modules), streq(*name, module));
+        return streq(module, "ib_core") || streq(module, "ib_ipoib") ||
+               FIND(driver, drivers, n_drivers,
+                    (driver->habits & HABIT_OWN_QUEUE_PAIRS) && streq(driver->module, module));
 }
 
 static const char *owner_name(Arena *arena, int32_t pid, const char *module) {

@@ -7,6 +7,7 @@
 #include "host/dcb.h"
 #include "host/devlink.h"
 #include "host/drop-in.h"
+#include "host/ethtool.h"
 #include "host/link.h"
 #include "host/mstconfig.h"
 #include "host/neighbour.h"
@@ -15,6 +16,7 @@
 #include "host/reuse.h"
 #include "host/route.h"
 #include "host/services.h"
+#include "host/settle.h"
 #include "host/sysfs.h"
 #include "host/system.h"
 #include "host/verbs.h"
@@ -104,6 +106,7 @@ static const struct {
         void (*observe)(Host *host);
 } optional_parts[] = {
         { OBSERVE_DCB, dcb_observe },
+        { OBSERVE_DCB, ethtool_observe_pause },
         { OBSERVE_FIRMWARE, devlink_observe },
         { OBSERVE_FIRMWARE, mstconfig_observe },
         { OBSERVE_ATTRIBUTES, attributes_observe },
@@ -126,6 +129,8 @@ int host_observe_rest(const ObserveOptions *options, Host *host, Error *error) {
         drop_ins_observe(host);
         sysfs_observe_hugepages(host, SYSFS);
         complete_devices(host, options);
+        if (options->previous)
+                settle_observe(host, options->previous);
 
         FOREACH(part, optional_parts, ELEMENTSOF(optional_parts))
                 if (options->flags & part->flag)
@@ -136,6 +141,7 @@ int host_observe_rest(const ObserveOptions *options, Host *host, Error *error) {
 int host_observe_users(Host *host, Error *error) {
         int r;
 
+        sysfs_observe_guests(host, SYSFS);
         r = neighbours_observe(host, error);
         return r < 0 ? r : nldev_observe_users(host, error);
 }

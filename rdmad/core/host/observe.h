@@ -18,6 +18,7 @@ typedef enum ObserveFlags {
         OBSERVE_MEMORY = 1 << 6, /* cheap, but never twice the same */
         OBSERVE_ALL_LINKS = 1 << 7,
         OBSERVE_ATTRIBUTES = 1 << 8,
+
 } ObserveFlags;
 
 typedef struct ObserveOptions {
@@ -30,6 +31,8 @@ typedef struct ObserveOptions {
         bool reuse_verbs;
         /* An earlier Host that no event has concerned since, or NULL. It spares a walk of all links. */
         const Host *unchanged;
+        /* For settle_observe(). With NULL, nothing is waited for. */
+        const Host *previous;
 } ObserveOptions;
 
 /* Needs no privilege. One device that cannot be read leaves unknowns, and is no failure. */

@@ -11,6 +11,7 @@
 
 #define NETWORKD_STATES "/run/systemd/netif/links"
 #define CALL_TIMEOUT_USEC (UINT64_C(90) * 1000 * 1000)
+#define QUESTION_TIMEOUT_USEC (UINT64_C(2) * 1000 * 1000)
 #define RELEASE_POLL_USEC (50 * 1000)
 #define RELEASE_POLLS 300
 #define NM_RELOAD_CONFIGURATION 1U
@@ -64,27 +65,55 @@ static bool boot_awaits_networkd(Arena *arena) {
         return true;
 }
 
-/* NetworkManager also lists as managed a virtual link that another tool made, but only watches it. */
-static bool nm_manages(Arena *arena, const Link *link) {
-        const char *state = attribute_read(arena, "/run/NetworkManager/devices",
-                                           arena_printf(arena, "%u", link->ifindex));
+/* Clears *answers if NetworkManager is stuck, so that it costs one timeout and not one for each link. */
+static bool nm_says_managed(const Link *link, bool *answers) {
+        _cleanup_(sd_bus_flush_close_unrefp) sd_bus *bus = NULL;
+        _cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
+        const char *device = NULL;
+        int managed = false, r;
 
-        return state && strstr(state, "\nmanaged=true") &&
-               (link->pci || !link->kind || strstr(state, "\nnm-owned=true"));
+        r = sd_bus_open_system(&bus);
+        if (r >= 0)
+                r = sd_bus_set_method_call_timeout(bus, QUESTION_TIMEOUT_USEC);
+        if (r >= 0)
+                r = sd_bus_call_method(bus, NM_MANAGER, "GetDeviceByIpIface", NULL, &reply, "s", link->name);
+        if (r >= 0)
+                r = sd_bus_message_read(reply, "o", &device);
+        if (r >= 0)
+                r = sd_bus_get_property_trivial(bus, NM_NAME, device, NM_NAME ".Device", "Managed", NULL,
+                                                'b', &managed);
+
+        *answers = r != -ETIMEDOUT;
+        return managed;
 }
 
-static const char *find_manager(Arena *arena, const Link *link, bool networkd, bool nm) {
+static bool nm_manages(const Host *host, Arena *arena, const Link *link, bool *answers) {
+        const char *state = attribute_read(arena, "/run/NetworkManager/devices",
+                                           arena_printf(arena, "%u", link->ifindex));
+        bool is_port = link->pci || !link->kind;
+
+        /* It also lists as managed a virtual link that another tool made, but only watches it. */
+        if (state && strstr(state, "\nmanaged=true"))
+                return is_port || strstr(state, "\nnm-owned=true");
+
+        /* It does not write the file while a port that it manages has no carrier. */
+        return is_port && link_is_tunable(host, link) && (!state || !link->carrier) && *answers &&
+               nm_says_managed(link, answers);
+}
+
+static const char *find_manager(const Host *host, Arena *arena, const Link *link, bool networkd, bool nm,
+                                bool *nm_answers) {
         if (networkd && networkd_manages(arena, link))
                 return NETWORKD;
-        return nm && nm_manages(arena, link) ? NETWORK_MANAGER : NULL;
+        return nm && nm_manages(host, arena, link, nm_answers) ? NETWORK_MANAGER : NULL;
 }
 
 void services_observe(Host *host) {
         _cleanup_(arena_freep) Arena *scratch = arena_new();
-        bool networkd = is_running(NETWORKD), nm = is_running(NETWORK_MANAGER);
+        bool networkd = is_running(NETWORKD), nm = is_running(NETWORK_MANAGER), nm_answers = true;
 
         FOREACH(link, host->links, host->n_links) {
-                link->manager = find_manager(scratch, link, networkd, nm);
+                link->manager = find_manager(host, scratch, link, networkd, nm, &nm_answers);
                 link->required_for_online = networkd_requires(scratch, link);
         }
         host->boot_awaits_networkd = networkd && boot_awaits_networkd(scratch);
@@ -191,13 +220,14 @@ int systemd_load_module(const char *name, Error *error) {
         return 0;
 }
 
-static int wait_for_release(const Link *link, Error *error) {
+static int wait_for_release(const Host *host, const Link *link, Error *error) {
         const char *manager = NULL;
 
         for (int i = 0; i < RELEASE_POLLS; i++) {
                 _cleanup_(arena_freep) Arena *arena = arena_new();
 
-                manager = find_manager(arena, link, is_running(NETWORKD), is_running(NETWORK_MANAGER));
+                manager = find_manager(host, arena, link, is_running(NETWORKD), is_running(NETWORK_MANAGER),
+                                       &(bool){ true });
                 if (!manager)
                         return 0;
                 usleep(RELEASE_POLL_USEC);
@@ -217,6 +247,6 @@ int link_managers_reload(const Host *host, const Strings *released, Error *error
 
         FOREACH(name, released->items, released->n)
                 if (r >= 0 && host_link(host, *name))
-                        r = wait_for_release(host_link(host, *name), error);
+                        r = wait_for_release(host, host_link(host, *name), error);
         return r;
 }

@@ -10,7 +10,8 @@
 #define NETWORK_MANAGER "NetworkManager"
 #define WAIT_ONLINE NETWORKD "-wait-online.service"
 
-/* Finds each link's manager. It reads their state files, so a stuck manager cannot block it. */
+/* Finds each link's manager. It reads their state files where those tell, so that a stuck manager
+ * cannot block it. */
 void services_observe(Host *host);
 /* Clears Host.boot_awaits_networkd if a link that the Host leaves out is online, such as someone's VLAN.
  * There may be thousands, so it looks only where a takeover makes that matter. */

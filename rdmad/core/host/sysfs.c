@@ -5,10 +5,12 @@
 
 #include "base/file.h"
 #include "host/sysfs.h"
+#include "model/driver.h"
 
+#define SUBFUNCTION_MARK ".sf." /* as in mlx5_core.sf.2 */
+#define CLASS_OVERRIDE "tc/%u/traffic_class"
 #define MEMINFO "/proc/meminfo"
 #define PCI_CLASS_NETWORK 0x02
-#define PCI_VENDOR_MELLANOX 0x15b3
 
 static char *device_path(Host *host, const char *sys, const Device *device) {
         return arena_printf(host->arena, "%s/class/infiniband/%s", sys, device->name);
@@ -31,23 +33,15 @@ static bool is_pci_address(const char *name) {
                strlen(colon) == strlen(":00:00.0");
 }
 
-/* The PCI function behind a class device. virtio puts a device of its own in between. */
-static const PciFunction *find_function(Host *host, const char *directory) {
-        _cleanup_free_ char *real = realpath(arena_printf(host->arena, "%s/device", directory), NULL);
-
-        if (!real)
-                return NULL;
-
-        const char *driver = attribute_read_link(host->arena, real, "driver");
-        const char *path = startswith(strrchr(real, '/'), "/virtio") ? dirname(real) : real;
+static PciFunction *add_function(Host *host, const char *path, const char *driver) {
         const char *pci = strrchr(path, '/') + 1;
-        if (!is_pci_address(pci))
-                return NULL;
-        if (host_function(host, pci))
-                return host_function(host, pci);
+        PciFunction *function = host_function(host, pci);
 
-        PciFunction *function = host_add_function(host, pci);
-        function->driver = driver;
+        if (function || !is_pci_address(pci))
+                return function;
+
+        function = host_add_function(host, pci);
+        function->driver = driver ?: attribute_read_link(host->arena, path, "driver");
         function->numa_node = (int32_t) attribute_read_number(path, "numa_node", -1);
         function->physical = attribute_read_link(host->arena, path, "physfn");
         function->max_vfs = (int32_t) attribute_read_number(path, "sriov_totalvfs", 0);
@@ -55,12 +49,48 @@ static const PciFunction *find_function(Host *host, const char *directory) {
         return function;
 }
 
+/* The PCI function behind a class device. virtio puts a device of its own in between. So does a subfunction,
+ * which is another function than the one above it, and counts only with `ret_is_subfunction`. */
+static const PciFunction *find_function(Host *host, const char *directory, bool *ret_is_subfunction) {
+        _cleanup_free_ char *real = realpath(arena_printf(host->arena, "%s/device", directory), NULL);
+
+        if (!real)
+                return NULL;
+        if (startswith(strrchr(real, '/'), "/virtio")) {
+                const char *driver = attribute_read_link(host->arena, real, "driver");
+
+                return add_function(host, dirname(real), driver);
+        }
+        if (ret_is_subfunction && strstr(strrchr(real, '/'), SUBFUNCTION_MARK)) {
+                *ret_is_subfunction = true;
+                return add_function(host, dirname(real), NULL);
+        }
+        return add_function(host, real, NULL);
+}
+
+/* A VF that a guest has, or no driver, has neither a netdev nor an RDMA device to be found by. */
+static void add_vfs(Host *host, const char *sys, size_t position) {
+        const char *directory = arena_printf(host->arena, "%s/bus/pci/devices", sys);
+        const char *path = arena_printf(host->arena, "%s/%s", directory, host->functions[position].pci);
+
+        for (int32_t i = 0; i < host->functions[position].vfs; i++) {
+                const char *pci = attribute_read_link(host->arena, path,
+                                                      arena_printf(host->arena, "virtfn%d", i));
+                PciFunction *vf =
+                        pci ? add_function(host, arena_printf(host->arena, "%s/%s", directory, pci), NULL)
+                            : NULL;
+
+                if (vf)
+                        vf->vf_number = i;
+        }
+}
+
 static void complete_link(Host *host, const char *sys, Link *link) {
         if (link->parent || (link->kind && !streq(link->kind, "ipoib")))
                 return;
 
         const char *path = arena_printf(host->arena, "%s/class/net/%s", sys, link->name);
-        const PciFunction *function = find_function(host, path);
+        const PciFunction *function = find_function(host, path, NULL);
         if (!function)
                 return;
 
@@ -85,6 +115,24 @@ static const char *find_ipoib(const Host *host, const Device *device, const Port
         return NULL;
 }
 
+/* Each line is "Global tclass=106", or a rule such as "src_ip=192.0.2.1,tclass=96". */
+static void read_class_override(Host *host, const char *sys, const Device *device, Port *port) {
+        const char *text = attribute_read(host->arena, device_path(host, sys, device),
+                                          arena_printf(host->arena, CLASS_OVERRIDE, port->number));
+        Strings lines = strings_split(host->arena, text ?: "", "\n");
+
+        port->has_class_override = text;
+        FOREACH(line, lines.items, lines.n) {
+                const char *field = strstr(*line, "tclass=");
+                long class = field ? strtol(field + strlen("tclass="), NULL, 10) : -1;
+
+                if (class >= 0 && startswith(*line, "Global"))
+                        port->forced_class = (uint8_t) class;
+                else if (class >= 0)
+                        strings_addf(host->arena, &port->ruled_classes, "%ld", class);
+        }
+}
+
 static void complete_port(Host *host, const char *sys, const Device *device, Port *port) {
         const char *path = port_path(host, sys, device, port);
         const char *physical = read_text(host, path, "phys_state"); /* "5: LinkUp" */
@@ -100,7 +148,8 @@ static void complete_port(Host *host, const char *sys, const Device *device, Por
                 port->lid = (int32_t) attribute_read_number(path, "lid", -1);
                 port->sm_lid = (int32_t) attribute_read_number(path, "sm_lid", -1);
                 port->netdev = port->netdev ?: find_ipoib(host, device, port);
-        }
+        } else
+                read_class_override(host, sys, device, port);
 }
 
 static const char *soft_type(Host *host, const char *path) {
@@ -126,10 +175,11 @@ static void complete_device(Host *host, const char *sys, Device *device) {
         device->firmware = device->firmware ?: read_text(host, path, "fw_ver");
         device->soft = soft_type(host, path);
 
+        bool is_subfunction = false;
         const PciFunction *function = device->soft ? find_soft_function(host, device)
-                                                   : find_function(host, path);
+                                                   : find_function(host, path, &is_subfunction);
         if (function) {
-                device->pci = function->pci;
+                *(is_subfunction ? &device->subfunction_of : &device->pci) = function->pci;
                 device->numa_node = function->numa_node;
         }
 
@@ -153,6 +203,36 @@ void sysfs_observe(Host *host, const char *sys) {
                 complete_link(host, sys, link);
         FOREACH(device, host->devices, host->n_devices)
                 complete_device(host, sys, device);
+        for (size_t i = 0, n = host->n_functions; i < n; i++)
+                add_vfs(host, sys, i);
+}
+
+/* sysfs shows only the devices of one network namespace, but keeps the folder of the others. */
+static bool is_lent(Arena *arena, const char *path) {
+        static const char *const classes[] = { "net", "infiniband" };
+
+        return FIND(class, classes, ELEMENTSOF(classes),
+                    attribute_exists(path, *class) &&
+                            directory_list(arena, arena_printf(arena, "%s/%s", path, *class)).n == 0);
+}
+
+void sysfs_observe_guests(Host *host, const char *sys) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+
+        FOREACH(function, host->functions, host->n_functions) {
+                const char *path = arena_printf(arena, "%s/bus/pci/devices/%s", sys, function->pci);
+                PciFunction *physical = host_function(host, function->physical);
+                Strings names = physical ? (Strings){} : directory_list(arena, path);
+
+                if (physical && is_lent(arena, path))
+                        strings_add(host->arena, &physical->lent, function->pci);
+                if (physical && function_is_under_vfio(function))
+                        function->enabled = answer_of(attribute_read_number(path, "enable", 1) != 0);
+                FOREACH(name, names.items, names.n)
+                        if (strstr(*name, SUBFUNCTION_MARK) &&
+                            is_lent(arena, arena_printf(arena, "%s/%s", path, *name)))
+                                strings_add(host->arena, &function->lent, arena_strdup(host->arena, *name));
+        }
 }
 
 static void read_gid(Host *host, const char *path, Port *port, const char *slot) {
@@ -160,9 +240,8 @@ static void read_gid(Host *host, const char *path, Port *port, const char *slot)
         Gid gid = {};
         uint64_t index;
 
-        /* An empty slot is all zeros, or on InfiniBand the subnet prefix alone. */
         if (!text || parse_unsigned(slot, UINT32_MAX, &index) < 0 || address_parse(text, &gid.gid) < 0 ||
-            streq(GUID_TEXT(&gid.gid), "0000:0000:0000:0000"))
+            !port_gid_is_set(port, &gid.gid))
                 return;
 
         const char *type = read_text(host, path, arena_printf(host->arena, "gid_attrs/types/%s", slot));
@@ -195,7 +274,7 @@ void sysfs_observe_gids(Host *host, const char *sys, Device *device) {
 }
 
 bool sysfs_has_gid(Host *host, const char *sys, const Device *device, const Port *port, const Gid *gid) {
-        Port slot = {};
+        Port slot = { .layer = port->layer };
 
         read_gid(host, port_path(host, sys, device, port), &slot,
                  arena_printf(host->arena, "%" PRIu32, gid->index));
@@ -298,6 +377,13 @@ int sysfs_set_hugepages(const HugepagePool *pool, const char *count) {
         return attribute_write(attribute_exists(node, ".") ? node : SYSFS "/kernel/mm", name, count);
 }
 
+int sysfs_set_class_override(const Device *device, const Port *port, int32_t class) {
+        _cleanup_free_ char *name = xasprintf("%s/" CLASS_OVERRIDE, device->name, port->number),
+                            *value = xasprintf("%d\n", class);
+
+        return attribute_write(SYSFS "/class/infiniband", name, value);
+}
+
 int sysfs_set_vfs(const PciFunction *function, const char *count) {
         _cleanup_free_ char *path = xasprintf(SYSFS "/bus/pci/devices/%s", function->pci);
         int r;
@@ -314,15 +400,18 @@ const char *sysfs_explain_no_devices(Host *host, const char *sys) {
         FOREACH(pci, addresses.items, addresses.n) {
                 const char *path = arena_printf(host->arena, "%s/%s", directory, *pci);
 
-                if (attribute_read_number(path, "vendor", 0) != PCI_VENDOR_MELLANOX ||
-                    attribute_read_number(path, "class", 0) >> 16 != PCI_CLASS_NETWORK)
-                        continue;
+                const char *bound = attribute_read_link(host->arena, path, "driver");
+                const Driver *driver = bound ? driver_find(bound)
+                                             : driver_of_card(
+                                                       (uint32_t) attribute_read_number(path, "vendor", 0),
+                                                       (uint32_t) attribute_read_number(path, "device", 0));
 
+                if (!driver->name || attribute_read_number(path, "class", 0) >> 16 != PCI_CLASS_NETWORK)
+                        continue;
                 return arena_printf(
                         host->arena, "the NIC at %s %s", *pci,
-                        attribute_exists(path, "driver")
-                                ? "has registered none: its RDMA module is not loaded, or RoCE is off"
-                                : "has no driver");
+                        bound ? "has registered none: its RDMA module is not loaded, or RoCE is off"
+                              : "has no driver");
         }
         return "no driver has registered one (soft = \"rxe\" gives RDMA on any Ethernet port)";
 }

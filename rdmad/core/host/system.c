@@ -6,6 +6,7 @@
 #include "base/paths.h"
 #include "host/sysfs.h"
 #include "host/system.h"
+#include "model/driver.h"
 #include "model/sysctl.h"
 
 #define SPELLINGS_DIRECTORY RUN_DIRECTORY "/sysctl"
@@ -32,7 +33,8 @@ static Strings list_modules(Arena *arena) {
         Strings all = directory_list(arena, "/sys/module"), live = {};
 
         FOREACH(name, all.items, all.n)
-                if ((!streq(*name, "rdma_rxe") && !streq(*name, "siw")) ||
+                if (!FIND(driver, drivers, n_drivers,
+                          (driver->habits & HABIT_SOFT) && streq(driver->module, *name)) ||
                     streq(attribute_read(arena, arena_printf(arena, "/sys/module/%s", *name), "initstate")
                                   ?: "live",
                           "live"))

@@ -17,6 +17,8 @@
 #define CLASS_INFINIBAND 0x0c06
 #define VENDOR_NVIDIA 0x10de
 #define VENDOR_AMD 0x1002
+#define VENDOR_MELLANOX 0x15b3
+#define MODEL_DATA_DIRECT 0x2100
 
 static bool read_register(int fd, uint32_t offset, uint32_t *ret) {
         uint32_t raw;
@@ -28,22 +30,25 @@ static bool read_register(int fd, uint32_t offset, uint32_t *ret) {
         return true;
 }
 
-/* Only root can read past the first 64 bytes of the configuration space. */
-static Answer read_acs_redirects(Arena *arena, const char *path) {
+/* The control word of ACS or ATS: 0 without that capability, and -1 if it cannot be read. Only root can read
+ * past the first 64 bytes of the configuration space. */
+static int32_t read_control(Arena *arena, const char *path, uint32_t capability) {
         _cleanup_close_ int fd = open(arena_printf(arena, "%s/config", path), O_RDONLY | O_CLOEXEC);
         uint32_t offset = PCI_CFG_SPACE_SIZE, word;
 
         /* The count ends a capability list that loops. */
         for (int i = 0; i < PCI_CFG_SPACE_EXP_SIZE / 8 && offset >= PCI_CFG_SPACE_SIZE; i++) {
                 if (fd < 0 || !read_register(fd, offset, &word))
-                        return ANSWER_UNKNOWN;
-                if (PCI_EXT_CAP_ID(word) == PCI_EXT_CAP_ID_ACS)
-                        return read_register(fd, offset + PCI_ACS_CAP, &word)
-                                       ? answer_of(word >> 16 & (PCI_ACS_RR | PCI_ACS_CR))
-                                       : ANSWER_UNKNOWN;
+                        return -1;
+                if (PCI_EXT_CAP_ID(word) == capability)
+                        return read_register(fd, offset + sizeof(word), &word) ? (int32_t) (word >> 16) : -1;
                 offset = PCI_EXT_CAP_NEXT(word);
         }
-        return ANSWER_NO;
+        return 0;
+}
+
+static Answer has_any(int32_t word, uint32_t bits) {
+        return word < 0 ? ANSWER_UNKNOWN : answer_of((uint32_t) word & bits);
 }
 
 /* "16.0 GT/s PCIe", or "Unknown". */
@@ -82,6 +87,8 @@ static void add_device(Topology *topology, Map *seen, const char *pci, PciKind k
         const char *above = arena_strdup(arena, basename(dirname(real)));
         const char *parent = attribute_exists(PCI_DEVICES, above) ? above : NULL;
 
+        int32_t acs = kind == PCI_BRIDGE ? read_control(arena, path, PCI_EXT_CAP_ID_ACS) : -1;
+
         *ARENA_APPEND(arena, topology->functions, topology->n_functions) = (PciFunction){
                 .pci = pci,
                 .kind = kind,
@@ -93,7 +100,10 @@ static void add_device(Topology *topology, Map *seen, const char *pci, PciKind k
                 .max_speed = read_speed(arena, path, "max_link_speed"),
                 .width = read_width(path, "current_link_width"),
                 .max_width = read_width(path, "max_link_width"),
-                .acs_redirects = kind == PCI_BRIDGE ? read_acs_redirects(arena, path) : ANSWER_UNKNOWN,
+                .acs = acs,
+                .acs_redirects = has_any(acs, PCI_ACS_RR | PCI_ACS_CR),
+                .ats = has_any(kind == PCI_NIC ? read_control(arena, path, PCI_EXT_CAP_ID_ATS) : -1,
+                               PCI_ATS_CTRL_ENABLE),
                 .switchdev = kind == PCI_NIC && has_representors(arena, path),
         };
         if (parent)
@@ -110,7 +120,10 @@ Topology topology_observe(Arena *arena) {
                 int64_t class = attribute_read_number(path, "class", 0) >> 8, base = class >> 8;
                 int64_t vendor = attribute_read_number(path, "vendor", 0);
 
-                if (base == BASE_CLASS_NETWORK || class == CLASS_INFINIBAND)
+                if (vendor == VENDOR_MELLANOX &&
+                    attribute_read_number(path, "device", 0) == MODEL_DATA_DIRECT)
+                        add_device(&topology, &seen, *pci, PCI_DMA);
+                else if (base == BASE_CLASS_NETWORK || class == CLASS_INFINIBAND)
                         add_device(&topology, &seen, *pci, PCI_NIC);
                 else if ((base == BASE_CLASS_DISPLAY || base == BASE_CLASS_ACCELERATOR) &&
                          (vendor == VENDOR_NVIDIA || vendor == VENDOR_AMD))

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 
 #include <infiniband/verbs.h>
+#include <signal.h>
+#include <sys/time.h>
 
 #include "host/verbs.h"
 
@@ -30,13 +32,14 @@ static int query_gids(Host *host, Device *device, struct ibv_context *context, s
         FOREACH(entry, entries, n) {
                 const Link *link = host_link_by_index(host, entry->ndev_ifindex);
                 Port *port = device_port(device, entry->port_num);
+                Address gid = address_from_raw(AF_INET6, entry->gid.raw);
 
-                if (!port || entry->gid.global.interface_id == 0)
+                if (!port || !port_gid_is_set(port, &gid))
                         continue;
 
                 *ARENA_APPEND(host->arena, port->gids, port->n_gids) = (Gid){
                         .index = entry->gid_index,
-                        .gid = address_from_raw(AF_INET6, entry->gid.raw),
+                        .gid = gid,
                         .version = entry->gid_type == IBV_GID_TYPE_ROCE_V2 ? ROCE_V2 : ROCE_V1,
                         .netdev = link ? link->name : NULL,
                 };
@@ -44,8 +47,27 @@ static int query_gids(Host *host, Device *device, struct ibv_context *context, s
         return 0;
 }
 
+static void on_alarm(int number) {
+}
+
+/* If the device has gone since it was listed, libibverbs waits five seconds for its node. A signal ends that
+ * wait, which is a poll(), and restarts any other call. */
+static struct ibv_context *open_device(struct ibv_device *handle) {
+        static const struct timeval patience = { .tv_usec = 100 * 1000 };
+        struct itimerval old_timer;
+        struct sigaction old_action;
+
+        (void) sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm, .sa_flags = SA_RESTART },
+                         &old_action);
+        (void) setitimer(ITIMER_REAL, &(struct itimerval){ patience, patience }, &old_timer);
+        struct ibv_context *context = ibv_open_device(handle);
+        (void) setitimer(ITIMER_REAL, &old_timer, NULL);
+        (void) sigaction(SIGALRM, &old_action, NULL);
+        return context;
+}
+
 static int query_device(Host *host, Device *device, struct ibv_device *handle) {
-        _cleanup_(ibv_close_devicep) struct ibv_context *context = ibv_open_device(handle);
+        _cleanup_(ibv_close_devicep) struct ibv_context *context = open_device(handle);
         size_t slots = 0;
         int r;
 
@@ -54,6 +76,10 @@ static int query_device(Host *host, Device *device, struct ibv_device *handle) {
 
         FOREACH(port, device->ports, device->n_ports) {
                 struct ibv_port_attr attributes = {};
+
+                /* The call takes 8 bits. Higher numbers are representors, which have no GIDs. */
+                if (port->number > UINT8_MAX)
+                        continue;
 
                 r = ibv_query_port(context, (uint8_t) port->number, &attributes);
                 if (r != 0)

@@ -3,9 +3,14 @@
 /* What new rdma_cm connections use. The target is a PCI address and a port, or the link under a soft device.
  *
  * (roce, 0000:18:00.0/1) → v2
- * (tos, eth0) → 106 */
+ * (tos, eth0) → 106
+ *
+ * And what MLNX_OFED puts in place of the traffic class of any connected queue pair.
+ *
+ * (tclass, 0000:18:00.0/1) → 106 */
 
 #include "host/cm.h"
+#include "host/sysfs.h"
 #include "plan/step.h"
 
 static const char *port_target(const Device *device, const Port *port, Arena *arena) {
@@ -43,7 +48,7 @@ static void cm_want(Wants *w, const Attachment *at, const char *value) {
                 bool serves = port_serves(w->host, device, port, host_link(w->host, at->base)) ||
                               (!device->soft && strings_contain(&at->members, port->netdev));
 
-                if (target && serves && !leaves_bond(w, at, port->netdev)) {
+                if (target && serves && !port->internal && !leaves_bond(w, at, port->netdev)) {
                         want(w, at, target, value);
                         found = true;
                 }
@@ -133,4 +138,60 @@ const Kind tos_kind = {
         .get = tos_get,
         .assess = cm_assess,
         .set = tos_set,
+};
+
+static bool overrides_class(const Port *port, const char *wanted, Arena *arena) {
+        return (port->forced_class >= 0 && !streq(number_text(arena, port->forced_class), wanted)) ||
+               FIND(class, port->ruled_classes.items, port->ruled_classes.n, !streq(*class, wanted));
+}
+
+static void tclass_want(Wants *w, const Attachment *at) {
+        const char *value = number_text(w->arena, network_tos(at->network));
+
+        if (at->network->dscp >= 0 && at->port && overrides_class(at->port, value, w->arena))
+                want_checked(w, at, port_target(at->device, at->port, w->arena), value);
+}
+
+static Reading tclass_get(const Host *host, const char *target, Arena *arena) {
+        PortRef found = find_port(host, target);
+
+        if (!found.port || !found.port->has_class_override)
+                return reading_unavailable(arena, "%s has no RDMA device with MLNX_OFED's traffic_class",
+                                           target);
+
+        const Strings *ruled = &found.port->ruled_classes;
+        const char *value = found.port->forced_class >= 0 ? number_text(arena, found.port->forced_class)
+                                                          : NONE;
+        if (ruled->n > 0)
+                value = arena_printf(arena, "%s, and by rule %s", value, strings_join(arena, ruled, " or "));
+        return (Reading){ .value = value, .instance = found.device->index };
+}
+
+static int tclass_set(const Host *host, const char *target, const char *value, Error *error) {
+        PortRef found = find_port(host, target);
+        int r = sysfs_set_class_override(found.device, found.port,
+                                         startswith(value, NONE) ? -1 : (int32_t) text_number(value));
+
+        return r < 0 ? error_set(error, r, "%m") : 0;
+}
+
+/* The firmware may change the class of queue pairs that exist. */
+static void tclass_assess(Step *step, const Plan *plan, const Host *host) {
+        PortRef found = find_port(host, step->target);
+
+        if (found.port)
+                step_disturb(step, plan, found.port->netdev);
+}
+
+const Kind tclass_kind = {
+        .name = "tclass",
+        .flags = KIND_CHECKED,
+        .manage = MANAGE_RDMA,
+        .disturbs = DISTURBS_ASSESSED,
+        .finding = "qos.mismatch",
+        .title = "MLNX_OFED's traffic_class",
+        .want_for = tclass_want,
+        .get = tclass_get,
+        .assess = tclass_assess,
+        .set = tclass_set,
 };

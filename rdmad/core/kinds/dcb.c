@@ -6,31 +6,63 @@
  * (dscp, eth1/26) → 3 */
 
 #include "host/dcb.h"
+#include "kinds/dcb.h"
+#include "model/driver.h"
 #include "plan/step.h"
 
-static const char *priorities_to_text(Arena *arena, unsigned mask) {
-        Strings numbers = {};
-
-        for (unsigned priority = 0; priority < PRIORITIES; priority++)
-                if (mask & 1U << priority)
-                        strings_add(arena, &numbers, number_text(arena, priority));
-        return numbers.n > 0 ? strings_join(arena, &numbers, ",") : NONE;
-}
-
-static uint8_t priorities_from_text(const char *text) {
-        unsigned mask = 0;
-
-        for (; *text; text++)
-                if (*text >= '0' && *text < (int) ('0' + PRIORITIES))
-                        mask |= 1U << (*text - '0');
-        return (uint8_t) mask;
+static const char *mask_text(Arena *arena, unsigned mask) {
+        return mask != 0 ? priorities_to_text(mask, arena) : NONE;
 }
 
 static Reading dcb_reading(const Link *link, unsigned mask, Arena *arena) {
         if (link->pfc < 0)
                 return reading_unavailable(arena, "the driver of %s has no DCB", link->name);
 
-        return reading_on_link(link, priorities_to_text(arena, mask));
+        return reading_on_link(link, mask_text(arena, mask));
+}
+
+void want_dcb(Wants *w, const Attachment *at, const char *target, const char *value) {
+        const Setting *setting = want(w, at, target, value);
+        const Link *link = target_link(w->host, target);
+        const Driver *driver = driver_of_link(w->host, link);
+
+        if (!setting->only_checked && !streq(setting->reading.value, value) &&
+            (driver->habits & HABIT_NEEDS_HOST_DCBX) && streq(link_value(link, "dcbx"), "firmware"))
+                plan_object(
+                        w->plan, false,
+                        "the firmware of %s owns its DCB settings, so the host cannot change them; %s, or set them on the switch",
+                        link->name, driver->stop_agent);
+}
+
+void dcb_assess(Step *step, const Plan *plan, const Host *host) {
+        const Link *link = target_link(host, step->target);
+
+        if (link && link->up && (driver_of_link(host, link)->habits & HABIT_DCB_REOPENS))
+                step_affect_target(step, plan, EFFECT_DOWN);
+}
+
+int dcb_explain(const Link *link, int result, Error *error) {
+        if (result == -EINVAL && link->master)
+                return error_set(error, result,
+                                 "%s; some drivers take no DCB settings while the port is in a bond",
+                                 error->message);
+        if (result == -EINVAL && streq(link_value(link, "dcbx"), "firmware"))
+                return error_set(error, result, "%s; the firmware of %s owns its DCB settings",
+                                 error->message, link->name);
+        return result;
+}
+
+int32_t link_wanted_pfc(const Wants *w, const char *link) {
+        int32_t mask = -1;
+
+        FOREACH(at, w->plan->attachments, w->plan->n_attachments) {
+                Strings links = attachment_cabled_links(at, w->arena);
+
+                if (at->network->pfc >= 0 && at->network->manage != MANAGE_NOTHING &&
+                    strings_contain(&links, link))
+                        mask = MAX(mask, 0) | at->network->pfc;
+        }
+        return mask;
 }
 
 static void pfc_want(Wants *w, const Attachment *at) {
@@ -38,11 +70,11 @@ static void pfc_want(Wants *w, const Attachment *at) {
 
         if (at->network->pfc >= 0)
                 FOREACH(link, links.items, links.n)
-                        want(w, at, *link, priorities_to_text(w->arena, (unsigned) at->network->pfc));
+                        want_dcb(w, at, *link, mask_text(w->arena, (unsigned) at->network->pfc));
 }
 
 static const char *pfc_merge(Arena *arena, const char *a, const char *b) {
-        return priorities_to_text(arena, priorities_from_text(a) | priorities_from_text(b));
+        return mask_text(arena, priorities_from_text(a) | priorities_from_text(b));
 }
 
 static Reading pfc_get(const Host *host, const char *target, Arena *arena) {
@@ -51,8 +83,28 @@ static Reading pfc_get(const Host *host, const char *target, Arena *arena) {
         return link ? dcb_reading(link, (unsigned) link->pfc, arena) : reading_without_link(target, arena);
 }
 
+static void pfc_assess(Step *step, const Plan *plan, const Host *host) {
+        const Link *link = host_link(host, step->target);
+        const char *classes = plan_final_value(plan, &ets_kind, step->target),
+                   *limit = link_value(link, "pfc_cap");
+
+        dcb_assess(step, plan, host);
+        if (!step->setting || !classes || !limit ||
+            !(driver_of_link(host, link)->habits & HABIT_PFC_NEEDS_ETS))
+                return;
+
+        Ets ets = ets_from_text(classes);
+        int n = __builtin_popcount(ets_classes_of(&ets, priorities_from_text(step->to)));
+        if ((uint32_t) n > text_number(limit))
+                step_refuse(step, plan,
+                            "that takes PFC on %d traffic classes, and %s can have it on at most %s", n,
+                            link->name, limit);
+}
+
 static int pfc_set(const Host *host, const char *target, const char *value, Error *error) {
-        return dcb_set_pfc(host_link(host, target), priorities_from_text(value), error);
+        const Link *link = host_link(host, target);
+
+        return dcb_explain(link, dcb_set_pfc(link, priorities_from_text(value), error), error);
 }
 
 /* mlx5 toggles the link for a change of PFC, and may reset its channels for one of the DSCP map. */
@@ -68,6 +120,7 @@ const Kind pfc_kind = {
         .want_for = pfc_want,
         .merge = pfc_merge,
         .get = pfc_get,
+        .assess = pfc_assess,
         .set = pfc_set,
 };
 
@@ -77,17 +130,8 @@ static void dscp_want(Wants *w, const Attachment *at) {
 
         if (network->dscp >= 0 && network->priority >= 0)
                 FOREACH(link, links.items, links.n)
-                        want(w, at, arena_printf(w->arena, "%s/%d", *link, network->dscp),
-                             number_text(w->arena, network->priority));
-}
-
-static unsigned mapped_priorities(const Link *link, uint32_t dscp) {
-        unsigned mask = 0;
-
-        FOREACH(entry, link->dscp, link->n_dscp)
-                if (entry->dscp == dscp && entry->priority < PRIORITIES)
-                        mask |= 1U << entry->priority;
-        return mask;
+                        want_dcb(w, at, arena_printf(w->arena, "%s/%d", *link, network->dscp),
+                                 number_text(w->arena, network->priority));
 }
 
 static Reading dscp_get(const Host *host, const char *target, Arena *arena) {
@@ -96,23 +140,16 @@ static Reading dscp_get(const Host *host, const char *target, Arena *arena) {
         if (!link)
                 return reading_without_link(target, arena);
 
-        return dcb_reading(link, mapped_priorities(link, text_number(target_split(target).rest)), arena);
+        return dcb_reading(link, link_dscp_priorities(link, text_number(target_split(target).rest)), arena);
 }
 
-/* Adds before it deletes, since mlx5 stops trusting DSCP when the last entry goes. */
 static int dscp_set(const Host *host, const char *target, const char *value, Error *error) {
         const Link *link = target_link(host, target);
-        uint32_t dscp = text_number(target_split(target).rest);
-        unsigned have = mapped_priorities(link, dscp), wanted = priorities_from_text(value);
-        int r = 0;
+        int r;
 
-        for (uint32_t priority = 0; priority < PRIORITIES && r >= 0; priority++)
-                if (wanted & ~have & 1U << priority)
-                        r = dcb_add_dscp(link, &(DscpEntry){ dscp, priority }, error);
-        for (uint32_t priority = 0; priority < PRIORITIES && r >= 0; priority++)
-                if (have & ~wanted & 1U << priority)
-                        r = dcb_delete_dscp(link, &(DscpEntry){ dscp, priority }, error);
-        return r;
+        r = dcb_set_dscp(link, text_number(target_split(target).rest), priorities_from_text(value),
+                         driver_of_link(host, link)->habits & HABIT_REPLACES_DSCP, error);
+        return dcb_explain(link, r, error);
 }
 
 const Kind dscp_kind = {
@@ -126,5 +163,6 @@ const Kind dscp_kind = {
         .title = "the priority",
         .want_for = dscp_want,
         .get = dscp_get,
+        .assess = dcb_assess,
         .set = dscp_set,
 };

@@ -11,6 +11,7 @@
 #include "host/devlink.h"
 #include "host/link.h"
 #include "kinds/firmware.h"
+#include "model/driver.h"
 
 #define RELOAD_ATTEMPTS 20
 #define RELOAD_RETRY_USEC (250 * 1000)
@@ -66,13 +67,16 @@ static void want_parameter(Wants *w, const char *pci, const NamedValue *knob) {
                      (parameter ? normalize(parameter, knob->value, w->arena) : NULL) ?: knob->value);
 }
 
+/* What is turned off comes first, as it may exclude what is turned on. */
 static void devlink_want(Wants *w) {
         FOREACH(firmware, w->spec->firmware, w->spec->n_firmware) {
                 Strings addresses = firmware_match(w, firmware);
 
-                FOREACH(pci, addresses.items, addresses.n)
-                        FOREACH(knob, firmware->devlink, firmware->n_devlink)
-                                want_parameter(w, *pci, knob);
+                for (int off = true; off >= 0; off--)
+                        FOREACH(pci, addresses.items, addresses.n)
+                                FOREACH(knob, firmware->devlink, firmware->n_devlink)
+                                        if (streq(knob->value, "false") == off)
+                                                want_parameter(w, *pci, knob);
         }
 }
 
@@ -98,6 +102,39 @@ static void devlink_assess(Step *step, const Plan *plan, const Host *host) {
         if (parameter && !normalize(parameter, step->to, plan->arena))
                 step_refuse(step, plan, "it is a %s, which \"%s\" is not",
                             word_of(&devlink_type_words, parameter->type), step->to);
+}
+
+static void init_assess(Step *step, const Plan *plan, const Host *host) {
+        devlink_assess(step, plan, host);
+        step_disturb_vfs(step, plan, host, target_split(step->target).head);
+}
+
+static void follow_other_protocol(Step *step, const Plan *plan, const Host *host) {
+        TargetParts parts = target_split(step->target);
+        const char *target = arena_printf(plan->arena, "%s/%s", parts.head,
+                                          streq(parts.rest, "enable_roce") ? "enable_iwarp" : "enable_roce");
+        const DevlinkParameter *other = find_parameter(host, target);
+
+        if (streq(step->to, "true") && other && streq(other->value, "true") &&
+            streq(plan_final_value(plan, &devlink_kind, target), "false"))
+                step_hold(step, HOLD_FOLLOWS, NULL);
+}
+
+/* Where these are runtime parameters, a change destroys the RDMA device at once. The netdev stays. */
+static void runtime_assess(Step *step, const Plan *plan, const Host *host) {
+        TargetParts parts = target_split(step->target);
+
+        devlink_assess(step, plan, host);
+        if (!streq(parts.rest, "enable_roce") && !streq(parts.rest, "enable_iwarp") &&
+            !streq(parts.rest, "enable_rdma"))
+                return;
+
+        step->destroys_device = true;
+        if (host_device_at(host, parts.head))
+                for (const Link *link = host_link_at(host, parts.head); link; link = link->next_at_pci)
+                        step_disturb(step, plan, link->name);
+        if (driver_of_function(host, parts.head)->habits & HABIT_ROCE_OR_IWARP)
+                follow_other_protocol(step, plan, host);
 }
 
 static int parameter_set(const Host *host, const char *target, const char *value, Error *error) {
@@ -172,10 +209,10 @@ const Kind devlink_kind = {
         .flags = KIND_RESHAPES | KIND_SLOW, /* ice remakes its RDMA device for a change */
         .needs = OBSERVE_FIRMWARE,
         .keys = { "firmware" },
-        .disturbs = DISTURBS_NOTHING,
+        .disturbs = DISTURBS_ASSESSED,
         .want = devlink_want,
         .get = devlink_get,
-        .assess = devlink_assess,
+        .assess = runtime_assess,
         .set = parameter_set,
 };
 
@@ -187,7 +224,7 @@ const Kind devlink_init_kind = {
         .disturbs = DISTURBS_TARGET,
         .want = devlink_want,
         .get = devlink_get,
-        .assess = devlink_assess,
+        .assess = init_assess,
         .finish = devlink_init_finish,
 };
 

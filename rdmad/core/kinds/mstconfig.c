@@ -4,6 +4,8 @@
  *
  * The value is that of the next boot. The knobs belong to the card, so the target is its first function. */
 
+#include <inttypes.h>
+
 #include "host/mstconfig.h"
 #include "kinds/firmware.h"
 #include "model/lag.h"
@@ -15,16 +17,25 @@ static const char *first_function(const Host *host, const char *pci) {
         return pci;
 }
 
+/* mstconfig reads any number as hexadecimal for a knob that it prints so: "0x10(16)". */
+static void want_knob(Wants *w, const char *pci, const NamedValue *wanted) {
+        const PciFunction *function = host_function(w->host, pci);
+        const FirmwareKnob *knob = function ? function_knob(function, wanted->name) : NULL;
+        const char *value = wanted->value;
+        uint64_t number;
+
+        if (knob && startswith(knob->next, "0x") && parse_unsigned(value, UINT64_MAX, &number) >= 0)
+                value = arena_printf(w->arena, "0x%" PRIX64, number);
+        want(w, NULL, arena_printf(w->arena, "%s/%s", pci, wanted->name), value);
+}
+
 static void mstconfig_want(Wants *w) {
         FOREACH(firmware, w->spec->firmware, w->spec->n_firmware) {
                 Strings addresses = firmware_match(w, firmware);
 
                 FOREACH(pci, addresses.items, addresses.n)
                         FOREACH(knob, firmware->mstconfig, firmware->n_mstconfig)
-                                want(w, NULL,
-                                     arena_printf(w->arena, "%s/%s", first_function(w->host, *pci),
-                                                  knob->name),
-                                     knob->value);
+                                want_knob(w, first_function(w->host, *pci), knob);
         }
 }
 

@@ -10,7 +10,8 @@ static void mtu_want(Wants *w, const Attachment *at) {
                 return;
 
         const char *value = number_text(w->arena, at->network->mtu);
-        if (at->network->manage == MANAGE_ALL) {
+        /* A VLAN's MTU is limited by its parent's. Each partition of InfiniBand has its own. */
+        if (at->network->manage == MANAGE_ALL && at->network->link != LINK_INFINIBAND) {
                 want(w, at, at->trunk, value);
                 want(w, at, at->base, value);
         }
@@ -49,6 +50,9 @@ static void mtu_assess(Step *step, const Plan *plan, const Host *host) {
                  !step_follow(step, plan, &mtu_kind, parent->name))
                 step_wait(step, plan, "%s has a smaller MTU", parent->name);
 
+        if (link->layer == LAYER_INFINIBAND)
+                step->if_lost =
+                        "IPoIB cuts it to the MTU of the partition's broadcast group, which the subnet manager sets (mtu=5 in partitions.conf gives 4092)";
         step_affect_target(step, plan, EFFECT_MTU);
 }
 

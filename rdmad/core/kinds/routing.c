@@ -224,13 +224,29 @@ const Kind rule_kind = {
         .set = rule_set,
 };
 
-/* Linux otherwise answers ARP for any of its addresses on any port, and peers learn the wrong MAC. */
+static bool is_ipv4_rail(const Attachment *at) {
+        return at->network->link != LINK_IP && at->netdev && address_is_ipv4(&at->address.address);
+}
+
+/* Linux otherwise answers ARP for any of its addresses on any port that hears the request, whatever the
+ * subnet, and peers learn the wrong MAC. */
 static void arp_want(Wants *w, const Attachment *at) {
-        if (!needs_source_routing(w, at) || !address_is_ipv4(&at->address.address))
+        const Link *link = host_link(w->host, at->netdev);
+        bool routed = needs_source_routing(w, at) && address_is_ipv4(&at->address.address);
+        bool one_of_several = is_ipv4_rail(at) &&
+                              FIND(other, w->plan->attachments, w->plan->n_attachments,
+                                   is_ipv4_rail(other) && !streq(other->netdev, at->netdev));
+
+        if (at->network->manage != MANAGE_ALL || (!routed && !one_of_several))
                 return;
 
-        want(w, at, arena_printf(w->arena, "%s/arp_ignore", at->netdev), "1");
-        want(w, at, arena_printf(w->arena, "%s/arp_announce", at->netdev), "2");
+        /* 2 is stricter still, and answers only senders in the link's own subnet. */
+        const NamedValue options[] = { { "arp_ignore",
+                                         !routed && link && link->arp_ignore == 2 ? "2" : "1" },
+                                       { "arp_announce", "2" } };
+        FOREACH(option, options, ELEMENTSOF(options))
+                want(w, at, arena_printf(w->arena, "%s/%s", at->netdev, option->name), option->value)
+                        ->is_precaution = !routed;
 }
 
 static Reading arp_get(const Host *host, const char *target, Arena *arena) {

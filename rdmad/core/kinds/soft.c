@@ -3,6 +3,7 @@
 /* (soft, eth0) → rxe, and (soft-fault, eth0) → none */
 
 #include "host/nldev.h"
+#include "model/driver.h"
 #include "plan/disruption.h"
 
 static bool has_hardware(const Host *host, const Link *link) {
@@ -36,7 +37,7 @@ static Reading soft_get(const Host *host, const char *target, Arena *arena) {
 
 static void soft_assess(Step *step, const Plan *plan, const Host *host) {
         step->destroys_device = true;
-        step->loads = streq(step->to, "rxe") ? "rdma_rxe" : streq(step->to, "siw") ? "siw" : NULL;
+        step->loads = driver_find(step->to)->module;
         step_disturb_target_if_set(step, plan, host);
 }
 

@@ -55,9 +55,7 @@ static void sriov_assess(Step *step, const Plan *plan, const Host *host) {
                                         "%s is a member of %s, and VFs would keep that from being one RDMA device",
                                         link->name, find_bond(link, plan, host));
 
-        FOREACH(other, host->functions, host->n_functions)
-                if (streq(other->physical, function->pci))
-                        step_disturb(step, plan, other->pci);
+        step_disturb_vfs(step, plan, host, function->pci);
 }
 
 static int sriov_set(const Host *host, const char *target, const char *value, Error *error) {

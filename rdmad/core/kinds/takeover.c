@@ -12,9 +12,17 @@
 
 static const char *drop_in_path(Arena *arena, const char *manager, const char *link) {
         if (streq(manager, NETWORKD))
-                return arena_printf(arena, DROP_IN_NETWORKD "/" DROP_IN_LINK_PREFIX "%s.network", link);
+                return arena_printf(arena, DROP_IN_NETWORKD "/" DROP_IN_FIRST "%s.network", link);
 
-        return arena_printf(arena, DROP_IN_NM "/" DROP_IN_LINK_PREFIX "%s.conf", link);
+        return arena_printf(arena, DROP_IN_NM "/" DROP_IN_LAST "%s.conf", link);
+}
+
+static const char *released_path(Arena *arena, const char *link) {
+        return arena_printf(arena, DROP_IN_NM "/" DROP_IN_FIRST "%s.conf", link);
+}
+
+static bool has_released_drop_in(const Host *host, const char *link, Arena *arena) {
+        return named_value_find(host->drop_ins, host->n_drop_ins, released_path(arena, link));
 }
 
 static const char *drop_in_text(Arena *arena, const char *manager, const char *link) {
@@ -90,7 +98,7 @@ static void takeover_want(Wants *w, const Attachment *at) {
                 return;
 
         FOREACH(name, names.items, names.n)
-                want(w, at, *name, "yes");
+                want(w, at, *name, "yes")->is_precaution = has_released_drop_in(w->host, *name, w->arena);
 
         if (fails_wait_online(w))
                 strings_add(w->arena, &w->plan->warnings,
@@ -108,6 +116,8 @@ static Reading takeover_get(const Host *host, const char *target, Arena *arena) 
                 present += !!text;
                 right += streq(text, drop_in_text(arena, *manager, target));
         }
+        if (has_released_drop_in(host, target, arena))
+                return (Reading){ .value = "partly" };
         return (Reading){ .value = present == 0 ? "no" : right == host->link_managers.n ? "yes" : "partly" };
 }
 
@@ -132,6 +142,8 @@ static int takeover_set(const Host *host, const char *target, const char *value,
                         r = drop_in_set(drop_in_path(arena, *manager, target),
                                         streq(value, "yes") ? drop_in_text(arena, *manager, target) : NULL,
                                         error);
+        if (r >= 0 && strings_contain(&host->link_managers, NETWORK_MANAGER))
+                r = drop_in_set(released_path(arena, target), NULL, error);
         return r;
 }
 

@@ -4,21 +4,35 @@
 
 #include "model/attachment.h"
 
+static bool link_matches(const Link *link, const PortMatch *match) {
+        /* A bond or a VLAN borrows the MAC of a port, and a representor its PCI address. */
+        if (link->parent || link_is_bond(link))
+                return false;
+        if (match->by == PORT_BY_MAC)
+                return streq(link->permanent_mac ?: link->mac, match->value);
+        return match->by == PORT_BY_PCI && streq(link->pci, match->value) && !link->representor &&
+               (match->number == 0 || link->pci_port == (int32_t) match->number);
+}
+
+/* Lower is better. Where the driver gives no port names, this is all that tells a port from a representor.
+ */
+static uint64_t link_rank(const Host *host, const Link *link) {
+        const Device *device = host_device_at(host, link->pci);
+        bool named = device && FIND(port, device->ports, device->n_ports, streq(port->netdev, link->name));
+
+        return (uint64_t) !named << 32 | link->ifindex;
+}
+
 const Link *link_find(const Host *host, const PortMatch *match) {
+        const Link *best = NULL;
+
         if (match->by == PORT_BY_NETDEV || match->by == PORT_BY_BOND)
                 return host_link(host, match->value);
 
-        FOREACH(link, host->links, host->n_links) {
-                /* A bond or a VLAN borrows the MAC of a port. */
-                if (link->parent || link_is_bond(link))
-                        continue;
-                if (match->by == PORT_BY_MAC && streq(link->permanent_mac ?: link->mac, match->value))
-                        return link;
-                if (match->by == PORT_BY_PCI && streq(link->pci, match->value) &&
-                    (match->number == 0 || link->pci_port == (int32_t) match->number))
-                        return link;
-        }
-        return NULL;
+        FOREACH(link, host->links, host->n_links)
+                if (link_matches(link, match) && (!best || link_rank(host, link) < link_rank(host, best)))
+                        best = link;
+        return best;
 }
 
 bool port_serves(const Host *host, const Device *device, const Port *port, const Link *link) {
@@ -82,7 +96,7 @@ static const Link *link_find_by_address(const Host *host, const NetworkSpec *net
 static bool port_matches(const Device *device, const Port *port, const NetworkSpec *network) {
         const PortMatch *match = &network->port;
 
-        if (match->number != 0 && port->number != match->number)
+        if (port->internal || (match->number != 0 && port->number != match->number))
                 return false;
         if (match->by == PORT_BY_PCI)
                 return !device->soft && streq(device->pci, match->value);
@@ -115,11 +129,13 @@ static const char *find_base(Attachment *at, const Host *host) {
         const NetworkSpec *network = at->network;
         const PortMatch *match = &network->port;
 
-        if (match->by == PORT_BY_NETDEV || match->by == PORT_BY_BOND)
-                return match->value;
-
         const Link *link = match->by == PORT_BY_ADDRESS ? link_find_by_address(host, network)
                                                         : link_find(host, match);
+
+        if (link_is_under_netvsc(link))
+                return link->master;
+        if (match->by == PORT_BY_NETDEV || match->by == PORT_BY_BOND)
+                return match->value;
         if (link)
                 return match->by == PORT_BY_ADDRESS && link->parent && (network->vlan || network->pkey)
                                ? link->parent
@@ -221,7 +237,8 @@ static void find_serving_port(Attachment *at, const Host *host) {
 
         FOREACH(ref, base->stack->ports, base->stack->n_ports) {
                 int score = 1 + !ref->device->soft + 2 * (ref->port->state == PORT_ACTIVE) +
-                            4 * !!find_gid(at, ref->port);
+                            4 * !!find_gid(at, ref->port) +
+                            8 * (port_link_type(ref->device, ref->port) == at->network->link);
 
                 if (score > best && port_serves(host, ref->device, ref->port, base)) {
                         at->device = ref->device;

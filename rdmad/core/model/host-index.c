@@ -2,6 +2,7 @@
 
 /* Look-ups in a Host, and how its links are stacked. */
 
+#include "base/ascii.h"
 #include "model/host.h"
 
 /* The kernel's own limit on stacked netdevs. It also ends a loop in a damaged snapshot. */
@@ -38,7 +39,7 @@ Device *host_device_at(const Host *host, const char *pci) {
 const Link *port_link(const Host *host, const Device *device, const Port *port) {
         if (port->netdev)
                 return host_link(host, port->netdev);
-        return port->layer == LAYER_ETHERNET ? host_link_at(host, device->pci) : NULL;
+        return port->layer == LAYER_ETHERNET && !port->internal ? host_link_at(host, device->pci) : NULL;
 }
 
 /* `roots` is a union-find forest over the positions of the links. */
@@ -70,6 +71,52 @@ static void find_stacks(Host *host) {
         }
 }
 
+/* "pf0vf1", "pf0sf2" or "pf0", which "c1" precedes for another controller. An uplink is "p0". */
+static bool is_representor_name(const char *name) {
+        return name && startswith(name + (name[0] == 'c' ? 1 + strspn(name + 1, DIGITS) : 0), "pf");
+}
+
+/* In switchdev mode the uplink is port 1, and the others have no GIDs. Two true ports differ in pci_port. */
+static bool port_is_representor(const Host *host, const Device *device, const Port *port) {
+        const Link *link = host_link(host, port->netdev), *first = host_link(host, device->ports[0].netdev);
+
+        if (link && link->port_name)
+                return link->representor;
+        return port != device->ports && port->layer == LAYER_ETHERNET && port->n_gids == 0 && first &&
+               (!link || link->pci_port == first->pci_port);
+}
+
+/* An older snapshot does not say. There, such a device is the one without a protocol beside its parent. */
+static bool is_management_only(const Host *host, const Device *device) {
+        return device->management_only || (!device->protocol && device->pci && device->n_ports > 0 &&
+                                           device->ports[0].layer == LAYER_INFINIBAND &&
+                                           FIND(other, host->devices, host->n_devices,
+                                                other->protocol && streq(other->pci, device->pci)));
+}
+
+static void index_device(Host *host, Device *device) {
+        device->management_only = is_management_only(host, device);
+        if (device->pci && !device->soft && !device->management_only)
+                (void) map_add(&host->devices_by_pci, device->pci, device);
+
+        FOREACH(port, device->ports, device->n_ports) {
+                Link *link = host_link(host, port->netdev);
+
+                port->internal = device->management_only || port_is_representor(host, device, port);
+                if (link && port->internal && !device->management_only)
+                        link->representor = true;
+        }
+}
+
+static void index_by_pci(Host *host, Link *link) {
+        Link *last = link->pci ? map_add(&host->links_by_pci, link->pci, link) : NULL;
+
+        while (last && last->next_at_pci)
+                last = last->next_at_pci;
+        if (last)
+                last->next_at_pci = link;
+}
+
 void host_index(Host *host) {
         host->links_by_name = host->links_by_pci = host->functions_by_pci = host->devices_by_pci =
                 (Map){ .arena = host->arena };
@@ -77,29 +124,26 @@ void host_index(Host *host) {
 
         FOREACH(function, host->functions, host->n_functions)
                 (void) map_add(&host->functions_by_pci, function->pci, function);
-
         FOREACH(link, host->links, host->n_links) {
-                Link *last = link->pci ? map_add(&host->links_by_pci, link->pci, link) : NULL;
-
-                while (last && last->next_at_pci)
-                        last = last->next_at_pci;
-                if (last)
-                        last->next_at_pci = link;
+                link->representor = is_representor_name(link->port_name);
                 (void) map_add(&host->links_by_name, link->name, link);
         }
+        FOREACH(device, host->devices, host->n_devices)
+                index_device(host, device);
+
+        /* A function's own link comes before its representors. */
+        for (int representors = 0; representors <= 1; representors++)
+                FOREACH(link, host->links, host->n_links)
+                        if (link->representor == representors)
+                                index_by_pci(host, link);
+
         find_stacks(host);
+        FOREACH_PORT(device, port, host) {
+                const Link *link = port->internal ? NULL : port_link(host, device, port);
 
-        FOREACH(device, host->devices, host->n_devices) {
-                if (device->pci && !device->soft)
-                        (void) map_add(&host->devices_by_pci, device->pci, device);
-
-                FOREACH(port, device->ports, device->n_ports) {
-                        const Link *link = port_link(host, device, port);
-
-                        if (link)
-                                *ARENA_APPEND(host->arena, link->stack->ports,
-                                              link->stack->n_ports) = (PortRef){ device, port };
-                }
+                if (link)
+                        *ARENA_APPEND(host->arena, link->stack->ports,
+                                      link->stack->n_ports) = (PortRef){ device, port };
         }
 }
 

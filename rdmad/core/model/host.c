@@ -3,12 +3,14 @@
 #include <linux/rtnetlink.h>
 
 #include "model/host.h"
+#include "model/keys.h"
 
 /* The last of the numbers that FRR uses, which follow those of RTPROT_BGP and its kin. */
 #define RTPROT_FRR_LAST 198
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+DEFINE_WORDS(answer_words, NULL, "no", "yes");
 DEFINE_WORDS(link_layer_words, NULL, "infiniband", "ethernet");
 DEFINE_WORDS(port_state_words, NULL, "down", "init", "armed", "active", "active-defer");
 DEFINE_WORDS(address_state_words, "usable", "tentative", "duplicate");
@@ -31,7 +33,9 @@ void host_free(Host *host) {
 Device *host_add_device(Host *host, const char *name) {
         Device *device = APPEND(host, devices);
 
-        *device = (Device){ .name = arena_strdup(host->arena, name), .index = -1, .numa_node = -1 };
+        *device = (Device){
+                .name = arena_strdup(host->arena, name), .index = -1, .awaits_udev = -1, .numa_node = -1
+        };
         return device;
 }
 
@@ -46,6 +50,7 @@ Port *device_add_port(Host *host, Device *device, uint32_t number) {
                 .lid = -1,
                 .sm_lid = -1,
                 .cm_tos = -1,
+                .forced_class = -1,
         };
         return port;
 }
@@ -57,6 +62,8 @@ Link *host_add_link(Host *host, const char *name, uint32_t ifindex) {
                 .name = arena_strdup(host->arena, name),
                 .ifindex = ifindex,
                 .pci_port = -1,
+                .awaits_udev = -1,
+                .awaits_lag = -1,
                 .max_mtu = -1,
                 .arp_ignore = -1,
                 .arp_announce = -1,
@@ -75,6 +82,7 @@ PciFunction *host_add_function(Host *host, const char *pci) {
                 .numa_node = -1,
                 .vfs = -1,
                 .max_vfs = -1,
+                .vf_number = -1,
         };
         return function;
 }
@@ -123,6 +131,29 @@ Port *device_port(const Device *device, uint32_t number) {
         return FIND(port, device->ports, device->n_ports, port->number == number);
 }
 
+const char *link_value(const Link *link, const char *name) {
+        return link ? named_value_find(link->values, link->n_values, name) : NULL;
+}
+
+void link_add_value(Host *host, Link *link, const char *name, const char *format, ...) {
+        *ARENA_APPEND(host->arena, link->values,
+                      link->n_values) = (NamedValue){ name, ARENA_FORMAT(host->arena, format) };
+}
+
+/* An empty slot is all zeros, or the subnet prefix alone. On Ethernet that can only be the default one, as
+ * MLNX_OFED shows it: any other is an IPv6 address, or the MAC of an iWARP port. */
+bool port_gid_is_set(const Port *port, const Address *gid) {
+        if (port->layer == LAYER_INFINIBAND)
+                return memcmp(&gid->bytes[8], (uint8_t[8]){}, 8) != 0;
+        return address_is_set(gid) && !address_equal(gid, &(Address){ { 0xfe, 0x80 } });
+}
+
+const char *device_physical_function(const Host *host, const Device *device) {
+        const PciFunction *function = host_function(host, device->pci);
+
+        return function ? function->physical : device->subfunction_of;
+}
+
 const LinkAddress *link_address(const Link *link, const Address *address) {
         return FIND(entry, link->addresses, link->n_addresses,
                     address_equal(&entry->prefix.address, address));
@@ -140,6 +171,24 @@ const Prefix *link_routable_address(const Link *link) {
                         best = &entry->prefix;
         }
         return best;
+}
+
+bool link_is_tunable(const Host *host, const Link *link) {
+        const PciFunction *function = host_function(host, link->pci);
+
+        if (link->is_named || link->representor)
+                return link->is_named;
+        return link->in_scope &&
+               (!function || !function->physical || link->stack->n_links > 1 || link_routable_address(link));
+}
+
+unsigned link_dscp_priorities(const Link *link, uint32_t dscp) {
+        unsigned mask = 0;
+
+        FOREACH(entry, link->dscp, link->n_dscp)
+                if (entry->dscp == dscp && entry->priority < PRIORITIES)
+                        mask |= 1U << entry->priority;
+        return mask;
 }
 
 bool prefixes_share_subnet(const Prefix *a, const Prefix *b) {

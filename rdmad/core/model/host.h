@@ -66,6 +66,13 @@ typedef struct Port {
         /* The defaults of rdma_cm. */
         RoceVersion cm_version;
         int32_t cm_tos;
+        /* MLNX_OFED can override the traffic class of connected queue pairs: for all, or by rules. */
+        bool has_class_override;
+        int32_t forced_class;
+        Strings ruled_classes;
+
+        /* It serves a guest's representor or the subnet manager, and carries no job. Set by host_index(). */
+        bool internal;
 
         Gid *gids; /* without the empty slots, as for the next */
         size_t n_gids;
@@ -96,7 +103,10 @@ typedef struct Device {
         const char *soft; /* "rxe" or "siw" */
         const char *guid, *system_guid;
         const char *firmware, *board;
-        const char *pci; /* for a soft device, that of its netdev */
+        const char *pci;            /* for a soft device, that of its netdev */
+        const char *subfunction_of; /* a subfunction has no address; this is that of its physical function */
+        bool management_only;       /* an SMI device, which has a port for each plane of another */
+        int64_t awaits_udev;        /* see host/settle.h */
         int32_t numa_node;
         const char *no_verbs; /* why libibverbs cannot open it; NULL if it can */
 
@@ -151,7 +161,9 @@ typedef struct Link {
         LinkLayer layer;
         const char *mac, *permanent_mac;
         const char *pci;
-        int32_t pci_port; /* counts from 1 */
+        int32_t pci_port;                /* counts from 1 */
+        const char *port_name;           /* "p0", or for a representor "pf0vf1" */
+        int64_t awaits_udev, awaits_lag; /* see host/settle.h */
         bool up, carrier;
         uint32_t mtu;
         int32_t max_mtu;
@@ -178,17 +190,19 @@ typedef struct Link {
         NextHop *next_hops; /* without those of routing daemons */
         size_t n_next_hops;
 
-        NamedValue *values; /* of host/attributes.c */
+        NamedValue *values; /* of host/attributes.c, dcb.c and ethtool.c */
         size_t n_values;
 
         /* A snapshot has none of the rest. */
         Relation relation;
         bool in_scope;
+        bool is_named; /* by the file or the ledger */
 
         /* These are set by host_index(). */
         struct Link *parent_link, *master_link;
         struct Link *next_at_pci; /* another link of the same PCI function */
         struct LinkStack *stack;
+        bool representor;
 } Link;
 
 typedef struct PortRef {
@@ -257,8 +271,9 @@ typedef struct Host {
         bool links_omitted;     /* there are so many that the virtual ones out of scope are not listed */
         bool routes_omitted;    /* there are so many that only those by a link in scope are listed */
         bool links_sorted;      /* by ifindex */
+        bool settling;          /* some wait of host/settle.h goes on; not in a snapshot */
         const char *scope;      /* the digest of the Scope that it was observed for */
-        PciFunction *functions; /* those that have a netdev or an RDMA device */
+        PciFunction *functions; /* those that have a netdev or an RDMA device, and their VFs */
         size_t n_functions;
         Route *routes; /* as host_sort_routes() leaves them */
         size_t n_routes;
@@ -305,6 +320,16 @@ static inline bool link_is_bond(const Link *link) {
         return link && streq(link->kind, "bond");
 }
 
+/* vfio-pci, or a variant such as mlx5_vfio_pci. */
+static inline bool function_is_under_vfio(const PciFunction *function) {
+        return function->driver && strstr(function->driver, "vfio");
+}
+
+/* Hyper-V's synthetic NIC takes its virtual function as a member, and has the addresses and the GIDs. */
+static inline bool link_is_under_netvsc(const Link *link) {
+        return link && link->pci && link->master_link && !link->master_link->kind && !link->master_link->pci;
+}
+
 Host *host_new(void);
 void host_free(Host *host);
 DEFINE_CLEANUP(Host *, host_free)
@@ -333,8 +358,17 @@ Device *host_device_at(const Host *host, const char *pci);
 /* Finds a route by destination, table, metric and netdev. */
 const Route *host_route(const Host *host, const Route *key);
 Port *device_port(const Device *device, uint32_t number);
+const char *link_value(const Link *link, const char *name); /* takes NULL */
+void link_add_value(Host *host, Link *link, const char *name, const char *format, ...) _printf_(4, 5);
+/* Whether a slot of the port's GID table that reads so is in use. */
+bool port_gid_is_set(const Port *port, const Address *gid);
+/* The physical function above a virtual function or a subfunction, or NULL. */
+const char *device_physical_function(const Host *host, const Device *device);
 const LinkAddress *link_address(const Link *link, const Address *address);
 const Prefix *link_routable_address(const Link *link);
+unsigned link_dscp_priorities(const Link *link, uint32_t dscp); /* one bit for each */
+/* Whether it is a port whose driver's settings are worth reading. A card may have hundreds of idle VFs. */
+bool link_is_tunable(const Host *host, const Link *link);
 /* Whether it has another IPv4 address of that subnet and length. Of those, the kernel ranks one first. */
 bool link_shares_subnet(const Link *link, const Prefix *address);
 bool prefixes_share_subnet(const Prefix *a, const Prefix *b);
@@ -357,5 +391,5 @@ bool link_descends_from(const Link *link, const Link *ancestor);
 
 Identity host_identity(const Host *host, Arena *arena);
 
-extern const Words link_layer_words, port_state_words, address_state_words, devlink_mode_words,
+extern const Words answer_words, link_layer_words, port_state_words, address_state_words, devlink_mode_words,
         devlink_type_words;

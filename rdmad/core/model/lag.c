@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "model/lag.h"
+#include "model/driver.h"
 
 bool same_card(const char *pci_a, const char *pci_b) {
         return strncmp(pci_a, pci_b, strcspn(pci_a, ".") + 1) == 0;
@@ -36,12 +37,12 @@ static bool functions_share_card(const Host *host, const PciFunction *a, const P
         return same_card(a->pci, b->pci);
 }
 
-static const char *driver_obstacle(const PciFunction *function) {
-        if (streq(function->driver, "ice"))
-                return "an Intel E810 turns RDMA off on a port that is in a bond";
-        if (streq(function->driver, "bnxt_en"))
-                return "the kernel's Broadcom driver has no RoCE LAG";
-        return NULL;
+static const char *driver_obstacle(const PciFunction *function, Arena *arena) {
+        const Driver *driver = driver_find(function->driver);
+
+        if (!driver->name || (driver->habits & HABIT_LAG))
+                return NULL;
+        return driver->in_a_bond ?: arena_printf(arena, "the driver %s has no RoCE LAG", driver->module);
 }
 
 static const char *member_obstacle(const Attachment *at, const char *member, const Host *host,
@@ -80,7 +81,7 @@ static const char *find_cause(const Attachment *at, const Host *host, Arena *are
 
         FOREACH(member, at->members.items, at->members.n)
                 if (member_function(host, *member))
-                        cause = cause ?: driver_obstacle(member_function(host, *member));
+                        cause = cause ?: driver_obstacle(member_function(host, *member), arena);
         if (cause || lag_count_devices(at, host) == 0)
                 return cause;
 
@@ -102,4 +103,14 @@ const char *lag_find_obstacle(const Attachment *at, const Host *host, Arena *are
         const char *cause = find_cause(at, host, arena);
         return cause ? arena_printf(arena, "%s will not become one RDMA device: %s", at->trunk, cause)
                      : NULL;
+}
+
+bool lag_is_awaited(const Attachment *at, const Host *host) {
+        FOREACH(member, at->members.items, at->members.n) {
+                const Link *link = host_link(host, *member);
+
+                if (link && link->awaits_lag > 0)
+                        return true;
+        }
+        return false;
 }

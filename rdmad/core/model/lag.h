@@ -11,4 +11,7 @@ const char *lag_find_obstacle(const Attachment *at, const Host *host, Arena *are
 /* How many hardware devices the members have between them. One means that the LAG stands. */
 size_t lag_count_devices(const Attachment *at, const Host *host);
 
+/* Whether a member has joined so lately that the driver may still make the LAG. */
+bool lag_is_awaited(const Attachment *at, const Host *host);
+
 bool same_card(const char *pci_a, const char *pci_b);

@@ -206,10 +206,9 @@ LocalEndpoints local_endpoints_build(const Roster *roster, const NetworkStatus *
         }
 
         FOREACH_PORT(device, port, host)
-                if (port_link_type(device, port) == LINK_ROCE)
-                        add_roce_port(&b, device, port);
-                else
-                        add_plain_port(&b, device, port);
+                if (!port->internal)
+                        (port_link_type(device, port) == LINK_ROCE ? add_roce_port
+                                                                   : add_plain_port)(&b, device, port);
 
         LocalEndpoints locals = { .items = b.items, .n = (uint32_t) b.n };
         if (locals.n > 0) {

@@ -21,6 +21,8 @@ static Verdict judge_presence(const Judge *j) {
                 return (Verdict){ STATE_WAITING, at->why_no_port };
         if (at->base && !host_link(j->host, at->base))
                 return VERDICT(j, WAITING, "there is no link %s", at->base);
+        if (at->base && host_link(j->host, at->base)->awaits_udev > 0)
+                return VERDICT(j, WAITING, "udev has not finished with %s, and may rename it", at->base);
         return READY;
 }
 
@@ -119,12 +121,26 @@ static Verdict judge_device(const Judge *j) {
         const char *obstacle = lag_find_obstacle(at, j->host, j->arena);
         if (!at->port)
                 return VERDICT(j, WAITING, "%s has no RDMA device: %s", at->base, obstacle ?: j->host->why_no_devices ?: "its driver has registered none");
+        if (at->device->awaits_udev > 0)
+                return VERDICT(j, WAITING, "udev has not finished with %s, and may rename it",
+                               at->device->name);
+        if (at->device->protocol && port_link_type(at->device, at->port) != at->network->link)
+                return VERDICT(j, WAITING, "%s speaks %s, and the network's link is %s", at->device->name,
+                               word_of(&link_type_words, port_link_type(at->device, at->port)),
+                               word_of(&link_type_words, at->network->link));
         if (at->device->soft || lag_count_devices(at, j->host) < 2 || at->network->link != LINK_ROCE)
                 return READY;
 
+        if (obstacle)
+                return (Verdict){ STATE_DEGRADED, obstacle };
+
         /* The devices that are there now will be destroyed when the LAG forms. */
-        return obstacle ? (Verdict){ STATE_DEGRADED, obstacle }
-                        : VERDICT(j, WAITING, "the driver has not made one RDMA device of %s", at->trunk);
+        if (lag_is_awaited(at, j->host))
+                return VERDICT(j, WAITING, "the driver has not yet made one RDMA device of %s", at->trunk);
+        return VERDICT(
+                j, DEGRADED,
+                "the driver has not made one RDMA device of %s, so RDMA uses only %s; the firmware may lack LAG, or the ports differ in eswitch mode or enable_roce",
+                at->trunk, at->device->name);
 }
 
 static Verdict judge_address(const Judge *j) {

@@ -73,12 +73,17 @@ bool scope_has_address(const Scope *scope, const Address *address) {
         return spec && !spec->self && roster_find_address(&spec->roster, address);
 }
 
+static bool scope_names_link(const Scope *scope, const Link *link) {
+        return strings_contain(&scope->names, link->name) ||
+               strings_contain(&scope->macs, link->permanent_mac ?: link->mac) ||
+               (link->pci && !link->representor && strings_contain(&scope->functions, link->pci));
+}
+
 bool scope_has_link(const Scope *scope, const Host *host, const Link *link, bool pci_known) {
         const PciFunction *function = link->pci ? host_function(host, link->pci) : NULL;
         bool may_be_any = !pci_known && link_is_physical(link);
 
-        if (link->layer == LAYER_INFINIBAND || strings_contain(&scope->names, link->name) ||
-            strings_contain(&scope->macs, link->permanent_mac ?: link->mac) ||
+        if (link->layer == LAYER_INFINIBAND || scope_names_link(scope, link) ||
             (may_be_any && scope->functions.n > 0))
                 return true;
         if (function && (strings_contain(&scope->functions, function->pci) ||
@@ -103,8 +108,10 @@ static bool pass_on(const Link *from, Link *to) {
 }
 
 void scope_mark_links(const Scope *scope, Host *host, bool pci_known) {
-        FOREACH(link, host->links, host->n_links)
+        FOREACH(link, host->links, host->n_links) {
                 link->in_scope = link->in_scope || scope_has_link(scope, host, link, pci_known);
+                link->is_named = scope_names_link(scope, link);
+        }
 
         for (bool spread = true; TAKE(spread, false);)
                 FOREACH(link, host->links, host->n_links) {

@@ -19,6 +19,7 @@ typedef enum PciKind {
         PCI_BRIDGE,
         PCI_NIC,
         PCI_GPU,
+        PCI_DMA, /* the Data Direct function of a ConnectX-8, which has no RDMA device */
 } PciKind;
 
 typedef enum DevlinkMode {
@@ -56,6 +57,10 @@ typedef struct PciFunction {
         int32_t numa_node;
         const char *physical; /* for a virtual function, the one that it belongs to */
         int32_t vfs, max_vfs;
+        int32_t vf_number;
+        /* These two are known with the devices' users. */
+        Strings lent;   /* its VFs and subfunctions whose devices are in another network namespace */
+        Answer enabled; /* under vfio, whether a guest has it open */
 
         DevlinkParameter *parameters;
         size_t n_parameters;
@@ -75,6 +80,8 @@ typedef struct PciFunction {
         int32_t speed, max_speed; /* MT/s */
         int32_t width, max_width;
         Answer acs_redirects;
+        int32_t acs; /* the control word */
+        Answer ats;  /* whether it translates addresses by itself */
         bool switchdev;
 } PciFunction;
 

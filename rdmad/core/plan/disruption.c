@@ -2,6 +2,7 @@
 
 #include <linux/rtnetlink.h>
 
+#include "model/driver.h"
 #include "plan/disruption.h"
 #include "plan/loss.h"
 
@@ -14,6 +15,7 @@ typedef struct Guard {
         const Host *host;
         unsigned *losses; /* for each of the host's links */
         Map disturbed;    /* Step.disturbs, as a set */
+        Map physical;     /* the PCI functions whose VFs and subfunctions are disturbed with them */
         size_t unnamed;
 } Guard;
 
@@ -47,17 +49,39 @@ static bool is_idle_child(const Link *link) {
         return link->parent && !link->master;
 }
 
-static bool disturbs_port(const Guard *g, const Device *device, const Port *port) {
-        const Link *own = port_link(g->host, device, port);
-
-        if (is_disturbed(g, device->pci) || !own)
-                return is_disturbed(g, device->pci);
-
+/* Whether the traffic of the port under this link is disturbed. */
+static bool disturbs_stack(const Guard *g, const Link *own) {
         /* A hardware LAG's port names one member and uses all, so a member counts through its master. */
         return FIND(link, own->stack->links, own->stack->n_links,
                     disturbs_link(g, *link) &&
                             (link_rests_on(own, *link) || link_rests_on((*link)->master_link, own) ||
                              (!is_idle_child(*link) && link_rests_on(*link, own))));
+}
+
+static bool shares_disturbed_port(const Guard *g, const char *physical) {
+        return physical && map_get(&g->physical, physical);
+}
+
+static void find_physical_functions(Guard *g) {
+        FOREACH(function, g->host->functions, g->host->n_functions) {
+                bool disturbed = is_disturbed(g, function->pci);
+
+                if (function->physical)
+                        continue;
+                for (const Link *link = host_link_at(g->host, function->pci); link; link = link->next_at_pci)
+                        disturbed = disturbed || (!link->representor && disturbs_stack(g, link));
+                if (disturbed)
+                        (void) map_add(&g->physical, function->pci, function);
+        }
+}
+
+static bool disturbs_port(const Guard *g, const Device *device, const Port *port) {
+        const Link *own = port_link(g->host, device, port);
+
+        if (is_disturbed(g, device->pci) ||
+            shares_disturbed_port(g, device_physical_function(g->host, device)))
+                return true;
+        return own && disturbs_stack(g, own);
 }
 
 /* rdmad's programs hold a device only for a moment, or release it when asked. */
@@ -70,15 +94,41 @@ static const char *holder_text(const Guard *g, const char *name, int32_t pid) {
                         : arena_printf(g->plan->arena, "the kernel's %s", name);
 }
 
+/* Hardware makes the devices of a bond anew when a member comes or goes. */
+static bool removes_device(const Guard *g, const Device *device, const Port *port) {
+        return g->step->destroys_device || (losses_of(g, host_link(g->host, port->netdev)) & LOSS_LINK) ||
+               (!device->soft && (is_disturbed(g, device->pci) ||
+                                  is_disturbed(g, device_physical_function(g->host, device)) ||
+                                  g->step->kind == &member_kind || g->step->kind == &bond_kind));
+}
+
 static void find_jobs(Guard *g, const Device *device, const Port *port) {
+        bool context_counts = removes_device(g, device, port) ||
+                              (driver_of_device(g->host, device)->habits & HABIT_HIDES_QUEUE_PAIRS);
+
         if (!g->host->users_known)
                 add_user(g, HARM_JOB, "whoever uses %s, which is unknown", device->name);
 
         FOREACH(user, device->users, device->n_users)
                 if ((user->port < 0 || user->port == (int32_t) port->number) && !is_ours(user->name) &&
-                    (user->queue_pairs > 0 || g->step->destroys_device))
+                    (user->queue_pairs > 0 || context_counts))
                         add_user(g, HARM_JOB, "%s on %s", holder_text(g, user->name, user->pid),
                                  device->name);
+}
+
+/* A VF under vfio has no device on this host. One in a container's namespace has none that shows here. */
+static void find_guests(Guard *g) {
+        FOREACH(function, g->host->functions, g->host->n_functions) {
+                if (function_is_under_vfio(function) &&
+                    (is_disturbed(g, function->pci) || shares_disturbed_port(g, function->physical)))
+                        add_user(g, function->enabled == ANSWER_NO ? HARM_RESERVED_VF : HARM_JOB,
+                                 "the virtual machine that %s holds %s for", function->driver,
+                                 function->pci);
+
+                FOREACH(name, function->lent.items, function->lent.n)
+                        if (is_disturbed(g, *name) || shares_disturbed_port(g, function->pci))
+                                add_user(g, HARM_JOB, "the network namespace that has %s", *name);
+        }
 }
 
 static bool listens_on(const Listener *listener, const Address *address) {
@@ -103,13 +153,6 @@ static bool loses_address(const Guard *g, const Listener *listener, const Device
                             link_rests_on(*link, own))
                                 return true;
         return false;
-}
-
-/* Hardware makes the devices of a bond anew when a member comes or goes. */
-static bool removes_device(const Guard *g, const Device *device, const Port *port) {
-        return g->step->destroys_device || (losses_of(g, host_link(g->host, port->netdev)) & LOSS_LINK) ||
-               (!device->soft && (is_disturbed(g, device->pci) || g->step->kind == &member_kind ||
-                                  g->step->kind == &bond_kind));
 }
 
 static void find_listeners(Guard *g, const Device *device, const Port *port) {
@@ -221,7 +264,9 @@ void step_find_users(Step *step, const Plan *plan, const Host *host) {
                 return;
 
         _cleanup_free_ unsigned *losses = xcalloc(host->n_links + 1, sizeof(unsigned));
-        Guard g = { step, plan, host, losses, .disturbed.arena = plan->arena };
+        Guard g = {
+                step, plan, host, losses, .disturbed.arena = plan->arena, .physical.arena = plan->arena
+        };
         unsigned all = 0;
 
         FOREACH(name, step->disturbs.items, step->disturbs.n)
@@ -230,6 +275,8 @@ void step_find_users(Step *step, const Plan *plan, const Host *host) {
         FOREACH(loss, losses, host->n_links)
                 all |= *loss;
 
+        find_physical_functions(&g);
+        find_guests(&g);
         if (!step->destroys_device)
                 find_default_routes(&g);
 
@@ -238,13 +285,11 @@ void step_find_users(Step *step, const Plan *plan, const Host *host) {
                         find_jobs(&g, device, port);
                         find_listeners(&g, device, port);
                 }
-        if (all == 0)
-                return;
-
         FOREACH(link, host->links, host->n_links)
                 if (losses_of(&g, link) != 0)
                         find_link_state(&g, link, losses_of(&g, link));
-        find_routes(&g);
+        if (all != 0)
+                find_routes(&g);
 
         if (g.unnamed > 0)
                 strings_addf(plan->arena, &step->users, "and %zu more", g.unnamed);

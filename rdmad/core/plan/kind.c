@@ -32,6 +32,18 @@ Reading reading_on_link(const Link *link, const char *value) {
         return (Reading){ .value = value, .instance = link->ifindex };
 }
 
+Reading reading_of_value(const Host *host, const char *target, const char *name, const char *lacking,
+                         Arena *arena) {
+        const Link *link = target_link(host, target);
+
+        if (!link)
+                return reading_without_link(target, arena);
+        if (!link_value(link, name))
+                return reading_unavailable(arena, "the driver of %s, or this kernel, has no %s", link->name,
+                                           lacking);
+        return reading_on_link(link, link_value(link, name));
+}
+
 Reading reading_without_link(const char *target, Arena *arena) {
         return reading_unavailable(arena, "there is no link %s", target_split(target).head);
 }

@@ -139,7 +139,8 @@ struct Kind {
         X(module) X(takeover) X(devlink_init) X(devlink) X(sriov) \
         X(bond) X(member) X(vlan) X(partition) X(mtu) X(arp) X(link) \
         X(address) X(address_fault) X(route) X(rule) \
-        X(soft) X(soft_fault) X(roce) X(tos) X(pfc) X(dscp) \
+        X(soft) X(soft_fault) X(roce) X(tos) X(tclass) \
+        X(pause) X(dscp) X(ets) X(pfc) \
         X(attribute) X(sysctl) X(hugepages) X(memlock) \
         X(devlink_permanent) X(mstconfig)
 // clang-format on
@@ -155,6 +156,8 @@ bool kind_equal(const Kind *kind, const char *have, const char *want);
 
 /* `at` is the network that wants it, or NULL. Returns NULL if the file says to leave it alone. */
 Setting *want(Wants *w, const Attachment *at, const char *target, const char *value);
+/* For a setting that is reported if it differs, and never changed. */
+void want_checked(Wants *w, const Attachment *at, const char *target, const char *value);
 /* For a setting that another's step changes too: it is recorded, and restored once nothing asks for it. */
 void want_kept(Wants *w, const char *target);
 
@@ -168,6 +171,9 @@ TargetParts target_split(const char *target);
 const Link *target_link(const Host *host, const char *target);
 
 Reading reading_on_link(const Link *link, const char *value);
+/* One of Link.values. `lacking` is what the driver has not, if there is none. */
+Reading reading_of_value(const Host *host, const char *target, const char *name, const char *lacking,
+                         Arena *arena);
 Reading reading_without_link(const char *target, Arena *arena);
 Reading reading_unavailable(Arena *arena, const char *format, ...) _printf_(2, 3);
 

@@ -88,6 +88,14 @@ static void assess_rival(Step *step, const Plan *plan, const Host *host) {
                         rival, link.head);
 }
 
+/* Before Linux 6.2, a link that is up cannot be renamed. */
+static void assess_udev(Step *step, const Plan *plan, const Host *host) {
+        const Link *link = step->kind->flags & KIND_ON_LINK ? target_link(host, step->target) : NULL;
+
+        if (link && link->awaits_udev > 0 && step->setting)
+                step_wait(step, plan, "udev has not finished with %s", link->name);
+}
+
 static void add_step(Plan *plan, const Host *host, Step step, const Reading *reading) {
         step.from = reading->value;
         step.instance = reading->instance;
@@ -96,6 +104,7 @@ static void add_step(Plan *plan, const Host *host, Step step, const Reading *rea
         if (step.setting && step.setting->clash)
                 step_refuse(&step, plan, "the file asks for both %s and %s", step.to, step.setting->clash);
         assess_rival(&step, plan, host);
+        assess_udev(&step, plan, host);
         if (step.kind->disturbs == DISTURBS_TARGET)
                 step_disturb(&step, plan, target_split(step.target).head);
         if (step.kind->assess)

@@ -58,7 +58,8 @@ static void weigh_network_step(const Reporter *r, const Step *step, bool usable,
 
         if (obstacle == OBSTACLE_REFUSED)
                 state = STATE_FAILED;
-        else if (step->hold == HOLD_FOLLOWS || (!usable && obstacle <= OBSTACLE_WAITING))
+        else if (step->hold == HOLD_FOLLOWS || (step->setting->is_precaution && obstacle == OBSTACLE_NONE) ||
+                 (!usable && obstacle <= OBSTACLE_WAITING))
                 return; /* something else has the better reason */
         else if (obstacle == OBSTACLE_NONE)
                 state = STATE_WAITING;

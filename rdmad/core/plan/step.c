@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "plan/step.h"
+#include "plan/ledger.h"
 
 bool owners_contain(const Owners *owners, size_t network) {
         return owners->bits[network / 64] >> (network % 64) & 1;
@@ -62,6 +63,13 @@ const Setting *plan_find_setting(const Plan *plan, const Kind *kind, const char 
         return plan_find_any_setting(plan, kind, target, false);
 }
 
+const char *plan_final_value(const Plan *plan, const Kind *kind, const char *target) {
+        const Setting *setting = plan_find_setting(plan, kind, target);
+        const LedgerEntry *entry = ledger_find(plan->ledger, kind, target);
+
+        return setting ? setting->value : entry ? entry->found : NULL;
+}
+
 void plan_object(Plan *plan, bool yields_to_force, const char *format, ...) {
         const char *reason = ARENA_FORMAT(plan->arena, format);
 
@@ -97,6 +105,12 @@ bool step_follow(Step *step, const Plan *plan, const Kind *kind, const char *tar
 void step_disturb(Step *step, const Plan *plan, const char *link_or_pci) {
         if (link_or_pci && step->from)
                 strings_add(plan->arena, &step->disturbs, arena_strdup(plan->arena, link_or_pci));
+}
+
+void step_disturb_vfs(Step *step, const Plan *plan, const Host *host, const char *pci) {
+        FOREACH(function, host->functions, host->n_functions)
+                if (streq(function->physical, pci))
+                        step_disturb(step, plan, function->pci);
 }
 
 void step_affect(Step *step, const Plan *plan, Effect effect, const char *link) {

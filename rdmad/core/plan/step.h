@@ -20,8 +20,9 @@ struct Setting {
         const char *value;
         Owners owners;
         bool only_checked;
-        bool incidental;   /* see want_kept() */
-        const char *clash; /* another value that is wanted for it too */
+        bool incidental;    /* see want_kept() */
+        bool is_precaution; /* the network is ready without it, unless its step fails */
+        const char *clash;  /* another value that is wanted for it too */
         Reading reading;
         const char *finding, *title; /* as in the Kind, unless a family gives its own */
 };
@@ -39,6 +40,7 @@ typedef enum Harm {
         HARM_DEFAULT_ROUTE = 1 << 1, /* in the main table */
         HARM_LISTENER = 1 << 2,
         HARM_FOREIGN_STATE = 1 << 3, /* what others have set up, default routes of other tables included */
+        HARM_RESERVED_VF = 1 << 4,   /* it is bound to vfio, and no guest has it open */
 } Harm;
 
 /* The harms that a reboot ends. The others return after it, perhaps too late for the guard to see. */
@@ -70,7 +72,8 @@ struct Step {
         /* An outside cause may keep undoing the step, so it is repeated slowly, and never counts as a
          * conflict. */
         bool recurs;
-        const char *loads; /* a module, unless that is loaded already */
+        const char *loads;   /* a module, unless that is loaded already */
+        const char *if_lost; /* the likely cause, should the value not stick */
 
         Hold hold;
         const char *reason;
@@ -115,6 +118,9 @@ const Setting *plan_find_setting(const Plan *plan, const Kind *kind, const char 
 Setting *plan_find_any_setting(const Plan *plan, const Kind *kind, const char *target, bool only_checked);
 const Step *plan_find_step(const Plan *plan, const Kind *kind, const char *target);
 
+/* The value that a setting will have once the plan has run, or NULL if the plan has no say in it. */
+const char *plan_final_value(const Plan *plan, const Kind *kind, const char *target);
+
 /* For Kind.want. */
 void plan_object(Plan *plan, bool yields_to_force, const char *format, ...) _printf_(3, 4);
 
@@ -125,6 +131,8 @@ void step_refuse(Step *step, const Plan *plan, const char *format, ...) _printf_
 /* Lets the step follow the plan's step for that setting, and says whether there is one to follow. */
 bool step_follow(Step *step, const Plan *plan, const Kind *kind, const char *target);
 void step_disturb(Step *step, const Plan *plan, const char *link_or_pci);
+/* For a step that removes the virtual functions of this one. */
+void step_disturb_vfs(Step *step, const Plan *plan, const Host *host, const char *pci);
 /* These two disturb the link too. */
 void step_affect(Step *step, const Plan *plan, Effect effect, const char *link);
 void step_affect_target(Step *step, const Plan *plan, Effect effect);

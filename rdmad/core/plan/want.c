@@ -3,12 +3,9 @@
 #include "plan/want.h"
 #include "model/lag.h"
 
-Setting *want(Wants *w, const Attachment *at, const char *target, const char *value) {
-        bool only_checked = at && at->network->manage > w->kind->manage;
+static Setting *add_want(Wants *w, const Attachment *at, const char *target, const char *value,
+                         bool only_checked) {
         Plan *plan = w->plan;
-
-        if (only_checked && !(w->kind->flags & KIND_CHECKED))
-                return NULL;
 
         Setting *setting = plan_find_any_setting(plan, w->kind, target, only_checked);
         if (!setting)
@@ -27,6 +24,18 @@ Setting *want(Wants *w, const Attachment *at, const char *target, const char *va
                 setting->owners.bits[i / 64] |= UINT64_C(1) << (i % 64);
         }
         return setting;
+}
+
+Setting *want(Wants *w, const Attachment *at, const char *target, const char *value) {
+        bool only_checked = at && at->network->manage > w->kind->manage;
+
+        return only_checked && !(w->kind->flags & KIND_CHECKED)
+                       ? NULL
+                       : add_want(w, at, target, value, only_checked);
+}
+
+void want_checked(Wants *w, const Attachment *at, const char *target, const char *value) {
+        (void) add_want(w, at, target, value, true);
 }
 
 void want_kept(Wants *w, const char *target) {

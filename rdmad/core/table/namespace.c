@@ -5,6 +5,10 @@
 #include "base/file.h"
 #include "table/namespace.h"
 
+#ifndef SO_NETNS_COOKIE
+#        define SO_NETNS_COOKIE 71
+#endif
+
 /* The cookie takes Linux 5.14, and the inode takes /proc, which a container may lack. */
 NamespaceId namespace_identify(void) {
         _cleanup_close_ int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);

@@ -4,10 +4,12 @@
 
 DEFINE_MUTEX(lab_lock);
 
-static struct lab_card cards[CARDS];
+static struct lab_card cards[CARDS + VFS];
 
 static bool wants_netdev(const struct lab_function *f) {
-        return !f->stopped && !f->switches.infiniband;
+        bool kept = f->reloading && lab_personality == LAB_BNXT;
+
+        return (!f->stopped || kept) && !f->switches.infiniband;
 }
 
 static enum lab_rdma_mode wanted_mode(const struct lab_function *f) {
@@ -15,6 +17,10 @@ static enum lab_rdma_mode wanted_mode(const struct lab_function *f) {
                 return LAB_RDMA_NONE;
         if (f->switches.infiniband)
                 return LAB_RDMA_INFINIBAND;
+        if (lab_personality == LAB_ICE && f->netdev && netif_is_bond_slave(f->netdev))
+                return LAB_RDMA_NONE;
+        if (lab_personality == LAB_ICE && !f->roce)
+                return f->iwarp ? LAB_RDMA_IWARP : LAB_RDMA_NONE;
         if (f->card->lag)
                 return f == f->card->functions[0] ? LAB_RDMA_ROCE_LAG : LAB_RDMA_NONE;
         return f->roce ? LAB_RDMA_ROCE : LAB_RDMA_RAW_ETHERNET;
@@ -66,6 +72,8 @@ int lab_card_update(struct lab_card *card) {
                 if (r < 0)
                         return dev_err_probe(&f->pci->dev, r, "Cannot create the devices\n");
                 update_links(f);
+                if (f->rdma)
+                        lab_job_update(f->rdma, f->switches.job);
         }
         return 0;
 }
@@ -91,7 +99,7 @@ void lab_card_remove(struct lab_function *f) {
 
 static void update_all(struct work_struct *work) {
         mutex_lock(&lab_lock);
-        for (int i = 0; i < CARDS; i++)
+        for (int i = 0; i < CARDS + VFS; i++)
                 lab_card_update(&cards[i]);
         mutex_unlock(&lab_lock);
 }

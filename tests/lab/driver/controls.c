@@ -40,6 +40,7 @@ static ssize_t number_store(struct device *device, struct device_attribute *attr
 
         mutex_lock(&lab_lock);
         *number_in(f, attribute) = value;
+        lab_dcb_set_agent(f, f->switches.lldp_agent);
         return update_and_unlock(f, size);
 }
 
@@ -77,6 +78,17 @@ static ssize_t permanent_writes_show(struct device *device, struct device_attrib
         return sysfs_emit(text, "%u\n", f->permanent.writes);
 }
 
+static ssize_t dscp_map_show(struct device *device, struct device_attribute *attribute, char *text) {
+        const struct lab_function *f = dev_get_drvdata(device);
+        int length = 0;
+
+        for (int i = 0; i < DSCP_VALUES; i++)
+                if (f->dcb.dscp[i] != UNMAPPED)
+                        length += sysfs_emit_at(text, length, "%d:%u\n", i, f->dcb.dscp[i]);
+        return length;
+}
+
+static DEVICE_ATTR_RO(dscp_map);
 static DEVICE_ATTR_WO(pkeys);
 static DEVICE_ATTR_WO(reregister);
 static DEVICE_ATTR_RO(permanent_writes);
@@ -100,11 +112,17 @@ static struct attribute *attributes[] = {
         SWITCH(reload_error, U8_MAX),
         SWITCH(permanent_ignored, 1),
         SWITCH(permanent_forgotten, 1),
+        SWITCH(lldp_agent, 1),
+        SWITCH(job, 1),
+        SWITCH(contexts, 1),
+        SWITCH(ofed, 1),
+        SWITCH(speed, SPEED_400000),
         COUNTER(reloads),
         COUNTER(parameter_writes),
         COUNTER(pfc_writes),
         COUNTER(registrations),
         NUMBER(io_eq_size, eq_size, 0444, 0),
+        &dev_attr_dscp_map.attr,
         &dev_attr_pkeys.attr,
         &dev_attr_reregister.attr,
         &dev_attr_permanent_writes.attr,

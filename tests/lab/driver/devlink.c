@@ -24,13 +24,32 @@
 #        define driverinit_set devlink_param_driverinit_value_set
 #endif
 
-static int param_get(struct devlink *devlink, u32 id, struct devlink_param_gset_ctx *context) {
+#if LINUX_7_3
+#        define GET_EXTRA_ARGUMENTS SET_EXTRA_ARGUMENTS
+#        define PASSED(value) (&(value))
+#        define VALIDATED(value) (value)
+typedef union devlink_param_value *validated_value;
+#else
+#        define GET_EXTRA_ARGUMENTS
+#        define PASSED(value) (value)
+#        define VALIDATED(value) (&(value))
+typedef union devlink_param_value validated_value;
+#endif
+
+static int param_get(struct devlink *devlink, u32 id,
+                     struct devlink_param_gset_ctx *context GET_EXTRA_ARGUMENTS) {
         const struct lab_function *f = devlink_priv(devlink);
         union devlink_param_value *value = &context->val;
 
         switch (id) {
         case PARAM(ENABLE_REMOTE_DEV_RESET):
                 value->vbool = f->remote_reset;
+                return 0;
+        case PARAM(ENABLE_ROCE):
+                value->vbool = f->roce;
+                return 0;
+        case PARAM(ENABLE_IWARP):
+                value->vbool = f->iwarp;
                 return 0;
         case PARAM_STEERING_MODE:
                 strscpy(value->vstr, f->software_steering ? "smfs" : "dmfs", sizeof(value->vstr));
@@ -68,10 +87,22 @@ static void permanent_set(struct lab_function *f, u32 id, const union devlink_pa
         lab_nvram_write(f, &stored);
 }
 
+static int set_protocol(struct lab_function *f, bool *protocol, bool on) {
+        int r;
+
+        mutex_lock(&lab_lock);
+        *protocol = on;
+        r = lab_card_update(f->card);
+        mutex_unlock(&lab_lock);
+        return r;
+}
+
 static int param_set(struct devlink *devlink, u32 id,
                      struct devlink_param_gset_ctx *context SET_EXTRA_ARGUMENTS) {
         struct lab_function *f = devlink_priv(devlink);
 
+        if (id == PARAM(ENABLE_ROCE) || id == PARAM(ENABLE_IWARP))
+                return set_protocol(f, id == PARAM(ENABLE_ROCE) ? &f->roce : &f->iwarp, context->val.vbool);
         if (id == PARAM(ENABLE_REMOTE_DEV_RESET))
                 f->remote_reset = context->val.vbool;
         else if (id == PARAM_STEERING_MODE)
@@ -105,7 +136,7 @@ static int refuse_under_lag(struct netlink_ext_ack *extack) {
 }
 
 /* The only call that a driver gets for a write in any mode, so failing and counting are done here. */
-static int param_validate(struct devlink *devlink, u32 id, union devlink_param_value value,
+static int param_validate(struct devlink *devlink, u32 id, validated_value value,
                           struct netlink_ext_ack *extack) {
         struct lab_function *f = devlink_priv(devlink);
 
@@ -114,7 +145,11 @@ static int param_validate(struct devlink *devlink, u32 id, union devlink_param_v
                 return refuse(extack, f->switches.devlink_error);
         if (id == PARAM(ENABLE_ROCE) && f->card->lag)
                 return refuse_under_lag(extack);
-        if (!value_valid(id, &value)) {
+        if ((id == PARAM(ENABLE_ROCE) && f->iwarp) || (id == PARAM(ENABLE_IWARP) && f->roce)) {
+                NL_SET_ERR_MSG_MOD(extack, "RoCE and iWARP exclude each other");
+                return -EOPNOTSUPP;
+        }
+        if (!value_valid(id, VALIDATED(value))) {
                 NL_SET_ERR_MSG_MOD(extack, "The value is out of range");
                 return -EINVAL;
         }
@@ -131,6 +166,16 @@ static const struct devlink_param params[] = {
         DEVLINK_PARAM_GENERIC(MSIX_VEC_PER_PF_MAX, PERMANENT, param_get, param_set, param_validate),
 };
 
+static const struct devlink_param ice_params[] = {
+        DEVLINK_PARAM_GENERIC(ENABLE_ROCE, RUNTIME, param_get, param_set, param_validate),
+        DEVLINK_PARAM_GENERIC(ENABLE_IWARP, RUNTIME, param_get, param_set, param_validate),
+        DEVLINK_PARAM_GENERIC(IO_EQ_SIZE, DRIVERINIT, NULL, NULL, param_validate),
+};
+
+#define OWN_PARAMS                                        \
+        lab_personality == LAB_ICE ? ice_params : params, \
+                lab_personality == LAB_ICE ? ARRAY_SIZE(ice_params) : ARRAY_SIZE(params)
+
 static int reload_down(struct devlink *devlink, bool netns_change, enum devlink_reload_action action,
                        enum devlink_reload_limit limit, struct netlink_ext_ack *extack) {
         struct lab_function *f = devlink_priv(devlink);
@@ -140,12 +185,17 @@ static int reload_down(struct devlink *devlink, bool netns_change, enum devlink_
                 return -EOPNOTSUPP;
         if (f->switches.reload_error)
                 return refuse(extack, f->switches.reload_error);
+        if (pci_num_vf(f->pci) > 0 && lab_personality != LAB_MLX5) {
+                NL_SET_ERR_MSG_MOD(extack, "Not possible while there are VFs");
+                return -EOPNOTSUPP;
+        }
+        pci_disable_sriov(f->pci);
 
         mutex_lock(&lab_lock);
         if (f->card->lag)
                 r = refuse_under_lag(extack);
         else {
-                f->stopped = true;
+                f->stopped = f->reloading = true;
                 r = lab_card_update(f->card);
         }
         mutex_unlock(&lab_lock);
@@ -159,12 +209,12 @@ static int reload_up(struct devlink *devlink, enum devlink_reload_action action,
         int r;
 
         mutex_lock(&lab_lock);
-        if (driverinit_get(devlink, PARAM(ENABLE_ROCE), &value) == 0)
+        if (lab_personality != LAB_ICE && driverinit_get(devlink, PARAM(ENABLE_ROCE), &value) == 0)
                 f->roce = value.vbool;
         if (driverinit_get(devlink, PARAM(IO_EQ_SIZE), &value) == 0)
                 f->eq_size = value.vu32;
         f->counters.reloads++;
-        f->stopped = false;
+        f->stopped = f->reloading = false;
         r = lab_card_update(f->card);
         mutex_unlock(&lab_lock);
 
@@ -193,13 +243,15 @@ struct lab_function *lab_devlink_alloc(struct device *parent) {
 
 int lab_devlink_register(struct lab_function *f) {
         struct devlink *devlink = priv_to_devlink(f);
-        int r = devlink_params_register(devlink, params, ARRAY_SIZE(params));
+        union devlink_param_value roce = { .vbool = f->roce }, eq_size = { .vu32 = f->eq_size };
+        int r = devlink_params_register(devlink, OWN_PARAMS);
 
         if (r < 0)
                 return r;
         devl_lock(devlink);
-        driverinit_set(devlink, PARAM(ENABLE_ROCE), (union devlink_param_value){ .vbool = f->roce });
-        driverinit_set(devlink, PARAM(IO_EQ_SIZE), (union devlink_param_value){ .vu32 = f->eq_size });
+        if (lab_personality != LAB_ICE)
+                driverinit_set(devlink, PARAM(ENABLE_ROCE), PASSED(roce));
+        driverinit_set(devlink, PARAM(IO_EQ_SIZE), PASSED(eq_size));
         devl_unlock(devlink);
 #if !LINUX_6_12
         devlink_set_features(devlink, DEVLINK_F_RELOAD);
@@ -210,7 +262,7 @@ int lab_devlink_register(struct lab_function *f) {
 
 void lab_devlink_unregister(struct lab_function *f) {
         devlink_unregister(priv_to_devlink(f));
-        devlink_params_unregister(priv_to_devlink(f), params, ARRAY_SIZE(params));
+        devlink_params_unregister(priv_to_devlink(f), OWN_PARAMS);
 }
 
 void lab_devlink_free(struct lab_function *f) {

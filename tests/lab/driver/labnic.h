@@ -1,8 +1,10 @@
 /* A network card that exists only in the kernel's books, for what Soft-RoCE lacks: PCI functions,
- * devlink, DCB, RoCE v1, InfiniBand and hardware LAG. It behaves like mlx5 and carries no traffic. */
+ * devlink, DCB, RoCE v1, InfiniBand and hardware LAG. It behaves like mlx5, bnxt_en or ice, and carries no
+ * traffic. */
 
 #pragma once
 
+#include <linux/ethtool.h>
 #include <linux/netdevice.h>
 #include <linux/pci.h>
 #include <linux/rtnetlink.h>
@@ -11,12 +13,25 @@
 #include <net/devlink.h>
 #include <rdma/ib_verbs.h>
 
-/* Only 6.1 and 6.12 are built for; the interfaces that differ changed at various points between. */
+/* Only these and 6.1 are built for; the interfaces that differ changed at various points between. */
 #define LINUX_6_12 (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0))
+#define LINUX_7_3 (LINUX_VERSION_CODE >= KERNEL_VERSION(7, 3, 0))
 
 #define CARDS 3
 #define FUNCTIONS_PER_CARD 2
 #define PKEYS 16
+#define VFS 4 /* each counts as a card, after the real ones */
+#define DSCP_VALUES 64
+#define PRIORITIES IEEE_8021QAZ_MAX_TCS
+#define UNMAPPED 0xff
+
+enum lab_personality {
+        LAB_MLX5,
+        LAB_BNXT,
+        LAB_ICE,
+};
+
+extern enum lab_personality lab_personality;
 
 struct lab_card {
         struct lab_function *functions[FUNCTIONS_PER_CARD];
@@ -36,6 +51,11 @@ struct lab_switches {
         u32 reload_error;
         u32 permanent_ignored;
         u32 permanent_forgotten;
+        u32 lldp_agent;
+        u32 job;
+        u32 contexts;
+        u32 ofed;
+        u32 speed; /* Mb/s that the cable allows */
 };
 
 struct lab_counters {
@@ -43,6 +63,7 @@ struct lab_counters {
         u32 parameter_writes;
         u32 pfc_writes;
         u32 registrations;
+        u32 link_downs;
 };
 
 /* What outlives a reboot. Zero stands for a card as it left the factory. */
@@ -50,6 +71,36 @@ struct lab_nvram {
         u16 msix_vectors;
         u8 sriov;
         u8 writes;
+};
+
+struct lab_dcb {
+        struct ieee_ets ets;
+        bool ets_written;
+        u8 pfc_enabled;
+        u16 cable;
+        u8 dcbx;
+        u8 dscp[DSCP_VALUES]; /* the card's own map, which the kernel's table need not match */
+};
+
+struct lab_tuning {
+        struct ethtool_pauseparam pause;
+        struct ethtool_coalesce coalesce;
+        u32 rx_ring, tx_ring, channels, fec, flags;
+        u32 forced_speed; /* 0 with autonegotiation */
+        __ETHTOOL_DECLARE_LINK_MODE_MASK(advertised);
+};
+
+struct lab_congestion {
+        u32 notifies[PRIORITIES], reacts[PRIORITIES];
+        u32 cnp_dscp, cnp_priority;
+        int traffic_class;
+};
+
+/* What a physical function keeps for a VF, which reads it when it is probed. */
+struct lab_vf {
+        u8 mac[ETH_ALEN];
+        u64 node_guid, port_guid;
+        bool trusted;
 };
 
 struct lab_function {
@@ -65,10 +116,15 @@ struct lab_function {
         struct lab_counters counters;
         u16 pkeys[PKEYS];
 
-        u8 pfc_enabled;
-        u8 dcbx;
+        struct lab_dcb dcb;
+        struct lab_tuning tuning;
+        struct lab_congestion congestion;
+        struct lab_vf vfs[VFS];
+        struct lab_vf as_vf;
+        struct lab_function *physical;
 
-        bool roce;
+        bool reloading;
+        bool roce, iwarp;
         u32 eq_size;
         bool remote_reset;
         bool software_steering;
@@ -81,6 +137,7 @@ enum lab_rdma_mode {
         LAB_RDMA_ROCE,
         LAB_RDMA_ROCE_LAG,
         LAB_RDMA_INFINIBAND,
+        LAB_RDMA_IWARP,
 };
 
 /* A function's netdev outlives its RDMA device. */
@@ -91,6 +148,8 @@ struct lab_rdma {
         atomic_t last_qp_number;
         bool reported_active;
         u32 reported_lid;
+        struct ib_qp *job;
+        struct lab_files *files;
 };
 
 static inline struct lab_rdma *lab_rdma_of(struct ib_device *device) {
@@ -115,6 +174,22 @@ int lab_card_update(struct lab_card *card);
 extern const struct attribute_group *lab_control_groups[];
 
 extern const struct dcbnl_rtnl_ops lab_dcb_ops;
+void lab_dcb_reset(struct lab_function *f);
+void lab_dcb_set_agent(struct lab_function *f, bool runs);
+
+extern const struct ethtool_ops lab_ethtool_ops;
+void lab_ethtool_reset(struct lab_function *f);
+u32 lab_link_speed(const struct lab_function *f);
+
+void lab_files_add(struct lab_rdma *rdma);
+void lab_files_remove(struct lab_rdma *rdma);
+
+void lab_job_update(struct lab_rdma *rdma, bool wanted);
+
+int lab_vf_set_mac(struct net_device *netdev, int vf, u8 *mac);
+int lab_vf_set_trust(struct net_device *netdev, int vf, bool trusted);
+int lab_vf_get_config(struct net_device *netdev, int vf, struct ifla_vf_info *info);
+extern const struct ib_device_ops lab_vf_ops;
 
 struct lab_function *lab_devlink_alloc(struct device *parent);
 int lab_devlink_register(struct lab_function *f);
@@ -130,6 +205,7 @@ struct net_device *lab_lag_port_netdev_rcu(struct net_device *member);
 int lab_netdev_create(struct lab_function *f);
 void lab_netdev_destroy(struct lab_function *f);
 void lab_netdev_update_carrier(struct lab_function *f);
+void lab_netdev_blink(struct lab_function *f, bool on_the_wire);
 
 void lab_nvram_read(const struct lab_function *f, struct lab_nvram *nvram);
 void lab_nvram_write(const struct lab_function *f, const struct lab_nvram *nvram);

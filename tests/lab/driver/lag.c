@@ -19,8 +19,8 @@ struct net_device *lab_lag_port_netdev_rcu(struct net_device *member) {
 }
 
 static bool function_can_join(const struct lab_function *f) {
-        return f && f->netdev && f->roce && !f->stopped && !f->switches.infiniband &&
-               !f->switches.lag_refused;
+        return lab_personality == LAB_MLX5 && f && f->netdev && f->roce && !f->stopped &&
+               !f->switches.infiniband && !f->switches.lag_refused;
 }
 
 static bool bond_qualifies(const struct bonding *bond) {

@@ -21,6 +21,18 @@ static unsigned char batch;
 module_param(batch, byte, 0444);
 MODULE_PARM_DESC(batch, "Cards of another batch, up to 15, have other MACs and GUIDs");
 
+static char *personality = "";
+module_param(personality, charp, 0444);
+MODULE_PARM_DESC(personality,
+                 "mlx5, bnxt or ice: go by that driver's name, behave like it, and drive VFs too");
+
+static const char *const personalities[] = { [LAB_MLX5] = "mlx5", [LAB_BNXT] = "bnxt", [LAB_ICE] = "ice" };
+static const char *const driver_names[] = {
+        [LAB_MLX5] = "mlx5_core", [LAB_BNXT] = "bnxt_en", [LAB_ICE] = "ice"
+};
+
+enum lab_personality lab_personality;
+
 u8 lab_serial_number(unsigned int index) {
         return batch * 16 + index;
 }
@@ -28,7 +40,9 @@ u8 lab_serial_number(unsigned int index) {
 static int function_index(struct pci_dev *pci) {
         unsigned int card = dev_to_node(&pci->dev), function = PCI_FUNC(pci->devfn);
 
-        if (pci->is_virtfn || function >= FUNCTIONS_PER_CARD)
+        if (pci->is_virtfn)
+                return *personality ? (CARDS + pci_iov_vf_id(pci)) * FUNCTIONS_PER_CARD : -ENODEV;
+        if (function >= FUNCTIONS_PER_CARD)
                 return -ENODEV;
         if (pci->device == QEMU_NVME)
                 return SRIOV_CARD * FUNCTIONS_PER_CARD;
@@ -50,14 +64,20 @@ static int lab_probe(struct pci_dev *pci, const struct pci_device_id *id) {
                 return -ENOMEM;
         f->pci = pci;
         f->index = index;
-        f->switches = (struct lab_switches){ .carrier = 1, .infiniband = infiniband, .ipoib_carrier = 1 };
+        f->switches = (struct lab_switches){
+                .carrier = 1, .infiniband = infiniband, .ipoib_carrier = 1, .speed = SPEED_100000
+        };
         f->pkeys[0] = IB_DEFAULT_PKEY_FULL;
-        f->dcbx = DCB_CAP_DCBX_VER_CEE | DCB_CAP_DCBX_VER_IEEE;
-        lab_nvram_read(f, &f->permanent);
+        if (pci->is_virtfn) {
+                f->physical = pci_get_drvdata(pci_physfn(pci));
+                f->as_vf = f->physical->vfs[pci_iov_vf_id(pci)];
+                f->switches.infiniband = f->physical->switches.infiniband;
+        } else
+                lab_nvram_read(f, &f->permanent);
         pci_set_drvdata(pci, f);
 
         r = lab_card_add(f);
-        if (r == 0)
+        if (r == 0 && !f->physical)
                 r = lab_devlink_register(f);
         if (r < 0) {
                 lab_card_remove(f);
@@ -69,8 +89,10 @@ static int lab_probe(struct pci_dev *pci, const struct pci_device_id *id) {
 static void lab_remove(struct pci_dev *pci) {
         struct lab_function *f = pci_get_drvdata(pci);
 
-        pci_disable_sriov(pci);
-        lab_devlink_unregister(f);
+        if (!f->physical) {
+                pci_disable_sriov(pci);
+                lab_devlink_unregister(f);
+        }
         lab_card_remove(f);
         lab_devlink_free(f);
 }
@@ -91,8 +113,15 @@ static struct pci_driver lab_driver = {
 };
 
 static int __init lab_init(void) {
-        int r = lab_cards_start();
+        int r = match_string(personalities, ARRAY_SIZE(personalities), personality);
 
+        if (r >= 0) {
+                lab_personality = r;
+                lab_driver.name = driver_names[r];
+        } else if (*personality)
+                return r;
+
+        r = lab_cards_start();
         if (r < 0)
                 return r;
         r = pci_register_driver(&lab_driver);

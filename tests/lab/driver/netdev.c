@@ -1,17 +1,33 @@
 /* A function's Ethernet interface. */
 
 #include <linux/etherdevice.h>
-#include <linux/ethtool.h>
 
 #include "labnic.h"
 
 #define MAX_MTU 9978
 
 static void set_carrier(struct net_device *netdev) {
-        if (netif_running(netdev) && lab_netdev_function(netdev)->switches.carrier)
+        struct lab_function *f = lab_netdev_function(netdev);
+
+        if (netif_running(netdev) && f->switches.carrier && lab_link_speed(f) > 0)
                 netif_carrier_on(netdev);
-        else
+        else {
+                f->counters.link_downs += netif_carrier_ok(netdev);
                 netif_carrier_off(netdev);
+        }
+}
+
+/* A driver drops carrier while it rebuilds its queues, though the link on the wire stays. */
+void lab_netdev_blink(struct lab_function *f, bool on_the_wire) {
+        f->counters.link_downs += on_the_wire && netif_carrier_ok(f->netdev);
+        netif_carrier_off(f->netdev);
+        set_carrier(f->netdev);
+}
+
+static int change_mtu(struct net_device *netdev, int mtu) {
+        WRITE_ONCE(netdev->mtu, mtu);
+        lab_netdev_blink(lab_netdev_function(netdev), false);
+        return 0;
 }
 
 static int open_or_stop(struct net_device *netdev) {
@@ -25,26 +41,16 @@ static netdev_tx_t transmit(struct sk_buff *skb, struct net_device *netdev) {
         return NETDEV_TX_OK;
 }
 
-static int get_link_settings(struct net_device *netdev, struct ethtool_link_ksettings *settings) {
-        bool up = netif_carrier_ok(netdev);
-
-        settings->base.speed = up ? SPEED_100000 : SPEED_UNKNOWN;
-        settings->base.duplex = up ? DUPLEX_FULL : DUPLEX_UNKNOWN;
-        settings->base.port = PORT_DA;
-        return 0;
-}
-
 static const struct net_device_ops netdev_ops = {
         .ndo_open = open_or_stop,
         .ndo_stop = open_or_stop,
         .ndo_start_xmit = transmit,
         .ndo_set_mac_address = eth_mac_addr,
         .ndo_validate_addr = eth_validate_addr,
-};
-
-static const struct ethtool_ops ethtool_ops = {
-        .get_link = ethtool_op_get_link,
-        .get_link_ksettings = get_link_settings,
+        .ndo_change_mtu = change_mtu,
+        .ndo_set_vf_mac = lab_vf_set_mac,
+        .ndo_set_vf_trust = lab_vf_set_trust,
+        .ndo_get_vf_config = lab_vf_get_config,
 };
 
 int lab_netdev_create(struct lab_function *f) {
@@ -56,14 +62,22 @@ int lab_netdev_create(struct lab_function *f) {
         if (!netdev)
                 return -ENOMEM;
         *(struct lab_function **) netdev_priv(netdev) = f;
-        snprintf(netdev->name, sizeof(netdev->name), "lab%u", f->index);
+        if (f->physical)
+                snprintf(netdev->name, sizeof(netdev->name), "lab%uv%u", f->physical->index,
+                         f->index / FUNCTIONS_PER_CARD - CARDS);
+        else
+                snprintf(netdev->name, sizeof(netdev->name), "lab%u", f->index);
         SET_NETDEV_DEV(netdev, &f->pci->dev);
-        eth_hw_addr_set(netdev, mac);
+        eth_hw_addr_set(netdev, is_valid_ether_addr(f->as_vf.mac) ? f->as_vf.mac : mac);
+        netdev->hw_features = NETIF_F_LRO | NETIF_F_RXCSUM;
+        netdev->features = NETIF_F_RXCSUM;
         netdev->priv_flags |= IFF_LIVE_ADDR_CHANGE;
         netdev->max_mtu = MAX_MTU;
         netdev->netdev_ops = &netdev_ops;
-        netdev->ethtool_ops = &ethtool_ops;
-        netdev->dcbnl_ops = &lab_dcb_ops;
+        netdev->ethtool_ops = &lab_ethtool_ops;
+        netdev->dcbnl_ops = f->physical ? NULL : &lab_dcb_ops;
+        lab_dcb_reset(f);
+        lab_ethtool_reset(f);
         netif_carrier_off(netdev);
 
         r = register_netdev(netdev);

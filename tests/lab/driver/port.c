@@ -43,7 +43,9 @@ static void query_ethernet(struct lab_rdma *rdma, struct ib_port_attr *attr) {
 
         attr->state = up ? IB_PORT_ACTIVE : IB_PORT_DOWN;
         attr->phys_state = up ? IB_PORT_PHYS_STATE_LINK_UP : IB_PORT_PHYS_STATE_DISABLED;
-        if (rdma->mode != LAB_RDMA_RAW_ETHERNET) {
+        if (rdma->mode == LAB_RDMA_IWARP)
+                attr->gid_tbl_len = 1;
+        else if (rdma->mode != LAB_RDMA_RAW_ETHERNET) {
                 attr->ip_gids = true;
                 attr->gid_tbl_len = ROCE_GIDS;
                 attr->pkey_tbl_len = 1;
@@ -74,7 +76,7 @@ static int query_port(struct ib_device *device, u32 port, struct ib_port_attr *a
         attr->max_msg_sz = SZ_1G;
         attr->port_cap_flags = IB_PORT_CM_SUP;
         attr->active_width = IB_WIDTH_4X;
-        attr->active_speed = IB_SPEED_EDR;
+        attr->active_speed = rdma->function->switches.speed == SPEED_400000 ? IB_SPEED_NDR : IB_SPEED_EDR;
         if (is_infiniband(device))
                 query_infiniband(&rdma->function->switches, attr);
         else
@@ -93,10 +95,17 @@ static int get_port_immutable(struct ib_device *device, u32 port, struct ib_port
                 immutable->core_cap_flags = RDMA_CORE_PORT_RAW_PACKET;
                 return 0;
         }
+        if (lab_rdma_of(device)->mode == LAB_RDMA_IWARP) {
+                immutable->core_cap_flags = RDMA_CORE_PORT_IWARP;
+                return 0;
+        }
+
         /* These flags make the core open its management queue pairs, as on a real card. */
         immutable->core_cap_flags = is_infiniband(device)
                                             ? RDMA_CORE_PORT_IBA_IB
                                             : RDMA_CORE_PORT_IBA_ROCE | RDMA_CORE_CAP_PROT_ROCE_UDP_ENCAP;
+        if (lab_personality == LAB_ICE)
+                immutable->core_cap_flags = RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
         immutable->max_mad_size = IB_MGMT_MAD_SIZE;
         return 0;
 }
@@ -120,6 +129,14 @@ static struct net_device *get_netdev(struct ib_device *device, u32 port) {
 }
 
 static int query_gid(struct ib_device *device, u32 port, int index, union ib_gid *gid) {
+        const struct lab_rdma *rdma = lab_rdma_of(device);
+
+        if (rdma->mode == LAB_RDMA_IWARP) {
+                memset(gid, 0, sizeof(*gid));
+                memcpy(gid->raw, rdma->function->netdev->dev_addr, ETH_ALEN);
+                return 0;
+        }
+
         gid->global.subnet_prefix = cpu_to_be64(SUBNET_PREFIX);
         gid->global.interface_id = device->node_guid;
         return 0;
@@ -161,6 +178,15 @@ static void get_firmware(struct ib_device *device, char *text) {
                  FIRMWARE_PATCH);
 }
 
+/* A listener on any address listens on each iWARP device too. */
+static int start_listening(struct iw_cm_id *id, int backlog) {
+        return 0;
+}
+
+static int stop_listening(struct iw_cm_id *id) {
+        return 0;
+}
+
 static const struct ib_device_ops port_ops = {
         .owner = THIS_MODULE,
         .driver_id = RDMA_DRIVER_UNKNOWN,
@@ -171,6 +197,8 @@ static const struct ib_device_ops port_ops = {
         .get_link_layer = get_link_layer,
         .get_netdev = get_netdev,
         .get_port_immutable = get_port_immutable,
+        .iw_create_listen = start_listening,
+        .iw_destroy_listen = stop_listening,
         .query_device = query_device,
         .query_gid = query_gid,
         .query_pkey = query_pkey,
@@ -190,13 +218,14 @@ int lab_port_create(struct lab_function *f, enum lab_rdma_mode mode) {
         rdma->reported_lid = f->switches.lid;
 
         device = &rdma->device;
-        device->node_type = RDMA_NODE_IB_CA;
-        device->node_guid = guid(f->index);
+        device->node_type = mode == LAB_RDMA_IWARP ? RDMA_NODE_RNIC : RDMA_NODE_IB_CA;
+        device->node_guid = f->as_vf.node_guid ? cpu_to_be64(f->as_vf.node_guid) : guid(f->index);
         device->phys_port_cnt = 1;
         device->num_comp_vectors = 1;
         device->dev.parent = &f->pci->dev;
         ib_set_device_ops(device, &port_ops);
         ib_set_device_ops(device, &lab_verbs_ops);
+        ib_set_device_ops(device, &lab_vf_ops);
 
         r = ib_register_device(device, mode == LAB_RDMA_ROCE_LAG ? "labnic_bond_%d" : "labnic_%d",
                                &f->pci->dev);
@@ -206,10 +235,14 @@ int lab_port_create(struct lab_function *f, enum lab_rdma_mode mode) {
         }
         f->rdma = rdma;
         f->counters.registrations++;
+        lab_files_add(rdma);
         return 0;
 }
 
 void lab_port_destroy(struct lab_function *f) {
+        f->switches.job = 0;
+        lab_job_update(f->rdma, false);
+        lab_files_remove(f->rdma);
         ib_unregister_device(&f->rdma->device);
         ib_dealloc_device(&f->rdma->device);
         f->rdma = NULL;

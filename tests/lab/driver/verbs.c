@@ -39,9 +39,10 @@ static struct lab_qp *qp_of(struct ib_qp *qp) {
         return container_of(qp, struct lab_qp, qp);
 }
 
-/* Having this verb gives the device a uverbs node, like a real card whose provider is missing. */
+/* Having this verb gives the device a uverbs node, like a real card whose provider is missing. With the
+ * switch, a program that needs no provider can hold a context. */
 static int alloc_context(struct ib_ucontext *context, struct ib_udata *udata) {
-        return -EOPNOTSUPP;
+        return lab_rdma_of(context->device)->function->switches.contexts ? 0 : -EOPNOTSUPP;
 }
 
 static void release_context(struct ib_ucontext *context) {
@@ -65,6 +66,9 @@ static struct ib_mr *get_dma_mr(struct ib_pd *pd, int access) {
 }
 
 static struct ib_mr *register_mr(struct ib_pd *pd, u64 start, u64 length, u64 address, int access,
+#if LINUX_7_3
+                                 struct ib_dmah *handle,
+#endif
                                  struct ib_udata *udata) {
         return ERR_PTR(-EOPNOTSUPP);
 }

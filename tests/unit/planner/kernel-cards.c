@@ -5,6 +5,7 @@
 #include "host/cm.h"
 #include "host/dcb.h"
 #include "host/devlink.h"
+#include "host/ethtool.h"
 #include "host/mstconfig.h"
 #include "host/nldev.h"
 #include "host/sysfs.h"
@@ -126,22 +127,27 @@ int dcb_set_pfc(const Link *link, uint8_t priorities, Error *error) {
         return 0;
 }
 
-int dcb_delete_dscp(const Link *link, const DscpEntry *entry, Error *error) {
+int dcb_set_dscp(const Link *link, uint32_t dscp, unsigned priorities, bool replaces, Error *error) {
         Link *own = host_link(kernel, link->name);
 
-        REMOVE_IF(old, own->dscp, own->n_dscp, old->dscp == entry->dscp && old->priority == entry->priority);
+        REMOVE_IF(old, own->dscp, own->n_dscp, old->dscp == dscp);
+        for (uint32_t priority = 0; priority < PRIORITIES; priority++)
+                if (priorities & 1U << priority)
+                        *KERNEL_ADD(own->dscp, own->n_dscp) = (DscpEntry){ dscp, priority };
         return 0;
 }
 
-int dcb_add_dscp(const Link *link, const DscpEntry *entry, Error *error) {
-        Link *own = host_link(kernel, link->name);
+/* The simulated cards lack these, so no plan may get as far as setting them. */
+int dcb_set_ets(const Link *link, const Ets *ets, Error *error) {
+        abort();
+}
 
-        FOREACH(old, own->dscp, own->n_dscp)
-                if (old->dscp == entry->dscp && old->priority == entry->priority)
-                        return refuse(error, -EEXIST);
+int ethtool_set_pause(const Link *link, const char *value, Error *error) {
+        abort();
+}
 
-        *KERNEL_ADD(own->dscp, own->n_dscp) = *entry;
-        return 0;
+int sysfs_set_class_override(const Device *device, const Port *port, int32_t class) {
+        abort();
 }
 
 int devlink_set(const char *pci, const DevlinkParameter *parameter, const char *value, Error *error) {

@@ -47,7 +47,7 @@ int systemd_reload(Error *error) {
 
 int link_managers_reload(const Host *host, const Strings *released, Error *error) {
         Link *link = host_link(kernel, nics[NIC_MANAGED].netdev);
-        const char *path = arena_printf(kernel->arena, DROP_IN_NETWORKD "/" DROP_IN_LINK_PREFIX "%s.network",
+        const char *path = arena_printf(kernel->arena, DROP_IN_NETWORKD "/" DROP_IN_FIRST "%s.network",
                                         link->name);
 
         link->manager = named_value_find(kernel->drop_ins, kernel->n_drop_ins, path) ? NULL : NETWORKD;

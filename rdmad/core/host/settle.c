@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "host/settle.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "host/observe.h"
+#include "model/driver.h"
+#include "model/host-json.h"
+
+#define UDEV_PATIENCE (30 * USEC_PER_SEC)
+#define LAG_PATIENCE (10 * USEC_PER_SEC)
+
+/* The end of a wait that is either new, or was to end at `known`. */
+static int64_t wait_until(Host *host, const int64_t *known, uint64_t patience) {
+        int64_t end = known ? *known : (int64_t) (now() + patience);
+
+        if (end <= (int64_t) now())
+                return -1;
+        host->settling = true;
+        return end;
+}
+
+/* udev writes a device's record once its rules have run. While it renames a link, the record says so. */
+static bool udev_is_done(Arena *arena, const char *id) {
+        const char *record = attribute_read(arena, "/run/udev/data", id);
+
+        return record && !strstr(record, "E:ID_RENAMING=");
+}
+
+/* Without rdma-core's rules, udev neither renames an RDMA device nor keeps a record of it. */
+static bool udev_names_devices(void) {
+        static const char *const folders[] = { "/usr/lib/udev", "/lib/udev", "/etc/udev" };
+
+        return FIND(folder, folders, ELEMENTSOF(folders),
+                    attribute_exists(*folder, "rules.d/60-rdma-persistent-naming.rules"));
+}
+
+static void settle_link(Host *host, Link *link, const Link *known, bool udev, Arena *arena) {
+        bool is_old = known && known->awaits_udev < 0;
+
+        if (udev && !is_old && !udev_is_done(arena, arena_printf(arena, "n%u", link->ifindex)))
+                link->awaits_udev = wait_until(host, known ? &known->awaits_udev : NULL, UDEV_PATIENCE);
+        if (link_is_bond(link->master_link) && (driver_of_link(host, link)->habits & HABIT_LAG))
+                link->awaits_lag = wait_until(
+                        host, known && streq(known->master, link->master) ? &known->awaits_lag : NULL,
+                        LAG_PATIENCE);
+}
+
+static void settle_device(Host *host, Device *device, const Host *previous, Arena *arena) {
+        const Device *known = FIND(each, previous->devices, previous->n_devices,
+                                   each->index == device->index);
+
+        if ((!known || known->awaits_udev > 0) && udev_names_devices() &&
+            !udev_is_done(arena, arena_printf(arena, "+infiniband:%s", device->name)))
+                device->awaits_udev = wait_until(host, known ? &known->awaits_udev : NULL, UDEV_PATIENCE);
+}
+
+void settle_observe(Host *host, const Host *previous) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        _cleanup_(host_freep) Host *stored = NULL;
+        bool udev = attribute_exists("/run/udev", "control");
+        Error ignored;
+
+        if (!previous->indexed && host_load(HOST_FILE, &stored, &ignored) >= 0)
+                previous = stored;
+
+        FOREACH(link, host->links, host->n_links)
+                if (link->pci)
+                        settle_link(host, link, host_link_by_index(previous, link->ifindex), udev, arena);
+        FOREACH(device, host->devices, host->n_devices)
+                if (udev && !device->soft)
+                        settle_device(host, device, previous, arena);
+}
