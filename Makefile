@@ -18,6 +18,8 @@ PKG_CONFIG ?= pkg-config
 LIBRARIES := libsystemd libnl-3.0 libnl-genl-3.0 libibverbs libconfig jansson
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wwrite-strings -Wundef -Wvla -Wpointer-arith -Wimplicit-fallthrough
+# GCC 10 warns of fields that a designated initializer leaves out, if it has a compound literal in it.
+WARNINGS += $(if $(filter 10,$(shell $(CC) -dumpversion)),-Wno-missing-field-initializers)
 OUR_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Irdmad/core -Irdmad -I. \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 OUR_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES))

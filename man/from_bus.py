@@ -3,6 +3,8 @@
 A comment is about the element that follows it. The first paragraph of the file's gives the name.
 """
 
+from __future__ import annotations
+
 import re
 import sys
 import textwrap

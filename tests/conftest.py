@@ -1,5 +1,7 @@
 """What all suites share: the closing count."""
 
+from __future__ import annotations
+
 import pytest
 
 

@@ -16,7 +16,7 @@ UNIT_SUPPORT := $(call objects,tests/unit/*-support.c)
 LAB_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
 
 .PHONY: deps deps-check deps-lab check test test-lab test-long test-slow test-random-hosts \
-	test-more-random-hosts test-scenarios test-endurance test-all demo lab \
+	test-more-random-hosts test-scenarios test-endurance test-debian-11 test-debian-13 test-all demo lab \
 	lab-programs unit-tests sanitized lint lint-format lint-includes lint-scripts lint-c
 
 deps:
@@ -78,8 +78,17 @@ test-random-hosts test-more-random-hosts: deps-lab
 	+@$(SUBMAKE) all
 	@SEEDS=$(SEEDS) $(PYTEST) tests/lab/test_random_hosts.py
 
+test-debian-11: deps-lab
+	@$(LAB) check bullseye $(if $(K),'K=$(K)')
+
+# Its libconfig and etcd; then its systemd, dbus-broker and the newest kernel in its backports.
+test-debian-13: deps-lab
+	@$(LAB) check trixie $(if $(K),'K=$(K)')
+	@LAB_KERNEL=backports $(PYTEST) -m 'not long and not slow' tests/lab
+
 # Each can run alone, and has to end within 30 minutes on two cores without KVM.
-SUITES := test test-long test-scenarios test-endurance test-slow test-random-hosts test-more-random-hosts
+SUITES := test test-long test-scenarios test-endurance test-slow test-random-hosts test-more-random-hosts \
+	test-debian-11 test-debian-13
 
 # One at a time, as they share the lab. A suite that fails holds back no other.
 test-all:

@@ -137,7 +137,7 @@ Recogniser *recogniser_new(Arena *arena) {
         for (size_t i = 0; i < ELEMENTSOF(errnos); i++) {
                 const char **words = arena_alloc(arena, 3 * sizeof(*words));
 
-                words[0] = lower_case(arena, strerrordesc_np(errnos[i]));
+                words[0] = lower_case(arena, strerror(errnos[i]));
                 words[1] = lower_case(arena, errno_name(errnos[i]));
                 r->errno_words[i] = words;
         }

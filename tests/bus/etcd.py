@@ -1,5 +1,7 @@
 """Real etcd on the loopback of a sandbox, rdmad-etcd beside it, and synthetic records."""
 
+from __future__ import annotations
+
 import base64
 import ctypes
 import http.client

@@ -1,5 +1,7 @@
 """A daemon and a system bus in mount, network and UTS namespaces of their own."""
 
+from __future__ import annotations
+
 import os
 import re
 import shutil

@@ -1,5 +1,7 @@
 """Which file is in force, and how an apply ends."""
 
+from __future__ import annotations
+
 import json
 import signal
 

@@ -3,6 +3,8 @@
 Only the programs that are named here can be found, so an example that calls another one fails.
 """
 
+from __future__ import annotations
+
 import re
 import shutil
 from collections.abc import Iterator

@@ -1,5 +1,7 @@
 """The changes in docs/adding-a-setting.md, applied to a copy of the source."""
 
+from __future__ import annotations
+
 import json
 import os
 import shutil

@@ -1,5 +1,7 @@
 """Undo restores a random host. The lab runs the same seeds, with bonds and VLANs for certain."""
 
+from __future__ import annotations
+
 import signal
 import subprocess
 

@@ -1,5 +1,7 @@
 """A snapshot gives the node's own verdict anywhere, and redacted it says all but who it is."""
 
+from __future__ import annotations
+
 import json
 import re
 from pathlib import Path

@@ -1,5 +1,7 @@
 """Completion, by pressing Tab in real shells."""
 
+from __future__ import annotations
+
 import os
 import pty
 import re

@@ -1,5 +1,7 @@
 """doctor and profiles, on synthetic snapshots of what the lab lacks."""
 
+from __future__ import annotations
+
 import json
 import re
 import shlex

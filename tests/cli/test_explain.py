@@ -1,5 +1,7 @@
 """explain on logs alone. Every log here is synthetic."""
 
+from __future__ import annotations
+
 import ctypes
 import gzip
 import json

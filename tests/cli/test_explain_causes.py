@@ -1,5 +1,7 @@
 """explain tests its causes on synthetic snapshots."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import Any
 

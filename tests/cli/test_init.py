@@ -1,5 +1,7 @@
 """init hands out no address that is someone else's."""
 
+from __future__ import annotations
+
 import ipaddress
 import json
 import re

@@ -1,5 +1,7 @@
 """The manuals as they are installed, held against their sources."""
 
+from __future__ import annotations
+
 import re
 import shutil
 from pathlib import Path

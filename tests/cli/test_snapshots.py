@@ -1,5 +1,7 @@
 """status, devices, nodes, plan and init on synthetic snapshots."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable
 from pathlib import Path

@@ -1,5 +1,7 @@
 """Commands in a guest. guest/agent.c is the other end, and describes the messages."""
 
+from __future__ import annotations
+
 import contextlib
 import itertools
 import signal

@@ -1,5 +1,7 @@
 """Another release of Debian in a folder, with all that `make check` needs, to run commands in."""
 
+from __future__ import annotations
+
 import os
 import subprocess
 from pathlib import Path

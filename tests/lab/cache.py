@@ -1,5 +1,7 @@
 """Built things, kept outside the checkout under the hash of what went into them."""
 
+from __future__ import annotations
+
 import contextlib
 import fcntl
 import hashlib

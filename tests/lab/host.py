@@ -1,5 +1,7 @@
 """Running programs on this machine, and saying what is going on."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import shlex

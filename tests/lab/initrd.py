@@ -1,5 +1,7 @@
 """The initial RAM disk: busybox, the modules that reach the root disk, and guest/init."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 from . import cache, debian, host

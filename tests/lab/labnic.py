@@ -1,5 +1,7 @@
 """The test driver (driver/), loaded on a node."""
 
+from __future__ import annotations
+
 from typing import Literal
 
 from . import kbuild, machine

@@ -4,6 +4,8 @@ Sockets and the disk have relative names: QEMU runs in the lab's run folder, so 
 enough for a socket wherever the cache is.
 """
 
+from __future__ import annotations
+
 import functools
 import os
 import re

@@ -1,5 +1,7 @@
 """A node as a test sees it."""
 
+from __future__ import annotations
+
 import functools
 import json
 import shlex

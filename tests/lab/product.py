@@ -1,5 +1,7 @@
 """The product, built from this checkout and packed for the guests."""
 
+from __future__ import annotations
+
 import io
 import os
 import shutil

@@ -1,5 +1,7 @@
 """One QEMU process and its monitor."""
 
+from __future__ import annotations
+
 import functools
 import json
 import os

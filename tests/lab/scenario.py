@@ -1,5 +1,7 @@
 """What the scenarios share. Whether something happened is asked of the kernel."""
 
+from __future__ import annotations
+
 import re
 from typing import Any
 

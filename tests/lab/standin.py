@@ -1,5 +1,7 @@
 """The stand-in for mstconfig (mstconfig/), installed on a node."""
 
+from __future__ import annotations
+
 import shlex
 from dataclasses import dataclass
 from typing import Literal

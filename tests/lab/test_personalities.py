@@ -117,12 +117,11 @@ def test_the_users_of_vfs_are_guarded(node1: Node, personality: Personality) -> 
     node1.run(f"ip netns add guest && ip link set {vf.netdev} netns guest")
     assert_refused(node1, file(3), f"the network namespace that has {vf.pci}")
 
-    node1.run("modprobe vfio enable_unsafe_noiommu_mode=1 && modprobe vfio-pci"
-              f" && cd {vf.sysfs} && echo vfio-pci >driver_override"
+    node1.run(f"cd {vf.sysfs} && echo lab_vfio_pci >driver_override"
               f" && echo {vf.pci} >driver/unbind && echo {vf.pci} >/sys/bus/pci/drivers_probe"
               " && readlink driver | grep vfio")
     for text in changes:
-        assert_refused(node1, text, f"vfio-pci holds {vf.pci}")
+        assert_refused(node1, text, f"lab_vfio_pci holds {vf.pci}")
     assert node1.read(f"{card.sysfs}/sriov_numvfs") == "2\n"
 
     apply(node1, file(3), "--force")
@@ -195,7 +194,7 @@ def test_only_a_flap_on_the_wire_counts(node1: Node, personality: Personality) -
     if personality == "mlx5" and node1.kernel != "6.1":
         node1.run("ip link set lab0 up; for n in 1 2 3 4 5 6; do ip link set lab0 mtu 200$n; done")
         assert flaps() == []
-    for mtu in range(3001, 3007):
+    for mtu in range(3001, 3008):
         bring_up(on_lab(0, f"mtu = {mtu};"), node1)
     assert int(node1.read("/sys/class/net/lab0/carrier_down_count")) > 5 and flaps() == []
 

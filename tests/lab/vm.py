@@ -1,5 +1,7 @@
 """A node as the harness sees it: a process, a disk with snapshots, a console and an agent."""
 
+from __future__ import annotations
+
 import time
 from pathlib import Path
 from typing import Any

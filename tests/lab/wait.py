@@ -1,5 +1,7 @@
 """Waiting for conditions, and for several things at once."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor

@@ -1,5 +1,7 @@
 """The examples in README.md and docs/: every fenced block."""
 
+from __future__ import annotations
+
 import re
 import textwrap
 from dataclasses import dataclass

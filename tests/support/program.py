@@ -1,5 +1,7 @@
 """Running our programs."""
 
+from __future__ import annotations
+
 import json
 import subprocess
 from collections.abc import Sequence

@@ -1,5 +1,7 @@
 """Made-up snapshots of hardware that the lab lacks. A key that is left out reads as unknown."""
 
+from __future__ import annotations
+
 import ipaddress
 import json
 from pathlib import Path

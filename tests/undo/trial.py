@@ -1,5 +1,7 @@
 """One seed: a host in use, an apply, its end, and the comparison."""
 
+from __future__ import annotations
+
 import json
 import os
 import time

@@ -36,6 +36,8 @@ static int ethtool_message(uint8_t command, const Link *link, struct nl_msg **re
                                GENL_HDRLEN);
         struct nlattr *header = nla_nest_start(*ret, HEADER | NLA_F_NESTED);
         nla_put_u32(*ret, ETHTOOL_A_HEADER_DEV_INDEX, link->ifindex);
+        if (command == ETHTOOL_MSG_LINKSTATE_GET)
+                nla_put_u32(*ret, ETHTOOL_A_HEADER_FLAGS, ETHTOOL_FLAG_STATS);
         nla_nest_end(*ret, header);
         return 0;
 }

@@ -172,7 +172,8 @@ static void on_resources(struct nlmsghdr *reply, void *userdata) {
         int left;
 
         NETLINK_PARSE(table, reply, 0);
-        struct nlattr *entries = table[RDMA_NLDEV_ATTR_RES_QP] ?: table[RDMA_NLDEV_ATTR_RES_CTX];
+        struct nlattr *entries = table[RDMA_NLDEV_ATTR_RES_QP]
+                                         ?: nlmsg_find_attr(reply, 0, ABI_RDMA_NLDEV_ATTR_RES_CTX);
         if (entries)
                 nla_for_each_nested(entry, entries, left)
                         add_resource(userdata, entry, table[RDMA_NLDEV_ATTR_RES_QP]);
@@ -192,7 +193,7 @@ int nldev_observe_users(Host *host, Error *error) {
                 if (r >= 0)
                         r = device_dump(host, device, RDMA_NLDEV_CMD_RES_CM_ID_GET, on_resources, error);
                 if (r >= 0)
-                        r = device_dump(host, device, RDMA_NLDEV_CMD_RES_CTX_GET, on_resources, error);
+                        r = device_dump(host, device, ABI_RDMA_NLDEV_CMD_RES_CTX_GET, on_resources, error);
                 if (r < 0 && r != -EINVAL)
                         return error_set(error, r, "cannot list the users of %s: %s", device->name,
                                          error->message);

@@ -7,6 +7,7 @@
 
 /* The last of the numbers that FRR uses, which follow those of RTPROT_BGP and its kin. */
 #define RTPROT_FRR_LAST 198
+#define RTPROT_OPEN_R 99 /* RTPROT_OPENR, from Linux 5.12 */
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -222,7 +223,7 @@ bool route_protocol_is_automatic(int32_t protocol) {
         case RTPROT_MROUTED:
         case RTPROT_KEEPALIVED:
         case RTPROT_BABEL:
-        case RTPROT_OPENR:
+        case RTPROT_OPEN_R:
         case RTPROT_BGP ... RTPROT_FRR_LAST:
                 return true;
         default:

@@ -112,6 +112,13 @@ static struct pci_driver lab_driver = {
         .dev_groups = lab_control_groups,
 };
 
+static int hold(struct pci_dev *pci, const struct pci_device_id *id) {
+        return 0;
+}
+
+/* Bound through driver_override, in place of vfio-pci, which needs an IOMMU. */
+static struct pci_driver vfio_driver = { .name = "lab_vfio_pci", .probe = hold };
+
 static int __init lab_init(void) {
         int r = match_string(personalities, ARRAY_SIZE(personalities), personality);
 
@@ -124,7 +131,12 @@ static int __init lab_init(void) {
         r = lab_cards_start();
         if (r < 0)
                 return r;
-        r = pci_register_driver(&lab_driver);
+        r = pci_register_driver(&vfio_driver);
+        if (r == 0) {
+                r = pci_register_driver(&lab_driver);
+                if (r < 0)
+                        pci_unregister_driver(&vfio_driver);
+        }
         if (r < 0)
                 lab_cards_stop();
         return r;
@@ -132,6 +144,7 @@ static int __init lab_init(void) {
 
 static void __exit lab_exit(void) {
         pci_unregister_driver(&lab_driver);
+        pci_unregister_driver(&vfio_driver);
         lab_cards_stop();
 }
 
