@@ -72,7 +72,7 @@ $(BUILD)/units/%: units/%.in FORCE
 	@sed -e 's|@BINDIR@|$(BINDIR)|g' -e 's|@LIBEXECDIR@|$(LIBEXECDIR)|g' $< >$@.new && mv -f $@.new $@
 
 # The service's sandbox can write only to directories that exist when it starts.
-DROP_IN_DIRECTORIES := /etc/systemd/system.conf.d /etc/systemd/user.conf.d /etc/security/limits.d
+DROP_IN_DIRECTORIES := /etc/systemd/system.conf.d /etc/systemd/user.conf.d /etc/security/limits.d /etc/modprobe.d
 
 install: all $(UNITS)
 	install -D -m 755 -t "$(DESTDIR)$(BINDIR)" $(BUILD)/bin/rdmactl

@@ -36,11 +36,16 @@ def raise_heading(heading: re.Match[str]) -> str:
     return f"# {heading[2].upper()}" if heading[1] == "##" else f"## {heading[2]}"
 
 
+def escape_underscores(text: str) -> str:
+    """Older versions of lowdown take them for emphasis, even inside a word."""
+    return re.sub(r"(`[^`]*`)|_", lambda found: found[1] or r"\_", text)
+
+
 def adapt_prose(text: str) -> str:
     text = re.sub(r"\[([^][]+)\]\(([^()\s]+)\)", unlink, text)
     text = re.sub(r"(?m)(^\|.*\n)+", table_to_list, text)
     text = re.sub(r"(?<![\w`*])([a-z][\w.-]+)(\([1-8]\))", r"**\1**\2", text)
-    return re.sub(r"(?m)^(###?) (.*)", raise_heading, text)
+    return re.sub(r"(?m)^(###?) (.*)", raise_heading, escape_underscores(text))
 
 
 def adapt(markdown: str, others: list[str]) -> str:
@@ -54,7 +59,7 @@ def adapt(markdown: str, others: list[str]) -> str:
 
     parts = re.split(r"(?ms)(^```.*?^```\n)", body)
     parts[::2] = map(adapt_prose, parts[::2])
-    return f"# NAME\n\n{names} - {purpose}\n\n" + "".join(parts)
+    return f"# NAME\n\n{escape_underscores(names)} - {purpose}\n\n" + "".join(parts)
 
 
 def polish(roff: str) -> str:

@@ -100,7 +100,8 @@
       A path:
 
         network s, device s, port x, netdev s, numa_node x, link s, roce s, gid_index x, gid s, address s, lid x,
-        peer_address s, peer_gid s, peer_lid x, pkey_index x, path_mtu x, traffic_class x, reason s
+        peer_address s, peer_gid s, peer_lid x, pkey_index x, path_mtu x, traffic_class x, reason s,
+        cpus s, gpus as, gpu_distance s
 
       Errors: NoSuchNode; NoPath, if no RDMA network is shared or no route leaves by an RDMA port; NotReady, if
       there would be a path but this node's end of it cannot be used now; InvalidArgs, also for an unknown network.
@@ -136,6 +137,7 @@
 
         device s, port x, link_layer s, state s, physical_state s, rate_mbps x, mtu x, max_mtu x, netdev s,
         lid x, sm_lid x, cm_roce s, cm_tos x, driver s, guid s, firmware s, pci s, numa_node x, no_verbs s,
+        lanes x, cpus s, gpus as, gpu_distance s, has_class_override b, forced_class x, ruled_classes as,
         gids aa{sv}: index x, gid s, type s, netdev s
         pkeys aa{sv}: index x, pkey x
 

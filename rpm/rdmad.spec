@@ -81,6 +81,7 @@ systemd-sysusers rdmad-etcd.conf || :
 %dir %{_sysconfdir}/%{name}/conf.d
 %config(noreplace) %{_sysconfdir}/%{name}/%{name}.conf
 # The service's sandbox can write only to directories that exist when it starts.
+%dir %{_sysconfdir}/modprobe.d
 %dir %{_sysconfdir}/security/limits.d
 %dir %{_sysconfdir}/systemd/system.conf.d
 %dir %{_sysconfdir}/systemd/user.conf.d

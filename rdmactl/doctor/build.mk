@@ -1,6 +1,9 @@
 # For /proc/config.gz.
 LIBRARIES += zlib
 
+# For mlx5dv. glibc has had dlopen() in itself only since 2.34.
+$(BUILD)/bin/rdmactl: LDLIBS += -ldl
+
 # rdmactl looks for the profiles in share/ beside its own bin/, in the build tree too.
 
 PROFILES := $(wildcard etc/profiles/*.conf)

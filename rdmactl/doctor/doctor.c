@@ -7,7 +7,7 @@
 
 int doctor_view_load(View *view, const Args *args, Error *error) {
         ViewOptions options = {
-                .flags = OBSERVE_DCB | OBSERVE_FIRMWARE | OBSERVE_PKEYS | OBSERVE_LIMITS | OBSERVE_USERS |
+                .flags = OBSERVE_TUNING | OBSERVE_FIRMWARE | OBSERVE_PKEYS | OBSERVE_LIMITS | OBSERVE_USERS |
                          OBSERVE_ALL_LINKS | OBSERVE_ATTRIBUTES,
                 .lenient = !args->from,
                 .preference = ONLY_RECORDED,

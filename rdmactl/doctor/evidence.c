@@ -3,12 +3,11 @@
 #include "rdmactl/doctor/evidence.h"
 #include "model/host-json.h"
 
-extern const Words denial_cause_words, process_role_words, pci_kind_words;
+extern const Words denial_cause_words, process_role_words;
 
 DEFINE_WORDS(denial_cause_words, "absent", "mode", "cgroup", "private-devices", "device-policy");
 DEFINE_WORDS(process_role_words, "caller", "target", "user");
 DEFINE_WORDS(self_test_step_words, "open", "resources", "address-handle", "rtr", "loopback", "dct");
-DEFINE_WORDS(pci_kind_words, "bridge", "nic", "gpu", "dma");
 
 #define FIELD_ANSWER(record, member) FIELD_WORD(record, member, answer_words)
 
@@ -82,24 +81,6 @@ static const Field registration_fields[] = {
 static const Field module_fields[] = {
         FIELD(Module, name, NAME, .text = TEXT_KEYWORD),
         FIELD(Module, out_of_tree, BOOL),
-        {},
-};
-
-static const Field pci_fields[] = {
-        FIELD(PciFunction, pci, NAME, .text = TEXT_KEYWORD),
-        FIELD_WORD(PciFunction, kind, pci_kind_words),
-        FIELD(PciFunction, vendor, U32),
-        FIELD(PciFunction, model, U32),
-        FIELD(PciFunction, driver, TEXT, .text = TEXT_KEYWORD),
-        FIELD_AS("bridge", PciFunction, parent, TEXT, .text = TEXT_KEYWORD),
-        FIELD(PciFunction, speed, I32),
-        FIELD(PciFunction, max_speed, I32),
-        FIELD(PciFunction, width, I32),
-        FIELD(PciFunction, max_width, I32),
-        FIELD_ANSWER(PciFunction, acs_redirects),
-        FIELD(PciFunction, acs, I32),
-        FIELD_ANSWER(PciFunction, ats),
-        FIELD(PciFunction, switchdev, BOOL),
         {},
 };
 
@@ -178,8 +159,7 @@ int64_t evidence_number(const Evidence *evidence, const char *name) {
 }
 
 const PciFunction *evidence_pci(const Evidence *evidence, const char *pci) {
-        return FIND(device, evidence->topology.functions, evidence->topology.n_functions,
-                    streq(device->pci, pci));
+        return topology_find(&evidence->topology, pci);
 }
 
 const Process *evidence_caller(const Evidence *evidence) {

@@ -7,27 +7,13 @@
 #include "base/paths.h"
 #include "config/document.h"
 #include "config/system.h"
+#include "model/units.h"
 #include "rdmactl/doctor/profile.h"
 
 #define PROFILE_VERSION 1
 #define SUFFIX ".conf"
 #define GID_INDEX_MAX 255
 #define DAX_COUNT_MAX 64
-
-/* Compares as many numbers as `bound` has. */
-static int version_compare(const char *version, const char *bound) {
-        while (ascii_is_digit(*bound)) {
-                char *version_end, *bound_end;
-                unsigned long have = strtoul(version, &version_end, 10),
-                              want = strtoul(bound, &bound_end, 10);
-
-                if (have != want)
-                        return have < want ? -1 : 1;
-                version = *version_end == '.' ? version_end + 1 : "";
-                bound = bound_end + (*bound_end == '.');
-        }
-        return 0;
-}
 
 bool version_in_range(const char *version, const VersionRange *range) {
         return (!range->min || version_compare(version, range->min) >= 0) &&

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "model/units.h"
 #include "rdmactl/fabric/comparison.h"
 
 #define NOT_SET "not set"
@@ -82,6 +83,7 @@ static void count_summary(Counter *c, const Summary *summary) {
                 count(c, "gid-types", network->gid_types);
                 count_number(c, "traffic-class", network->traffic_class, NOT_SET);
                 count(c, "firmware", network->firmware);
+                count(c, "speed", network->speed > 0 ? SPEED_TEXT(network->speed) : NULL);
         }
 }
 

@@ -163,6 +163,7 @@ static void add_ports(Summary *summary, const Host *host, Arena *arena) {
                         .roce = port->cm_version,
                         .gid_types = has[ROCE_V2] ? with_v2 : without_v2,
                         .traffic_class = port->cm_tos,
+                        .speed = port->state == PORT_ACTIVE ? port->rate : -1,
                         .firmware = arena_strdup(arena, device->firmware),
                 };
         }

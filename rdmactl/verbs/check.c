@@ -3,9 +3,16 @@
 #include <stdio.h>
 
 #include "model/host-json.h"
+#include "model/keys.h"
 #include "model/spec-json.h"
 #include "rdmactl/cli/output.h"
 #include "rdmactl/cli/view.h"
+
+static bool key_is_group(const char *name) {
+        const Key *key = key_find(network_keys, name);
+
+        return key && key->type == KEY_GROUP;
+}
 
 static void print_members(Arena *arena, const json_t *object, int indent) {
         const json_t *value, *item;
@@ -20,6 +27,9 @@ static void print_members(Arena *arena, const json_t *object, int indent) {
                                         putchar('\n');
                                 print_members(arena, item, indent + 2);
                         }
+                } else if (key_is_group(key) && json_is_object(value)) {
+                        print_line("%*s%s:", indent, "", key);
+                        print_members(arena, value, indent + 2);
                 } else if (json_to_cell(arena, value))
                         print_line("%*s%s: %s", indent, "", key, json_to_cell(arena, value));
         }

@@ -87,6 +87,21 @@ static void print_ports(const json_t *ports, Arena *arena) {
         grid_print(&grid);
 }
 
+static void print_topology(const json_t *ports, Arena *arena) {
+        static const char *const keys[] = { "netdev", "pci",          "numa_node", "cpus",
+                                            "gpus",   "gpu_distance", "networks" };
+        Grid grid = grid_new(arena, "PORT NETDEV PCI NUMA CPUS NEAREST-GPUS DISTANCE NETWORK");
+        const json_t *port;
+        size_t i;
+
+        json_array_foreach(ports, i, port) {
+                grid_add_port(&grid, port);
+                FOREACH(key, keys, ELEMENTSOF(keys))
+                        grid_add_member(&grid, port, *key);
+        }
+        grid_print(&grid);
+}
+
 static void add_gid(Grid *grid, const json_t *port, const json_t *gid) {
         const char *networks = json_to_cell(grid->arena, json_object_get(gid, "networks"));
         bool roce = streq(json_get_text(port, "link_layer"), "ethernet");
@@ -140,7 +155,7 @@ static int devices_run(const Args *args, Error *error) {
         }
 
         _cleanup_json_ json_t *shown = fold_idle_vfs(ports, view.host, args->arena);
-        print_ports(shown, args->arena);
+        (args_flag(args, "topology") ? print_topology : print_ports)(shown, args->arena);
         if (with_gids)
                 print_gids(shown, args->arena);
         FOREACH(device, view.host->devices, view.host->n_devices)
@@ -156,7 +171,9 @@ DEFINE_VERB(devices) = {
         .description =
                 "Lists every port of every RDMA device, also of those that libibverbs cannot open.\n"
                 "Idle virtual functions share one row under their physical function; --json lists each.",
-        .options = OPTIONS({ "gids", NULL, "Add the GID table, with each network's entry marked" }),
+        .options = OPTIONS({ "gids", NULL, "Add the GID table, with each network's entry marked" },
+                           { "topology", NULL,
+                             "Show the NUMA node, the CPUs and the nearest GPUs of each port" }),
         .reads_node = true,
         .run = devices_run,
 };

@@ -11,13 +11,14 @@
 #include "rdmactl/cli/recorded.h"
 #include "rdmactl/cli/view.h"
 #include "rdmactl/doctor/profile.h"
+#include "rdmactl/verbs/init-tuning.h"
 
 #define ROCE_HEADERS 96U
 
 /* One network of the file that is being drafted. */
 typedef struct Draft {
         const char *name;
-        const char *settings;
+        const char *settings, *tuning;
         const Link *link;
         Prefix own;  /* the address that the link has, if any */
         Prefix made; /* else a subnet that is free here, if the port has a netdev */
@@ -156,6 +157,7 @@ static void draft_port(Drafts *d, const Device *device, const Port *port) {
                                : streq(device->protocol, "iw") ? " link = \"iwarp\";"
                                                                : "";
         const Link *member = link_is_under_netvsc(own) ? own : host_link_at(d->host, device->pci);
+        size_t first = d->n;
         bool addressed = false, under_netvsc = link_is_under_netvsc(member);
 
         /* Azure's accelerated networking gives the management link such a port, which it may take away at
@@ -191,6 +193,9 @@ static void draft_port(Drafts *d, const Device *device, const Port *port) {
                           arena_printf(d->arena, "guid = %s; number = %u;",
                                        config_quote(d->arena, device->guid), port->number),
                           settings);
+
+        for (size_t i = first; i < d->n; i++)
+                d->items[i].tuning = draft_tuning(d->host, device, port, d->arena);
 }
 
 static void draft_soft(Drafts *d) {
@@ -317,13 +322,14 @@ static char *write_file(const Drafts *d, const Spec *cluster) {
                 fprintf(f, "  { name = \"%s\"; %s", draft->name, draft->settings);
                 if (!cluster)
                         fprintf(f, " address = \"%s\";", address_for(draft, 0, false, d->arena));
-                fprintf(f, " }%s\n", draft + 1 < d->items + d->n ? "," : "");
+                fprintf(f, "%s }%s\n", draft->tuning ?: "", draft + 1 < d->items + d->n ? "," : "");
         }
         fputs(");\n", f);
 
         if (cluster)
                 write_nodes(f, d, cluster);
         fputs("\nmemlock = { limit = \"unlimited\"; };\n", f);
+        fputs(draft_node_tuning(d->host, d->arena), f);
         write_profiles(f, d);
         fclose(f);
         return must_have(text);
@@ -365,7 +371,8 @@ static int init_run(const Args *args, Error *error) {
         _cleanup_free_ char *text = NULL;
         int r;
 
-        r = view_load(&view, args, &(ViewOptions){ .flags = OBSERVE_ALL_LINKS, .lenient = true }, error);
+        r = view_load(&view, args,
+                      &(ViewOptions){ .flags = OBSERVE_ALL_LINKS | OBSERVE_TUNING, .lenient = true }, error);
         if (r >= 0 && view.host->routes_omitted && !args->from)
                 r = netlink_dump(netlink_dump_message(RTM_GETROUTE, 0), SIZE_MAX, on_route, view.host,
                                  error);
@@ -413,7 +420,8 @@ DEFINE_VERB(init) = {
         .summary = "Print a configuration for what this node has",
         .description =
                 "Prints a configuration with one network for each RDMA port, or with Soft-RoCE if there is none.\n"
-                "A link that has an address keeps it; any other gets a free private subnet. It writes no file.",
+                "A link that has an address keeps it; any other gets a free private subnet. What has been\n"
+                "tuned on a port, such as PFC and rings, is kept. It writes no file.",
         .options = OPTIONS({ "nodes", "NAMES", "For a cluster of nodes like this one: a,b or 'gpu[1-8]'" },
                            { "profile", "NAME", "With the settings that this workload needs" }),
         .reads_node = true,

@@ -26,6 +26,12 @@ static void print_paths(const json_t *paths, Arena *arena) {
                            json_get_text(path, "reason"));
                 print_line("  GID       %s", json_get_text(path, "gid"));
                 print_line("  peer GID  %s", json_get_text(path, "peer_gid") ?: "known only to the peer");
+                if (json_get_text(path, "cpus"))
+                        print_line("  CPUs      %s", json_get_text(path, "cpus"));
+                if (json_get_text(path, "gpu_distance"))
+                        print_line("  GPUs      %s (%s)",
+                                   json_to_cell(arena, json_object_get(path, "gpus")) ?: "-",
+                                   json_get_text(path, "gpu_distance"));
                 if (json_is_integer(json_object_get(path, "peer_lid")))
                         print_line("  peer LID  %lld", (long long) json_get_number(path, "peer_lid"));
         }

@@ -157,3 +157,21 @@ int rdmad_resolve(const rdmad *handle, const char *peer, const char *network, st
                 copy_path(&found.items[i], &paths[i]);
         return (int) found.n;
 }
+
+#define AFFINITY_TEXT(handle, device, member)                                                         \
+        ({                                                                                            \
+                const LocalAffinity *_near = locals_find_affinity(&(handle)->table.locals, (device)); \
+                _near && !isempty(_near->member) ? _near->member : NULL;                              \
+        })
+
+const char *rdmad_device_cpus(const rdmad *handle, const char *device) {
+        return AFFINITY_TEXT(handle, device, cpus);
+}
+
+const char *rdmad_device_gpus(const rdmad *handle, const char *device) {
+        return AFFINITY_TEXT(handle, device, gpus);
+}
+
+const char *rdmad_device_gpu_distance(const rdmad *handle, const char *device) {
+        return AFFINITY_TEXT(handle, device, gpu_distance);
+}

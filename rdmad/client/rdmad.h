@@ -139,6 +139,13 @@ int rdmad_node_endpoint(const rdmad *handle, const rdmad_node *node, size_t inde
 int rdmad_resolve(const rdmad *handle, const char *peer, const char *network, struct rdmad_path *paths,
                   size_t max);
 
+/* What is near the device of a path, which is named as in `struct rdmad_path`: the CPUs of its NUMA node, as
+ * "0-15,32-47"; the nearest GPUs, as "0000:19:00.0,0000:1a:00.0"; and how near those are, as one of "PIX",
+ * "PXB", "PHB", "NODE" and "SYS". Each gives NULL if that is unknown, or there are none. */
+const char *rdmad_device_cpus(const rdmad *handle, const char *device);
+const char *rdmad_device_gpus(const rdmad *handle, const char *device);
+const char *rdmad_device_gpu_distance(const rdmad *handle, const char *device);
+
 /* What a result of this library means. The text is static. */
 const char *rdmad_strerror(int result);
 

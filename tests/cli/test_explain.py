@@ -262,7 +262,10 @@ def test_memory_does_not_grow_with_the_log() -> None:
             f"CREATE_QP(0x500) op_mod(0x0) failed, status bad parameter(0x3), syndrome ({n:#x})\n"
             f"step {n} {'.' * 200}\n" for n in numbers).encode())
 
-    child: Any = subprocess.Popen([RDMACTL, "explain", "--offline", "--json"], env=ENVIRONMENT,
+    # From gcc 13 on, ASan would keep the frames of returned functions, and so grow by itself.
+    environment = {**ENVIRONMENT, "ASAN_OPTIONS": ENVIRONMENT["ASAN_OPTIONS"]
+                   + ":detect_stack_use_after_return=0"}
+    child: Any = subprocess.Popen([RDMACTL, "explain", "--offline", "--json"], env=environment,
                                   stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     with child:
         feed(range(2_000))

@@ -78,7 +78,8 @@ def test_librdmad_has_the_whole_header_under_each_name(installed: Path,
     functions = re.findall(r" T (rdmad_\w+)", symbols)
     header = (ROOT / "rdmad/client/rdmad.h").read_text().partition("/* librdmad: ")[2]
 
-    assert {*re.findall(r"rdmad_\w+", pages["librdmad.3"].partition(" - ")[0])} == {*functions}
+    names = re.split(r"\s-\s", pages["librdmad.3"])[0]
+    assert {*re.findall(r"rdmad_\w+", names)} == {*functions}
     for function in functions:
         assert (installed / f"man/man3/{function}.3").samefile(installed / "man/man3/librdmad.3")
     assert_has(pages["librdmad.3"], [part for part in re.split(r"\n|/\*", header)

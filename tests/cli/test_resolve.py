@@ -71,7 +71,7 @@ def test_a_node_has_a_path_on_each_shared_rdma_network(rails: Machine) -> None:
         "link": "roce", "roce": "v2", "gid_index": 3, "gid": gid_of("192.0.2.1"),
         "address": "192.0.2.1", "lid": None, "peer_address": "192.0.2.2",
         "peer_gid": gid_of("192.0.2.2"), "peer_lid": None, "pkey_index": 0, "path_mtu": 1024,
-        "traffic_class": 106,
+        "traffic_class": 106, "cpus": None, "gpus": [], "gpu_distance": None,
         "reason": "both nodes are on a; GID 3 is the RoCE v2 entry for 192.0.2.1 on eth0"}
     assert (second["device"], second["traffic_class"]) == ("mlx5_1", None)
     assert "mlx5_1/1" in rails.run("node2", "--network", "b").out

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,6 +14,8 @@ OLDEST, NEWEST = "bullseye", "trixie"
 
 _LISTS = ("packages.txt", "tests/packages.txt")
 _BESIDES = ("make", "git", "libelf1")
+# The tests' D-Bus client, which is pure Python. The oldest suite's cannot pass descriptors.
+_JEEPNEY = "/usr/lib/python3/dist-packages/jeepney"
 
 
 def prefix(suite: str) -> list[str | Path]:
@@ -50,5 +53,8 @@ def _get(suite: str) -> Path:
             host.run("mmdebstrap", "--mode=root", "--variant=apt", "--aptopt=Acquire::Retries 3",
                      "--dpkgopt=force-unsafe-io", "--include=" + ",".join([*packages, *_BESIDES]),
                      suite, folder / "root", *debian.sources(suite))
+            if suite == OLDEST:
+                shutil.copytree(_JEEPNEY, folder / f"root{_JEEPNEY}", dirs_exist_ok=True,
+                                ignore=shutil.ignore_patterns("__pycache__"))
 
     return cache.entry(f"buildroot-{suite}", [*packages, *_BESIDES], build) / "root"

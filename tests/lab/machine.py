@@ -58,6 +58,10 @@ def command_line(name: str, image: Image, kernel_arguments: tuple[str, ...] = ()
     return [QEMU, "-nodefaults", "-no-user-config", *(word for pair in options for word in pair)]
 
 
+SECOND_CPU = {"driver": "Nehalem-x86_64-cpu", "id": "cpu1", "socket-id": 0, "core-id": 1,
+              "thread-id": 0}
+
+
 def nic_device(end: End) -> dict[str, str | int]:
     # Bonding needs a speed for 802.3ad.
     return {"driver": "virtio-net-pci", "id": end.nic, "bus": f"slot-{end.nic}",

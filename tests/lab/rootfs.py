@@ -15,7 +15,7 @@ DEMO_PACKAGES = (
     "libsystemd0", "libconfig9", "libjansson4", "libcurl4",
 )
 TEST_PACKAGES = DEMO_PACKAGES + ("network-manager", "ucx-utils", "nftables", "iputils-ping",
-                                 "etcd-server", "ethtool", "python3")
+                                 "etcd-server", "ethtool", "python3", "irqbalance", "lldpad")
 
 _INSTEAD = {buildroot.NEWEST: {"libconfig9": "libconfig11", "libcurl4": "libcurl4t64",
                                "librdmacm1": "librdmacm1t64", "dbus": "dbus-broker"}}

@@ -28,6 +28,26 @@ for link in /sys/class/net/lab?; do
 done
 [ ! -e /sys/class/net/lab0 ] || devlink -j dev param show
 """
+_TUNING = r"""
+exec 2>/dev/null
+card=/sys/class/net/$link/device
+for option in -a -c -g -l --show-fec --show-priv-flags; do
+    echo $(ethtool $option $link | grep -v 'n/a$\|^Active')
+done
+ethtool -k $link | grep ': on'
+echo $(ethtool $link | sed -n '/Advertised link/,/Advertised pause/p; /Auto-neg/p')
+echo $(dcb dcbx show dev $link; dcb pfc show dev $link prio-pfc delay; dcb app show dev $link)
+echo $(dcb ets show dev $link prio-tc tc-tsa tc-bw)
+ip link show $link | grep -w vf
+ls $card/infiniband
+grep -rh '' $card/infiniband/*/tc $card/lab/dscp_map
+grep -rH . /sys/class/net/$link/ecn /sys/kernel/debug/mlx5 /etc/modprobe.d/90-rdmad.conf | sort
+"""
+
+
+def tuning_state(node: Node, link: str) -> list[str]:
+    """What `dcb`, `ethtool` and the driver's files say of one port."""
+    return node.run(f"link={link}{_TUNING}").out.splitlines()
 
 
 def cm_default(node: Node, device: str, name: str) -> str:

@@ -15,7 +15,7 @@ def gid_of(address: str) -> str:
     parsed = ipaddress.ip_address(address)
     if parsed.version == 4:
         parsed = ipaddress.IPv6Address(0xffff << 32 | int(parsed))
-    return parsed.exploded
+    return parsed.packed.hex(":", 2)
 
 
 class Snapshot:

@@ -4,13 +4,13 @@ import itertools
 from collections.abc import Collection, Iterator
 from ipaddress import IPv4Interface, IPv6Interface, ip_interface, ip_network
 from random import Random
-from typing import Any
+from typing import Any, Union
 
 from .files import HOSTS, PORTS, SUBNETS, VLANS
 
 Link = dict[str, Any]
 """As `ip -json address` prints it."""
-Address = IPv4Interface | IPv6Interface
+Address = Union[IPv4Interface, IPv6Interface]
 
 MADE_AGAIN = ("bird", "zebra", "ra")
 """Protocols whose routes are left to their owner to make again."""

@@ -10,9 +10,8 @@
 #define MANUAL "docs/configuration.md"
 
 /* The words in backquotes in the first column of the table under a heading, each with its row. */
-static Map read_table(Arena *arena, const char *heading, Strings *names) {
+static void read_table(Arena *arena, const char *heading, Strings *names, Map *rows) {
         const char *start = strstr(must_have(attribute_read(arena, ".", MANUAL)), heading);
-        Map rows = { .arena = arena };
 
         assert_non_null(start);
         start = must_have(strstr(start, "\n| `"));
@@ -24,10 +23,9 @@ static Map read_table(Arena *arena, const char *heading, Strings *names) {
 
                 FOREACH(word, words.items, words.n) {
                         strings_add(arena, names, *word);
-                        (void) map_add(&rows, *word, *line);
+                        (void) map_add(rows, *word, *line);
                 }
         }
-        return rows;
 }
 
 static void assert_row_has(const char *row, const char *text) {
@@ -46,10 +44,13 @@ static const char *links_text(unsigned links, Arena *arena) {
                                                                   : strings_join(arena, &names, ", ");
 }
 
-static void assert_documented(const Key *keys, const char *heading) {
+static void assert_documented(const Key *keys, const char *heading, const char *heading_of_groups) {
         _cleanup_(arena_freep) Arena *arena = arena_new();
         Strings names = {};
-        Map rows = read_table(arena, heading, &names);
+        Map rows = { .arena = arena };
+
+        read_table(arena, heading, &names, &rows);
+        read_table(arena, heading_of_groups, &names, &rows);
 
         FOREACH(name, names.items, names.n)
                 if (!key_find(keys, *name))
@@ -65,14 +66,14 @@ static void assert_documented(const Key *keys, const char *heading) {
                         assert_row_has(row, key->initial ? "| `true` |" : "| `false` |");
                 for (size_t i = 0; key->words && i < key->words->n; i++)
                         assert_row_has(row, key->words->words[i] ?: "");
-                if (keys == network_keys)
+                if (keys == network_keys && key_name_in(key, NULL))
                         assert_row_has(row, arena_printf(arena, "| %s |", links_text(key->links, arena)));
         }
 }
 
 TEST(the_manual_has_each_key_with_its_range_and_links) {
-        assert_documented(network_keys, "## Networks");
-        assert_documented(node_keys, "## Top level");
+        assert_documented(network_keys, "## Networks", "### Tuning");
+        assert_documented(node_keys, "## Top level", "## Top level");
 }
 
 TEST(a_member_has_a_size_that_the_table_can_set) {

@@ -7,7 +7,6 @@
 #include "rdmactl/doctor/checks/check.h"
 
 #define VENDOR_NVIDIA 0x10de
-#define DEPTH_MAX 32 /* it ends a loop in a damaged snapshot */
 
 /* A virtual function has no PCIe link of its own, so its physical function stands for it. */
 static bool is_rdma_nic(const CheckContext *c, const PciFunction *nic) {
@@ -17,14 +16,8 @@ static bool is_rdma_nic(const CheckContext *c, const PciFunction *nic) {
                !(function && host_device_at(c->host, function->physical));
 }
 
-/* The device's bridges, from the nearest to the root port. */
 static Strings bridges_above(const CheckContext *c, const PciFunction *device) {
-        Strings bridges = {};
-
-        for (int i = 0;
-             i < DEPTH_MAX && device->parent && (device = evidence_pci(c->evidence, device->parent)); i++)
-                strings_add(c->arena, &bridges, device->pci);
-        return bridges;
+        return topology_bridges_above(&c->evidence->topology, device, c->arena);
 }
 
 static double pcie_rate(int32_t speed, int32_t width) {

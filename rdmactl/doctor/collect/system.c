@@ -8,9 +8,11 @@
 
 #include "base/ascii.h"
 #include "base/file.h"
+#include "host/services.h"
 #include "rdmactl/doctor/collect/collect.h"
 
 #define UVERBS_CLASS "/sys/class/infiniband_verbs"
+#define CPU_POLICIES "/sys/devices/system/cpu/cpufreq"
 #define DAX_DEVICES "/sys/bus/dax/devices"
 
 DEFINE_CLEANUP(gzFile, gzclose)
@@ -215,6 +217,21 @@ static void collect_memory(Collector *c) {
                                 ?: "0";
 }
 
+static void collect_rivals(Collector *c) {
+        Strings policies = directory_list(c->arena, CPU_POLICIES), governors = {};
+
+        FOREACH(policy, policies.items, policies.n) {
+                const char *governor = attribute_read(
+                        c->arena, arena_printf(c->arena, CPU_POLICIES "/%s", *policy), "scaling_governor");
+
+                if (governor)
+                        strings_add(c->arena, &governors, governor);
+        }
+
+        add_fact(c, "governors", governors.n > 0 ? strings_join(c->arena, &governors, " and ") : NULL);
+        add_fact(c, "lldpad", service_command_line("lldpad", c->arena) ? "1" : NULL);
+}
+
 void collect_system(Collector *c) {
         const char *gpu_driver = attribute_read(c->arena, "/proc/driver/nvidia", "version");
         Evidence *e = c->evidence;
@@ -222,6 +239,7 @@ void collect_system(Collector *c) {
         e->uptime = attribute_read_number("/proc", "uptime", -1);
         collect_sysctls(c);
         collect_memory(c);
+        collect_rivals(c);
         FOREACH(profile, c->profiles->items, c->profiles->n)
                 answer_profile(c, profile);
 

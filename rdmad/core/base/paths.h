@@ -7,3 +7,5 @@
 
 #define RUN_DIRECTORY "/run/rdmad"       /* lasts for one boot */
 #define STATE_DIRECTORY "/var/lib/rdmad" /* outlives a reboot */
+
+#define HOST_FILE RUN_DIRECTORY "/host.json"

@@ -7,6 +7,7 @@
 #include "config/knobs.h"
 #include "config/links.h"
 #include "config/placement.h"
+#include "config/plain.h"
 #include "config/rows.h"
 #include "config/system.h"
 
@@ -53,8 +54,8 @@ static void read_node_settings(Reader *reader, const Value *group, const Network
                         read_firmware(reader, value, networks, spec);
                 else if (parsers[key->type])
                         parsers[key->type](reader, value, spec);
-                else if (key->type < KEY_OTHER && value)
-                        read_named_value(reader, key, value, &spec->values, &spec->n_values);
+                else if ((key->type < KEY_OTHER || key->type == KEY_GROUP) && value)
+                        read_node_value(reader, key, value, spec);
         }
 }
 
@@ -97,7 +98,7 @@ static bool check_layer(Reader *reader, const Value *group, const Networks *netw
 
 bool cluster_check_settings(Reader *reader, const Value *document, const Networks *networks) {
         const char *room[1 + KEYS_MAX] = { "match" };
-        Words keys = { room, 1 + keys_list(node_keys, true, room + 1).n };
+        Words keys = { room, 1 + keys_list(node_keys, NULL, true, room + 1).n };
         const Value *overrides = value_member(document, "overrides");
         _cleanup_free_ Network *scratch = networks_copy(networks);
 

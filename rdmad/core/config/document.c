@@ -62,7 +62,7 @@ Value *source_parse(Reader *reader, const Source *source) {
 static bool check_version(Reader *reader, const Value *root, bool required) {
         const Value *version = value_member(root, "version");
         const char *room[KEYS_MAX];
-        Words names = keys_list(node_keys, false, room);
+        Words names = keys_list(node_keys, NULL, false, room);
 
         if (version && version->type == VALUE_INTEGER && version->integer > FORMAT_VERSION)
                 return reader_fail(reader, version,

@@ -88,12 +88,16 @@ void read_sriov(Reader *reader, const Value *list, Spec *spec) {
 
         spec->n_sriov = 0;
         VALUE_FOREACH(entry, list) {
-                if (!read_group(reader, entry, WORDS("port", "vfs")))
+                if (!read_group(reader, entry, WORDS("port", "vfs", "mac", "guid", "trust")))
                         return;
 
                 SriovSpec sriov = { .port = read_port(reader, read_required(reader, entry, "port")) };
                 sriov.vfs = (uint32_t) read_integer(reader, read_required(reader, entry, "vfs"), 0, VFS_MAX,
                                                     0);
+                sriov.mac = read_word(reader, value_member(entry, "mac"), WORDS(NULL, "auto"), 0);
+                sriov.guid = read_word(reader, value_member(entry, "guid"), WORDS(NULL, "auto"), 0);
+                if (value_member(entry, "trust"))
+                        sriov.trust = answer_of(read_boolean(reader, value_member(entry, "trust"), false));
 
                 if (sriov.port.by == PORT_BY_BOND)
                         reader_fail(reader, entry, "a bond cannot have virtual functions");
@@ -226,6 +230,11 @@ static const char *networks_clash(const NetworkSpec *a, const NetworkSpec *b) {
                 if (x != y && (key->shared == SHARED_ALWAYS || (x != key->initial && y != key->initial)))
                         return key->name;
         }
+
+        FOREACH(value, a->values, a->n_values)
+                if (!streq(value->name, "lossless") &&
+                    !streq(value->value, network_value(b, value->name) ?: value->value))
+                        return value->name;
         return NULL;
 }
 
@@ -240,13 +249,24 @@ static bool links_check_port(const Links *links, const Network *network) {
                         n->port.value, master->name, n->name, master->name);
 
         for (const Network *other = links->networks; other < network; other++) {
-                if (!other->spec.joined || !port_match_equal(&other->spec.port, &n->port))
+                const char *name = network_value(n, "rdma_name");
+
+                if (!other->spec.joined)
+                        continue;
+                if (name && streq(name, network_value(&other->spec, "rdma_name")) &&
+                    n->port.by != PORT_BY_ADDRESS && n->port.by == other->spec.port.by &&
+                    !streq(n->port.value, other->spec.port.value))
+                        return reader_fail(
+                                links->reader, network_given(network, "rdma_name"),
+                                "networks \"%s\" and \"%s\" are on two ports, whose devices cannot both be called %s",
+                                other->spec.name, n->name, name);
+                if (!port_match_equal(&other->spec.port, &n->port))
                         continue;
 
                 const char *key = networks_clash(&other->spec, n);
                 if (key)
                         return reader_fail(
-                                links->reader, network_given(network, key) ?: network_given(other, key),
+                                links->reader, network_given(network, key) ?: network_given(other, key) ?: network_given(network, "lossless") ?: network_given(network, "name"),
                                 "networks \"%s\" and \"%s\" share the port %s, which can have only one \"%s\"",
                                 other->spec.name, n->name, n->port.value, key);
         }

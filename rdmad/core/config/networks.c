@@ -2,17 +2,14 @@
 
 #include "config/networks.h"
 #include "base/ascii.h"
+#include "config/plain.h"
 #include "config/port.h"
+#include "config/tuning.h"
 
 #define MTU_MIN_IPV4 68
 #define MTU_MIN_IPV6 1280
 #define MTU_MAX_ETHERNET 65535
 #define MTU_MAX_IPOIB 65520
-#define PKEY_PARTITION_MASK 0x7fffU
-
-const Value *network_given(const Network *network, const char *key) {
-        return network->given[key_find(network_keys, key) - network_keys];
-}
 
 static bool read_subnet(Reader *reader, const Value *value, Prefix *ret) {
         if (value->type != VALUE_STRING || prefix_parse(value->string, ret) < 0)
@@ -90,66 +87,6 @@ static uint32_t read_mtu(Reader *reader, const Value *value, const NetworkSpec *
         return (uint32_t) read_integer(reader, value, ipv6 ? MTU_MIN_IPV6 : MTU_MIN_IPV4, max, 0);
 }
 
-/* Requires "0x": tools print partition keys in hexadecimal without it too, so 8001 is ambiguous. */
-static uint16_t read_pkey(Reader *reader, const Value *value) {
-        unsigned long pkey = 0;
-
-        if (value->type == VALUE_INTEGER && value->is_hexadecimal)
-                pkey = (unsigned long) value->integer;
-        else if (value->type == VALUE_STRING && strncasecmp(value->string, "0x", 2) == 0 &&
-                 consists_of(value->string + 2, HEX_DIGITS))
-                pkey = strtoul(value->string, NULL, 16);
-
-        if (pkey > UINT16_MAX || (pkey & PKEY_PARTITION_MASK) == 0)
-                reader_fail_expected(reader, value,
-                                     "a partition key from \"0x0001\" to \"0xffff\" other than \"0x8000\"");
-        return (uint16_t) pkey;
-}
-
-static int32_t read_priorities(Reader *reader, const Value *list) {
-        int32_t mask = 0;
-
-        if (read_list(reader, list, LIST_ENTRIES_MAX))
-                VALUE_FOREACH(entry, list)
-                        mask |= 1 << read_integer(reader, entry, 0, PRIORITIES - 1, 0);
-        return mask;
-}
-
-static Manage read_manage(Reader *reader, const Value *value) {
-        if (value->type == VALUE_BOOLEAN)
-                return value->boolean ? MANAGE_ALL : MANAGE_NOTHING;
-
-        if (value->type != VALUE_STRING || !strcaseeq(value->string, "rdma"))
-                reader_fail_expected(reader, value, "true, false or \"rdma\"");
-        return MANAGE_RDMA;
-}
-
-static int32_t read_number(Reader *reader, const Key *key, const Value *value) {
-        switch (key->type) {
-        case KEY_BOOLEAN:
-                return read_boolean(reader, value, false);
-        case KEY_WORD:
-                return read_word(reader, value, key->words, 0);
-        case KEY_PRIORITIES:
-                return read_priorities(reader, value);
-        case KEY_PKEY:
-                return read_pkey(reader, value);
-        case KEY_MANAGE:
-                return read_manage(reader, value);
-        default:
-                return read_integer(reader, value, key->min, key->max, 0);
-        }
-}
-
-void read_named_value(Reader *reader, const Key *key, const Value *value, NamedValue **values, size_t *n) {
-        int32_t number = read_number(reader, key, value);
-        NamedValue *slot = FIND(earlier, *values, *n, streq(earlier->name, key->name));
-
-        *(slot ?: ARENA_APPEND(reader->arena, *values, *n)) =
-                (NamedValue){ key->name, key->type == KEY_WORD ? word_of(key->words, number)
-                                                               : arena_printf(reader->arena, "%d", number) };
-}
-
 static void network_set(Reader *reader, Network *network, const Key *key, const Value *value) {
         NetworkSpec *n = &network->spec;
 
@@ -168,14 +105,16 @@ static void network_set(Reader *reader, Network *network, const Key *key, const 
         else if (key->size > 0)
                 key_set(key, n, read_number(reader, key, value));
         else if (key->type < KEY_OTHER)
-                (void) read_number(reader, key, value); /* network_complete() keeps the last one */
+                (void) read_plain(reader, key, value); /* network_complete() keeps the last one */
 }
 
-static void network_apply(Reader *reader, Network *network, const Value *group, bool is_override) {
+/* An override changes a group member by member. */
+static void network_apply(Reader *reader, Network *network, const Key *parent, const Value *group,
+                          bool is_override) {
         const NetworkSpec *n = &network->spec;
 
         VALUE_FOREACH(value, group) {
-                const Key *key = key_find(network_keys, value->key);
+                const Key *key = key_find_in(network_keys, parent, value->key);
 
                 if (!key)
                         continue;
@@ -193,27 +132,22 @@ static void network_apply(Reader *reader, Network *network, const Value *group, 
                 else if (key->needs_subnet && !n->has_subnet)
                         reader_fail(reader, value, "\"%s\" needs a \"subnet\" in network \"%s\"", value->key,
                                     n->name);
-                else
+                else if (key->type != KEY_GROUP)
                         network_set(reader, network, key, value);
+                else if (read_key_group(reader, network_keys, key, value))
+                        network_apply(reader, network, key, value, is_override);
         }
 }
 
-static bool read_network_group(Reader *reader, const Value *group) {
-        const char *room[KEYS_MAX];
-        Words names = keys_list(network_keys, false, room);
-
-        return read_group(reader, group, &names);
-}
-
 void network_override(Reader *reader, Network *network, const Value *group) {
-        if (read_network_group(reader, group))
-                network_apply(reader, network, group, true);
+        if (read_key_group(reader, network_keys, NULL, group))
+                network_apply(reader, network, NULL, group, true);
 }
 
 static bool read_network(Reader *reader, const Value *group, Network *network) {
         NetworkSpec *n = &network->spec;
 
-        if (!read_network_group(reader, group))
+        if (!read_key_group(reader, network_keys, NULL, group))
                 return false;
 
         *n = network_new(read_name(reader, read_required(reader, group, "name")), LINK_ROCE);
@@ -226,7 +160,7 @@ static bool read_network(Reader *reader, const Value *group, Network *network) {
         n->prefix = n->subnet.length;
 
         if (!reader->failed)
-                network_apply(reader, network, group, false);
+                network_apply(reader, network, NULL, group, false);
         return !reader->failed;
 }
 
@@ -293,6 +227,14 @@ bool network_complete(Reader *reader, Network *network) {
 
         if (n->soft && n->roce == ROCE_V1)
                 return reader_fail(reader, network_given(network, "roce"), "rxe speaks only RoCE v2");
+        for (const Key *key = network_keys; key->name; key++)
+                if (key->type < KEY_OTHER && key->size == 0 && network->given[key - network_keys])
+                        *ARENA_APPEND(reader->arena, n->values, n->n_values) = (NamedValue){
+                                key->name, read_plain(reader, key, network->given[key - network_keys])
+                        };
+        if (reader->failed || !network_complete_tuning(reader, network))
+                return false;
+
         if (n->priority >= 0 && n->dscp < 0)
                 return reader_fail(reader, network_given(network, "priority"),
                                    "\"priority\" needs the \"dscp\" that maps to it");
@@ -303,9 +245,5 @@ bool network_complete(Reader *reader, Network *network) {
         if (n->priority < 0 && n->dscp >= 0 && n->pfc >= 0)
                 n->priority = n->dscp / 8;
 
-        for (const Key *key = network_keys; key->name; key++)
-                if (key->type < KEY_OTHER && key->size == 0 && network->given[key - network_keys])
-                        read_named_value(reader, key, network->given[key - network_keys], &n->values,
-                                         &n->n_values);
         return network_check_routing(reader, network);
 }

@@ -72,6 +72,7 @@ void dcb_observe(Host *host) {
                 link->dscp = state.dscp;
                 link->n_dscp = state.n_dscp;
                 link_add_value(host, link, "pfc_cap", "%u", state.pfc.pfc_cap);
+                link_add_value(host, link, "cable", "%u", state.pfc.delay);
                 if (state.dcbx >= 0)
                         link_add_value(host, link, "dcbx",
                                        state.dcbx & DCB_CAP_DCBX_HOST ? "host" : "firmware");
@@ -118,6 +119,24 @@ int dcb_set_pfc(const Link *link, uint8_t priorities, Error *error) {
         r = dcb_read(link, &state, error);
         state.pfc.pfc_en = priorities;
         return r < 0 ? r : dcb_write(link, DCB_ATTR_IEEE_PFC, &state.pfc, sizeof(state.pfc), error);
+}
+
+int dcb_set_cable(const Link *link, uint16_t metres, Error *error) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        DcbState state = { .arena = arena };
+        int r;
+
+        r = dcb_read(link, &state, error);
+        state.pfc.delay = metres;
+        return r < 0 ? r : dcb_write(link, DCB_ATTR_IEEE_PFC, &state.pfc, sizeof(state.pfc), error);
+}
+
+/* The reply tells a refusal only by a 1, which on ice is also "unchanged". The read-back judges. */
+int dcb_set_owner(const Link *link, bool host, Error *error) {
+        struct nl_msg *message = dcb_message(DCB_CMD_SDCBX, link);
+
+        nla_put_u8(message, DCB_ATTR_DCBX, host ? DCB_CAP_DCBX_HOST | DCB_CAP_DCBX_VER_IEEE : 0);
+        return netlink_request(NETLINK_ROUTE, message, NULL, NULL, error);
 }
 
 int dcb_set_ets(const Link *link, const Ets *ets, Error *error) {

@@ -28,6 +28,7 @@ void drop_ins_observe(Host *host) {
         read_drop_in(host, DROP_IN_LIMITS);
         read_drop_in(host, DROP_IN_SYSTEM);
         read_drop_in(host, DROP_IN_USER);
+        read_drop_in(host, DROP_IN_MODPROBE);
         FOREACH(name, units.items, units.n)
                 if (endswith(*name, ".d"))
                         read_drop_in(host,

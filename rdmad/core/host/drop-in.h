@@ -9,6 +9,7 @@
 #define DROP_IN_LIMITS "/etc/security/limits.d/" DROP_IN_NAME
 #define DROP_IN_SYSTEM "/etc/systemd/system.conf.d/" DROP_IN_NAME
 #define DROP_IN_USER "/etc/systemd/user.conf.d/" DROP_IN_NAME
+#define DROP_IN_MODPROBE "/etc/modprobe.d/" DROP_IN_NAME
 #define DROP_IN_UNITS "/etc/systemd/system"
 
 /* The link's name follows these prefixes. networkd takes the first file that matches. For NetworkManager a

@@ -11,5 +11,15 @@
 void ethtool_observe_pause(Host *host);
 int ethtool_set_pause(const Link *link, const char *value, Error *error);
 
+/* "rx_ring", "tx_ring" and "channels", each with a "_max"; "coalesce.rx_usecs" and the like; "fec"; the
+ * private "flags" and the "features", as "a=on b=off", with the "fixed_features" among them; the
+ * "link_speed" in Mb/s and its "lanes"; the supported "modes"; and "speed", as "100G, autoneg off", "any,
+ * autoneg on" or "any of 25000baseCR/Full 100000baseCR4/Full, autoneg on". */
+void ethtool_observe(Host *host);
+
+/* `name` is as above, or "features.NAME" or "flags.NAME" for one of those. "speed" may lack one of its
+ * halves. */
+int ethtool_set(const Link *link, const char *name, const char *value, Error *error);
+
 /* How often the PHY has lost its link, or -1. */
 int64_t ethtool_count_link_downs(const Link *link);

@@ -117,6 +117,7 @@ Link *link_parse(Host *host, struct nlmsghdr *reply) {
         link->mac = parse_mac(arena, table[IFLA_ADDRESS]);
         link->permanent_mac = parse_mac(arena, table[IFLA_PERM_ADDRESS]);
         link->port_name = arena_strdup(arena, netlink_string(table[IFLA_PHYS_PORT_NAME]));
+        link->carrier_changes = (uint32_t) netlink_number(table[IFLA_CARRIER_CHANGES], 0);
         link->up = info->ifi_flags & IFF_UP;
         link->carrier = info->ifi_flags & IFF_LOWER_UP;
         link->mtu = (uint32_t) netlink_number(table[IFLA_MTU], 0);

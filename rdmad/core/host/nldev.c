@@ -217,6 +217,13 @@ int nldev_add_soft(const char *name, const char *type, const char *netdev, Error
         return r;
 }
 
+int nldev_rename(const Device *device, const char *name, Error *error) {
+        struct nl_msg *message = nldev_message(RDMA_NLDEV_CMD_SET, 0, device);
+
+        nla_put_string(message, RDMA_NLDEV_ATTR_DEV_NAME, name);
+        return netlink_request(NETLINK_RDMA, message, NULL, NULL, error);
+}
+
 int nldev_delete(const Device *device, Error *error) {
         return netlink_request(NETLINK_RDMA, nldev_message(RDMA_NLDEV_CMD_DELLINK, 0, device), NULL, NULL,
                                error);

@@ -15,5 +15,7 @@ void nldev_observe_management(const Device *device);
 int nldev_observe_users(Host *host, Error *error);
 
 int nldev_add_soft(const char *name, const char *type, const char *netdev, Error *error);
+int nldev_rename(const Device *device, const char *name, Error *error);
+
 /* Returns only once everyone has closed the device. */
 int nldev_delete(const Device *device, Error *error);

@@ -4,10 +4,12 @@
 #include "base/file.h"
 #include "host/attributes.h"
 #include "host/cm.h"
+#include "host/congestion.h"
 #include "host/dcb.h"
 #include "host/devlink.h"
 #include "host/drop-in.h"
 #include "host/ethtool.h"
+#include "host/irq.h"
 #include "host/link.h"
 #include "host/mstconfig.h"
 #include "host/neighbour.h"
@@ -19,7 +21,9 @@
 #include "host/settle.h"
 #include "host/sysfs.h"
 #include "host/system.h"
+#include "host/topology.h"
 #include "host/verbs.h"
+#include "host/vf.h"
 
 static int compare_devices(const void *a, const void *b) {
         return strverscmp(((const Device *) a)->name, ((const Device *) b)->name);
@@ -107,6 +111,10 @@ static const struct {
 } optional_parts[] = {
         { OBSERVE_DCB, dcb_observe },
         { OBSERVE_DCB, ethtool_observe_pause },
+        { OBSERVE_ETHTOOL, ethtool_observe },
+        { OBSERVE_ETHTOOL, pcie_links_observe },
+        { OBSERVE_IRQS, irqs_observe },
+        { OBSERVE_VFS, vfs_observe },
         { OBSERVE_FIRMWARE, devlink_observe },
         { OBSERVE_FIRMWARE, mstconfig_observe },
         { OBSERVE_ATTRIBUTES, attributes_observe },
@@ -129,6 +137,9 @@ int host_observe_rest(const ObserveOptions *options, Host *host, Error *error) {
         drop_ins_observe(host);
         sysfs_observe_hugepages(host, SYSFS);
         complete_devices(host, options);
+        affinity_observe(host, options->previous ?: options->earlier);
+        if (options->flags & OBSERVE_CONGESTION)
+                congestion_observe(host, options->earlier);
         if (options->previous)
                 settle_observe(host, options->previous);
 

@@ -5,7 +5,6 @@
 #include "model/scope.h"
 
 /* The daemon's latest observation, for what others have no right to read themselves. */
-#define HOST_FILE RUN_DIRECTORY "/host.json"
 
 /* The parts of a Host that are too costly to read unless someone needs them. */
 typedef enum ObserveFlags {
@@ -18,6 +17,11 @@ typedef enum ObserveFlags {
         OBSERVE_MEMORY = 1 << 6, /* cheap, but never twice the same */
         OBSERVE_ALL_LINKS = 1 << 7,
         OBSERVE_ATTRIBUTES = 1 << 8,
+        OBSERVE_ETHTOOL = 1 << 9, /* and the PCIe links */
+        OBSERVE_IRQS = 1 << 10,
+        OBSERVE_VFS = 1 << 11,
+        OBSERVE_CONGESTION = 1 << 12,
+        OBSERVE_TUNING = OBSERVE_DCB | OBSERVE_ETHTOOL | OBSERVE_IRQS | OBSERVE_VFS | OBSERVE_CONGESTION,
 
 } ObserveFlags;
 

@@ -12,6 +12,7 @@
 #define NETWORKD_STATES "/run/systemd/netif/links"
 #define CALL_TIMEOUT_USEC (UINT64_C(90) * 1000 * 1000)
 #define QUESTION_TIMEOUT_USEC (UINT64_C(2) * 1000 * 1000)
+#define COMMAND_LINE_MAX ((size_t) 64 * 1024)
 #define RELEASE_POLL_USEC (50 * 1000)
 #define RELEASE_POLLS 300
 #define NM_RELOAD_CONFIGURATION 1U
@@ -27,6 +28,22 @@ static bool is_running(const char *service) {
         _cleanup_free_ char *cgroup = xasprintf("system.slice/%s.service", service);
 
         return attribute_exists(system_cgroup_root(), cgroup);
+}
+
+const char *service_command_line(const char *name, Arena *arena) {
+        int64_t pid = attribute_read_number(
+                system_cgroup_root(), arena_printf(arena, "system.slice/%s.service/cgroup.procs", name), 0);
+        _cleanup_free_ char *line = NULL;
+        size_t size;
+
+        if (pid <= 0 || file_read(arena_printf(arena, "/proc/%d/cmdline", (int) pid), COMMAND_LINE_MAX,
+                                  &line, &size) < 0)
+                return NULL;
+
+        FOREACH(c, line, size)
+                if (*c == '\0')
+                        *c = ' ';
+        return arena_strdup(arena, strstrip(line));
 }
 
 static const char *networkd_state(Arena *arena, const Link *link) {

@@ -17,6 +17,9 @@ void services_observe(Host *host);
  * There may be thousands, so it looks only where a takeover makes that matter. */
 void services_weigh_omitted_links(Host *host, const Spec *spec);
 
+/* NULL unless NAME.service is running. */
+const char *service_command_line(const char *name, Arena *arena);
+
 int systemd_reload(Error *error);
 
 /* Loads through modprobe@.service, so that the daemon needs no CAP_SYS_MODULE. */

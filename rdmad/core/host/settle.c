@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "host/observe.h"
+#include "base/paths.h"
 #include "host/settle.h"
 #include "model/driver.h"
 #include "model/host-json.h"

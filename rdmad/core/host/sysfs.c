@@ -138,7 +138,9 @@ static void complete_port(Host *host, const char *sys, const Device *device, Por
         const char *physical = read_text(host, path, "phys_state"); /* "5: LinkUp" */
 
         port->layer = (LinkLayer) MAX(word_find(&link_layer_words, read_text(host, path, "link_layer")), 0);
-        port->rate = parse_rate(read_text(host, path, "rate"));
+        const char *rate = read_text(host, path, "rate"), *width = rate ? strchr(rate, '(') : NULL;
+        port->rate = parse_rate(rate);
+        port->lanes = width ? (int32_t) strtol(width + 1, NULL, 10) : -1;
         if (physical && strchr(physical, ' '))
                 port->physical_state = strchr(physical, ' ') + 1;
         if (port->state == PORT_UNKNOWN)
@@ -384,12 +386,14 @@ int sysfs_set_class_override(const Device *device, const Port *port, int32_t cla
         return attribute_write(SYSFS "/class/infiniband", name, value);
 }
 
-int sysfs_set_vfs(const PciFunction *function, const char *count) {
-        _cleanup_free_ char *path = xasprintf(SYSFS "/bus/pci/devices/%s", function->pci);
+int sysfs_set_vfs(const char *pci_or_link, const char *count) {
+        _cleanup_free_ char *path = strchr(pci_or_link, ':')
+                                            ? xasprintf(SYSFS "/bus/pci/devices/%s", pci_or_link)
+                                            : xasprintf(SYSFS "/class/net/%s/device", pci_or_link);
         int r;
 
         /* The kernel goes from one count to another only by way of none. */
-        r = function->vfs > 0 ? attribute_write(path, "sriov_numvfs", "0") : 0;
+        r = attribute_write(path, "sriov_numvfs", "0");
         return r < 0 ? r : attribute_write(path, "sriov_numvfs", count);
 }
 

@@ -30,4 +30,4 @@ const char *sysfs_explain_no_devices(Host *host, const char *sys);
 
 int sysfs_set_hugepages(const HugepagePool *pool, const char *count);
 int sysfs_set_class_override(const Device *device, const Port *port, int32_t class); /* -1 clears it */
-int sysfs_set_vfs(const PciFunction *function, const char *count);
+int sysfs_set_vfs(const char *pci_or_link, const char *count);

@@ -52,6 +52,9 @@ void system_observe(Host *host) {
         host->boot_id = attribute_read(host->arena, "/proc/sys/kernel/random", "boot_id");
         host->lockdown = read_lockdown(host->arena);
         host->modules = list_modules(host->arena);
+
+        const char *shared = attribute_read(host->arena, "/sys/module/ib_core/parameters", "netns_mode");
+        host->netns_mode = !shared ? NULL : streq(shared, "Y") ? "shared" : "exclusive";
 }
 
 /* Dots separate the components, but a VLAN's name has one too: net.ipv4.conf.eth0.7.rp_filter. */

@@ -8,11 +8,13 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "host/topology.h"
+#include "model/units.h"
 
 #define PCI_DEVICES "/sys/bus/pci/devices"
 
 #define BASE_CLASS_NETWORK 0x02
 #define BASE_CLASS_DISPLAY 0x03
+#define BASE_CLASS_SYSTEM 0x08
 #define BASE_CLASS_ACCELERATOR 0x12
 #define CLASS_INFINIBAND 0x0c06
 #define VENDOR_NVIDIA 0x10de
@@ -51,11 +53,25 @@ static Answer has_any(int32_t word, uint32_t bits) {
         return word < 0 ? ANSWER_UNKNOWN : answer_of((uint32_t) word & bits);
 }
 
-/* "16.0 GT/s PCIe", or "Unknown". */
-static int32_t read_speed(Arena *arena, const char *path, const char *name) {
-        double speed = strtod(attribute_read(arena, path, name) ?: "", NULL);
+static int32_t read_device_control(Arena *arena, const char *path) {
+        _cleanup_close_ int fd = open(arena_printf(arena, "%s/config", path), O_RDONLY | O_CLOEXEC);
+        uint32_t word = 0;
 
-        return speed > 0 && speed < 1e3 ? (int32_t) (speed * 1000) : -1;
+        if (fd < 0 || !read_register(fd, PCI_CAPABILITY_LIST, &word))
+                return -1;
+
+        for (uint32_t i = 0, offset = word & 0xfc; i < PCI_CFG_SPACE_SIZE / 4 && offset != 0;
+             i++, offset = word >> 8 & 0xfc) {
+                if (!read_register(fd, offset, &word))
+                        break;
+                if ((word & 0xff) == PCI_CAP_ID_EXP)
+                        return read_register(fd, offset + PCI_EXP_DEVCTL, &word) ? (uint16_t) word : -1;
+        }
+        return -1;
+}
+
+static int32_t read_speed(Arena *arena, const char *path, const char *name) {
+        return MAX(transfer_rate_parse(attribute_read(arena, path, name) ?: ""), -1);
 }
 
 /* A virtual function says 0 or 255. */
@@ -84,6 +100,7 @@ static void add_device(Topology *topology, Map *seen, const char *pci, PciKind k
         if (!real || map_add(seen, pci, pci))
                 return;
 
+        const char *root = strstr(real, "/pci") ?: "/";
         const char *above = arena_strdup(arena, basename(dirname(real)));
         const char *parent = attribute_exists(PCI_DEVICES, above) ? above : NULL;
 
@@ -96,6 +113,9 @@ static void add_device(Topology *topology, Map *seen, const char *pci, PciKind k
                 .model = (uint32_t) attribute_read_number(path, "device", 0),
                 .driver = attribute_read_link(arena, path, "driver"),
                 .parent = parent,
+                .root = arena_strndup(arena, root + 1, strcspn(root + 1, "/")),
+                .numa_node = (int32_t) attribute_read_number(path, "numa_node", -1),
+                .control = kind == PCI_NIC ? read_device_control(arena, path) : -1,
                 .speed = read_speed(arena, path, "current_link_speed"),
                 .max_speed = read_speed(arena, path, "max_link_speed"),
                 .width = read_width(path, "current_link_width"),
@@ -110,25 +130,97 @@ static void add_device(Topology *topology, Map *seen, const char *pci, PciKind k
                 add_device(topology, seen, parent, PCI_BRIDGE);
 }
 
+/* -ENOENT for a device that is of no interest. */
+static int classify(const char *path) {
+        int64_t class = attribute_read_number(path, "class", 0) >> 8, base = class >> 8;
+
+        if (base == BASE_CLASS_NETWORK || class == CLASS_INFINIBAND)
+                return PCI_NIC;
+        if (base != BASE_CLASS_DISPLAY && base != BASE_CLASS_ACCELERATOR && base != BASE_CLASS_SYSTEM)
+                return -ENOENT;
+
+        int64_t vendor = attribute_read_number(path, "vendor", 0);
+        if (vendor == VENDOR_MELLANOX && attribute_read_number(path, "device", 0) == MODEL_DATA_DIRECT)
+                return PCI_DMA;
+        return base != BASE_CLASS_SYSTEM && (vendor == VENDOR_NVIDIA || vendor == VENDOR_AMD) ? PCI_GPU
+                                                                                              : -ENOENT;
+}
+
 Topology topology_observe(Arena *arena) {
         Strings addresses = directory_list(arena, PCI_DEVICES);
         Map seen = { .arena = arena };
         Topology topology = {};
 
         FOREACH(pci, addresses.items, addresses.n) {
-                const char *path = arena_printf(arena, PCI_DEVICES "/%s", *pci);
-                int64_t class = attribute_read_number(path, "class", 0) >> 8, base = class >> 8;
-                int64_t vendor = attribute_read_number(path, "vendor", 0);
+                int kind = classify(arena_printf(arena, PCI_DEVICES "/%s", *pci));
 
-                if (vendor == VENDOR_MELLANOX &&
-                    attribute_read_number(path, "device", 0) == MODEL_DATA_DIRECT)
-                        add_device(&topology, &seen, *pci, PCI_DMA);
-                else if (base == BASE_CLASS_NETWORK || class == CLASS_INFINIBAND)
-                        add_device(&topology, &seen, *pci, PCI_NIC);
-                else if ((base == BASE_CLASS_DISPLAY || base == BASE_CLASS_ACCELERATOR) &&
-                         (vendor == VENDOR_NVIDIA || vendor == VENDOR_AMD))
-                        add_device(&topology, &seen, *pci, PCI_GPU);
+                if (kind >= 0)
+                        add_device(&topology, &seen, *pci, (PciKind) kind);
         }
-
         return topology;
+}
+
+void pcie_links_observe(Host *host) {
+        FOREACH(function, host->functions, host->n_functions) {
+                const char *path = arena_printf(host->arena, PCI_DEVICES "/%s", function->pci);
+                int32_t speed = function->physical ? -1
+                                                   : read_speed(host->arena, path, "current_link_speed");
+                int32_t width = function->physical ? -1 : read_width(path, "current_link_width");
+
+                if (speed < 0 || width < 0)
+                        continue;
+                *ARENA_APPEND(host->arena, function->values, function->n_values) =
+                        (NamedValue){ "pcie_speed", arena_printf(host->arena, "%gGT/s", speed / 1000.0) };
+                *ARENA_APPEND(host->arena, function->values, function->n_values) =
+                        (NamedValue){ "pcie_width", arena_printf(host->arena, "%d", width) };
+        }
+}
+
+static bool has_gpu(const Strings *addresses, Arena *arena) {
+        return FIND(pci, addresses->items, addresses->n,
+                    classify(arena_printf(arena, PCI_DEVICES "/%s", *pci)) == PCI_GPU);
+}
+
+/* Says whether `previous` had each of the devices, on the same PCI tree. */
+static bool reuse_gpus(Host *host, const Host *previous) {
+        if (!previous || previous->pci_devices != host->pci_devices)
+                return false;
+        if (!FIND(device, previous->devices, previous->n_devices, device->gpus.n > 0))
+                return FIND(device, previous->devices, previous->n_devices, device->pci);
+
+        FOREACH(device, host->devices, host->n_devices) {
+                const Device *known = FIND(each, previous->devices, previous->n_devices,
+                                           each->index == device->index);
+
+                if (!known)
+                        return false;
+                device->gpu_distance = known->gpu_distance;
+                FOREACH(gpu, known->gpus.items, known->gpus.n)
+                        strings_add(host->arena, &device->gpus, arena_strdup(host->arena, *gpu));
+        }
+        return true;
+}
+
+void affinity_observe(Host *host, const Host *previous) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        bool any = false;
+
+        FOREACH(device, host->devices, host->n_devices) {
+                const char *pci = device->pci ?: device->subfunction_of;
+
+                if (pci)
+                        device->cpus = attribute_read(
+                                host->arena, arena_printf(arena, PCI_DEVICES "/%s", pci), "local_cpulist");
+                any = any || pci;
+        }
+        if (!any)
+                return;
+
+        Strings addresses = directory_list(arena, PCI_DEVICES);
+        host->pci_devices = (int32_t) addresses.n;
+        if (!reuse_gpus(host, previous) && has_gpu(&addresses, arena)) {
+                Topology topology = topology_observe(arena);
+
+                host_find_gpus(host, &topology);
+        }
 }

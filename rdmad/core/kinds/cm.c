@@ -13,6 +13,8 @@
 #include "host/sysfs.h"
 #include "plan/step.h"
 
+#define BY_RULE ", and by rule "
+
 static const char *port_target(const Device *device, const Port *port, Arena *arena) {
         return device->soft || !device->pci ? port->netdev
                                             : arena_printf(arena, "%s/%u", device->pci, port->number);
@@ -129,7 +131,7 @@ const Kind tos_kind = {
         .name = "tos",
         .flags = KIND_ON_LINK | KIND_CHECKED,
         .needs = OBSERVE_CM,
-        .keys = { "dscp" },
+        .keys = { "dscp", "lossless" },
         .manage = MANAGE_RDMA,
         .disturbs = DISTURBS_NOTHING,
         .finding = "qos.mismatch",
@@ -148,7 +150,13 @@ static bool overrides_class(const Port *port, const char *wanted, Arena *arena) 
 static void tclass_want(Wants *w, const Attachment *at) {
         const char *value = number_text(w->arena, network_tos(at->network));
 
-        if (at->network->dscp >= 0 && at->port && overrides_class(at->port, value, w->arena))
+        if (at->network->dscp < 0 || !at->port || !at->port->has_class_override)
+                return;
+
+        /* A file without `lossless` never asked for the class of other programs to be changed. */
+        if (network_number(at->network, "lossless") > 0)
+                want(w, at, port_target(at->device, at->port, w->arena), value);
+        else if (overrides_class(at->port, value, w->arena))
                 want_checked(w, at, port_target(at->device, at->port, w->arena), value);
 }
 
@@ -163,8 +171,14 @@ static Reading tclass_get(const Host *host, const char *target, Arena *arena) {
         const char *value = found.port->forced_class >= 0 ? number_text(arena, found.port->forced_class)
                                                           : NONE;
         if (ruled->n > 0)
-                value = arena_printf(arena, "%s, and by rule %s", value, strings_join(arena, ruled, " or "));
+                value = arena_printf(arena, "%s" BY_RULE "%s", value, strings_join(arena, ruled, " or "));
         return (Reading){ .value = value, .instance = found.device->index };
+}
+
+static bool tclass_equal(const char *have, const char *want) {
+        const char *rules = startswith(have, want);
+
+        return streq(have, want) || (rules && streq(startswith(rules, BY_RULE), want));
 }
 
 static int tclass_set(const Host *host, const char *target, const char *value, Error *error) {
@@ -192,6 +206,7 @@ const Kind tclass_kind = {
         .title = "MLNX_OFED's traffic_class",
         .want_for = tclass_want,
         .get = tclass_get,
+        .equal = tclass_equal,
         .assess = tclass_assess,
         .set = tclass_set,
 };

@@ -21,13 +21,25 @@ static Reading dcb_reading(const Link *link, unsigned mask, Arena *arena) {
         return reading_on_link(link, mask_text(arena, mask));
 }
 
+/* The flag that the firmware's agent runs by is rdmad's to change only if the file asks for that. */
+const char *link_wanted_dcbx(const Host *host, const NetworkSpec *network, const Link *link) {
+        bool implied = network_number(network, "lossless") > 0 && driver_of_link(host, link)->agent_flag;
+
+        return network_value(network, "qos.dcbx") ?: implied ? "host" : NULL;
+}
+
 void want_dcb(Wants *w, const Attachment *at, const char *target, const char *value) {
         const Setting *setting = want(w, at, target, value);
         const Link *link = target_link(w->host, target);
         const Driver *driver = driver_of_link(w->host, link);
 
-        if (!setting->only_checked && !streq(setting->reading.value, value) &&
-            (driver->habits & HABIT_NEEDS_HOST_DCBX) && streq(link_value(link, "dcbx"), "firmware"))
+        if (setting->only_checked || streq(setting->reading.value, value) ||
+            !(driver->habits & HABIT_NEEDS_HOST_DCBX))
+                return;
+
+        const char *owner = (driver->agent_flag ? plan_final_value(w->plan, &dcbx_kind, link->name) : NULL)
+                                    ?: link_value(link, "dcbx");
+        if (streq(owner, "firmware"))
                 plan_object(
                         w->plan, false,
                         "the firmware of %s owns its DCB settings, so the host cannot change them; %s, or set them on the switch",
@@ -39,6 +51,11 @@ void dcb_assess(Step *step, const Plan *plan, const Host *host) {
 
         if (link && link->up && (driver_of_link(host, link)->habits & HABIT_DCB_REOPENS))
                 step_affect_target(step, plan, EFFECT_DOWN);
+}
+
+void qos_assess(Step *step, const Plan *plan, const Host *host) {
+        if (!(driver_of_link(host, target_link(host, step->target))->habits & HABIT_QUIET_QOS))
+                step_disturb(step, plan, step->target);
 }
 
 int dcb_explain(const Link *link, int result, Error *error) {
@@ -68,9 +85,19 @@ int32_t link_wanted_pfc(const Wants *w, const char *link) {
 static void pfc_want(Wants *w, const Attachment *at) {
         Strings links = attachment_cabled_links(at, w->arena);
 
-        if (at->network->pfc >= 0)
-                FOREACH(link, links.items, links.n)
-                        want_dcb(w, at, *link, mask_text(w->arena, (unsigned) at->network->pfc));
+        if (at->network->pfc < 0)
+                return;
+
+        FOREACH(name, links.items, links.n) {
+                const Link *link = host_link(w->host, *name);
+
+                want_dcb(w, at, *name, mask_text(w->arena, (unsigned) at->network->pfc));
+                if (link && link->pfc < 0 && network_number(at->network, "lossless") > 0)
+                        plan_warn(
+                                w->plan,
+                                "the driver of %s has no DCB, so the host cannot make it lossless; for a VF or in a VM, do that on the physical function and give the network only its `dscp`",
+                                *name);
+        }
 }
 
 static const char *pfc_merge(Arena *arena, const char *a, const char *b) {
@@ -112,7 +139,7 @@ const Kind pfc_kind = {
         .name = "pfc",
         .flags = KIND_ON_LINK | KIND_CHECKED,
         .needs = OBSERVE_DCB,
-        .keys = { "pfc" },
+        .keys = { "pfc", "lossless", "qos" },
         .manage = MANAGE_RDMA,
         .disturbs = DISTURBS_TARGET,
         .finding = "qos.mismatch",
@@ -124,14 +151,20 @@ const Kind pfc_kind = {
         .set = pfc_set,
 };
 
-static void dscp_want(Wants *w, const Attachment *at) {
-        const NetworkSpec *network = at->network;
+static void want_entry(Wants *w, const Attachment *at, int32_t dscp, int32_t priority) {
         Strings links = attachment_cabled_links(at, w->arena);
 
-        if (network->dscp >= 0 && network->priority >= 0)
+        if (dscp >= 0 && priority >= 0)
                 FOREACH(link, links.items, links.n)
-                        want_dcb(w, at, arena_printf(w->arena, "%s/%d", *link, network->dscp),
-                                 number_text(w->arena, network->priority));
+                        want_dcb(w, at, arena_printf(w->arena, "%s/%d", *link, dscp),
+                                 number_text(w->arena, priority));
+}
+
+/* There is no switch for trust: a port that has an entry trusts DSCP. */
+static void dscp_want(Wants *w, const Attachment *at) {
+        want_entry(w, at, at->network->dscp, at->network->priority);
+        want_entry(w, at, network_number(at->network, "qos.cnp_dscp"),
+                   network_number(at->network, "qos.cnp_priority"));
 }
 
 static Reading dscp_get(const Host *host, const char *target, Arena *arena) {

@@ -2,14 +2,16 @@
 
 /* (sriov, 0000:18:00.0) → 4 */
 
+#include "host/observe.h"
 #include "host/sysfs.h"
+#include "plan/ledger.h"
 #include "plan/step.h"
 
 static void sriov_want(Wants *w) {
         FOREACH(sriov, w->spec->sriov, w->spec->n_sriov) {
                 const Link *link = link_find(w->host, &sriov->port);
 
-                want(w, NULL, link && link->pci ? link->pci : sriov->port.value,
+                want(w, NULL, link ? link->pci ?: link->name : sriov->port.value,
                      number_text(w->arena, sriov->vfs));
         }
 }
@@ -17,6 +19,11 @@ static void sriov_want(Wants *w) {
 static Reading sriov_get(const Host *host, const char *target, Arena *arena) {
         const PciFunction *function = host_function(host, target);
 
+        const Link *link = host_link(host, target);
+
+        /* netdevsim has VFs, and no PCI function. */
+        if (link && link_value(link, "vfs"))
+                return reading_on_link(link, link_value(link, "vfs"));
         if (!function || function->vfs < 0)
                 return reading_unavailable(arena, "there is no PCI port %s", target);
 
@@ -59,14 +66,22 @@ static void sriov_assess(Step *step, const Plan *plan, const Host *host) {
 }
 
 static int sriov_set(const Host *host, const char *target, const char *value, Error *error) {
-        int r = sysfs_set_vfs(host_function(host, target), value);
+        int r = sysfs_set_vfs(target, value);
 
         return r < 0 ? error_set(error, r, "%m") : 0;
+}
+
+static void sriov_observe(ObserveOptions *options, const Spec *spec, const LedgerEntry *entry,
+                          Arena *arena) {
+        if (entry && !strchr(entry->target, ':'))
+                scope_add_link(&options->scope, entry->target, arena);
 }
 
 const Kind sriov_kind = {
         .name = "sriov",
         .flags = KIND_RESHAPES | KIND_SLOW | KIND_ON_FUNCTION,
+        .needs = OBSERVE_VFS,
+        .observe = sriov_observe,
         .disturbs = DISTURBS_ASSESSED,
         .want = sriov_want,
         .get = sriov_get,

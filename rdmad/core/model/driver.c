@@ -12,20 +12,28 @@ const Driver drivers[] = {
           .cards = { 0x15b3, 0x1002, 0x1010 },
           .larger_regions = "raise log_mtts_per_seg of mlx4_core, or use hugepages, which take fewer translation entries" },
 
-        /* mlx5/core/lag/lag.c; hw/mlx5/devx.c; mlx5/core/en_dcbnl.c; hw/mlx5/umr.c */
+        /* mlx5/core/lag/lag.c; hw/mlx5/devx.c; mlx5/core/en_dcbnl.c and en_ethtool.c; hw/mlx5/umr.c and cong.c */
         { "mlx5_core", "mlx5_ib", "mlx5",
-          HABIT_LAG | HABIT_HIDES_QUEUE_PAIRS | HABIT_REPLACES_DSCP | HABIT_MSTCONFIG | HABIT_DCT | HABIT_OWN_QUEUE_PAIRS,
-          .cards = { 0x15b3, 0x1011, 0xa2ff } },
+          HABIT_LAG | HABIT_HIDES_QUEUE_PAIRS | HABIT_REPLACES_DSCP | HABIT_MSTCONFIG | HABIT_DCT |
+          HABIT_OWN_QUEUE_PAIRS | HABIT_QUIET_QOS | HABIT_RINGS_DOUBLE | HABIT_CABLE_LENGTH,
+          .cards = { 0x15b3, 0x1011, 0xa2ff },
+          .name_prefix = "mlx5", /* NVSHMEM_HCA_PREFIX */
+          .congestion = "the firmware knobs ROCE_CC_PRIO_MASK_Pn and CNP_DSCP_Pn, which `firmware` can set, have ECN on and 48 from the factory" },
 
-        /* hw/bnxt_re/main.c; bnxt/bnxt_dcb.c */
-        { "bnxt_en", "bnxt_re", "bnxt_re", HABIT_PFC_NEEDS_ETS | HABIT_NEEDS_HOST_DCBX,
+        /* hw/bnxt_re/main.c; bnxt/bnxt_dcb.c and bnxt_ethtool.c */
+        { "bnxt_en", "bnxt_re", "bnxt_re", HABIT_PFC_NEEDS_ETS | HABIT_NEEDS_HOST_DCBX | HABIT_COALESCING_REOPENS,
+          .congestion = "Linux 6.12 turns it on by itself for Thor cards; with Broadcom's own driver, bnxt_setupcc.sh sets it",
           .in_a_bond = "the kernel's Broadcom driver has no RoCE LAG",
           .stop_agent = "turn the LLDP agent and DCBX off in the card's NVRAM, and reboot" },
 
         /* hw/irdma/main.c; ice/ice_dcb_nl.c; ice/devlink/devlink.c; ice/ice_lag.c; ice/ice_ethtool.c */
-        { "ice", "irdma", "irdma", HABIT_DSCP_RESETS_DCB | HABIT_DCB_REOPENS | HABIT_NEEDS_HOST_DCBX | HABIT_ROCE_OR_IWARP,
+        { "ice", "irdma", "irdma",
+          HABIT_DSCP_RESETS_DCB | HABIT_DCB_REOPENS | HABIT_NEEDS_HOST_DCBX | HABIT_ROCE_OR_IWARP,
+          .ring_step = 32,
+          .channels_busy = "ice takes no other number of channels while irdma is bound to it; set them before irdma is loaded",
+          .congestion = "the kernel's irdma has no setting for it; Intel's own has, in configfs",
           .in_a_bond = "an Intel E810 turns RDMA off on a port that is in a bond",
-          .stop_agent = "turn its private flag fw-lldp-agent off", .agent_flag = "fw-lldp-agent" },
+          .stop_agent = "set qos.dcbx = \"host\", which turns its private flag fw-lldp-agent off", .agent_flag = "fw-lldp-agent" },
 
         { "i40e",  "irdma",    .provider = "irdma" }, /* hw/irdma/i40iw_if.c */
         { "cxgb4", "iw_cxgb4", .provider = "cxgb4" }, /* hw/cxgb4/device.c */

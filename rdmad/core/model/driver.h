@@ -12,7 +12,8 @@ typedef enum Habit {
         HABIT_HIDES_QUEUE_PAIRS = 1 << 1,
         /* A new entry of the DSCP map replaces the old one. Other drivers need the old one deleted first. */
         HABIT_REPLACES_DSCP = 1 << 2,
-        /* The first entry of the DSCP map resets ETS, and deleting the last one resets PFC too. */
+        /* The first entry of the DSCP map resets ETS, and deleting the last one resets PFC too. While
+         * there is one, each priority is in the class of its own number. */
         HABIT_DSCP_RESETS_DCB = 1 << 3,
         /* PFC works on traffic classes, of which there are few. ETS has to make them first. */
         HABIT_PFC_NEEDS_ETS = 1 << 4,
@@ -30,7 +31,15 @@ typedef enum Habit {
         HABIT_OWN_QUEUE_PAIRS = 1 << 10,
         /* It sets the netdev down and up for each change of DCB, which drops routes and IPv6 addresses. */
         HABIT_DCB_REOPENS = 1 << 11,
-        HABIT_SOFT = 1 << 12,
+        /* A change of pause or ETS leaves the link as it is. */
+        HABIT_QUIET_QOS = 1 << 12,
+        /* A change of coalescing may open the NIC anew. */
+        HABIT_COALESCING_REOPENS = 1 << 13,
+        /* It rounds a ring's size up to a power of two. */
+        HABIT_RINGS_DOUBLE = 1 << 14,
+        /* It works out PFC's headroom from the cable's length, in metres. */
+        HABIT_CABLE_LENGTH = 1 << 15,
+        HABIT_SOFT = 1 << 16,
 } Habit;
 
 typedef struct Driver {
@@ -42,9 +51,13 @@ typedef struct Driver {
         struct {
                 uint16_t vendor, first_model, last_model;
         } cards;
-        const char *in_a_bond;      /* what becomes of RDMA there, if it is not just that there is no LAG */
-        const char *stop_agent;     /* how a person takes DCB from the firmware */
-        const char *agent_flag;     /* the private flag that runs the firmware's agent */
+        const char *in_a_bond;  /* what becomes of RDMA there, if it is not just that there is no LAG */
+        const char *stop_agent; /* how a person takes DCB from the firmware */
+        const char *agent_flag; /* the private flag that runs the firmware's agent */
+        const char *congestion; /* how a person sets congestion control where rdmad finds no files for it */
+        const char *channels_busy; /* why it answers EBUSY to a change of channels */
+        const char *name_prefix;   /* by which frameworks pick its devices, unless they are told otherwise */
+        uint32_t ring_step;        /* it rounds a ring's size up to a multiple of this */
         const char *larger_regions; /* how to register more memory, beyond what helps on any card */
 } Driver;
 

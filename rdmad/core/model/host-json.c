@@ -30,6 +30,7 @@ static const Field port_fields[] = {
         FIELD_WORD(Port, state, port_state_words),
         FIELD(Port, physical_state, TEXT, .text = TEXT_KEYWORD),
         FIELD_AS("rate_mbps", Port, rate, I32),
+        FIELD(Port, lanes, I32),
         FIELD(Port, mtu, I32),
         FIELD(Port, max_mtu, I32),
         FIELD(Port, netdev, TEXT, .text = TEXT_LABEL),
@@ -76,6 +77,9 @@ static const Field device_fields[] = {
         FIELD(Device, management_only, BOOL),
         FIELD(Device, awaits_udev, I64),
         FIELD(Device, numa_node, I32),
+        FIELD(Device, cpus, TEXT, .text = TEXT_KEYWORD),
+        FIELD(Device, gpus, STRINGS, .text = TEXT_KEYWORD),
+        FIELD_WORD(Device, gpu_distance, distance_words),
         FIELD(Device, no_verbs, TEXT, .text = TEXT_PROSE),
         FIELD_LIST_OF(Device, ports, port_fields),
         FIELD_LIST_OF(Device, users, user_fields),
@@ -215,7 +219,9 @@ const Field host_fields[] = {
         FIELD(Host, kernel, TEXT, .text = TEXT_VERSION),
         FIELD(Host, boot_id, TEXT, .text = TEXT_SERIAL),
         FIELD(Host, lockdown, TEXT, .text = TEXT_KEYWORD),
+        FIELD(Host, netns_mode, TEXT, .text = TEXT_KEYWORD),
         FIELD(Host, why_no_devices, TEXT, .text = TEXT_PROSE),
+        FIELD(Host, pci_devices, I32),
         FIELD(Host, users_known, BOOL),
         FIELD_LIST_OF(Host, devices, device_fields),
         FIELD_LIST_OF(Host, links, link_fields),
@@ -243,6 +249,17 @@ json_t *host_to_json(const Host *host) {
         return record_to_versioned_json(host_fields, host, SNAPSHOT_VERSION);
 }
 
+/* The devices of an older snapshot name no GPUs, but its evidence has the tree. */
+static void find_gpus_in_evidence(Host *host, const json_t *evidence) {
+        static const Field fields[] = { FIELD_LIST_AS("pci", Topology, functions, n_functions, pci_fields),
+                                        {} };
+        Topology topology = {};
+        Error ignored;
+
+        if (record_from_json(fields, evidence, host->arena, &topology, &ignored) >= 0)
+                host_find_gpus(host, &topology);
+}
+
 int host_load(const char *path, Host **ret, Error *error) {
         _cleanup_(host_freep) Host *host = host_new();
         _cleanup_json_ json_t *json = NULL;
@@ -260,6 +277,8 @@ int host_load(const char *path, Host **ret, Error *error) {
         host_index(host);
 
         const json_t *evidence = json_object_get(json, "evidence");
+        if (host->pci_devices < 0)
+                find_gpus_in_evidence(host, evidence);
         if (evidence && !json_is_null(evidence)) {
                 _cleanup_free_ char *text = must_have(json_dumps(evidence, JSON_COMPACT | JSON_ENCODE_ANY));
 
@@ -281,6 +300,9 @@ static json_t *port_to_json(const Host *host, const Device *device, const Port *
         json_put(json, "firmware", json_text(device->firmware));
         json_put(json, "pci", json_text(device->pci));
         json_put(json, "numa_node", json_count(device->numa_node));
+        json_put(json, "cpus", json_text(device->cpus));
+        json_put(json, "gpus", json_strings(&device->gpus));
+        json_put(json, "gpu_distance", json_word(&distance_words, device->gpu_distance));
         json_put(json, "no_verbs", json_text(device->no_verbs));
         if (!with_gids) {
                 json_object_del(json, "gids");

@@ -11,7 +11,6 @@
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-DEFINE_WORDS(answer_words, NULL, "no", "yes");
 DEFINE_WORDS(link_layer_words, NULL, "infiniband", "ethernet");
 DEFINE_WORDS(port_state_words, NULL, "down", "init", "armed", "active", "active-defer");
 DEFINE_WORDS(address_state_words, "usable", "tentative", "duplicate");
@@ -46,6 +45,7 @@ Port *device_add_port(Host *host, Device *device, uint32_t number) {
         *port = (Port){
                 .number = number,
                 .rate = -1,
+                .lanes = -1,
                 .mtu = -1,
                 .max_mtu = -1,
                 .lid = -1,
@@ -134,6 +134,20 @@ Port *device_port(const Device *device, uint32_t number) {
 
 const char *link_value(const Link *link, const char *name) {
         return link ? named_value_find(link->values, link->n_values, name) : NULL;
+}
+
+const char *link_switch(const Link *link, const char *list, const char *name) {
+        for (const char *p = link_value(link, list); p; p = strchr(p, ' ')) {
+                const char *rest = startswith(p += *p == ' ', name);
+
+                if (rest && *rest == '=')
+                        return startswith(rest, "=on") ? "on" : "off";
+        }
+        return NULL;
+}
+
+const char *function_value(const PciFunction *function, const char *name) {
+        return function ? named_value_find(function->values, function->n_values, name) : NULL;
 }
 
 void link_add_value(Host *host, Link *link, const char *name, const char *format, ...) {
@@ -233,6 +247,15 @@ bool route_protocol_is_automatic(int32_t protocol) {
 
 bool port_management_has_failed(const Port *port) {
         return port->state == PORT_ACTIVE && port->management_failed;
+}
+
+void host_find_gpus(Host *host, const Topology *topology) {
+        FOREACH(device, host->devices, host->n_devices) {
+                const char *physical = device_physical_function(host, device);
+
+                device->gpu_distance = topology_nearest_gpus(topology, physical ?: device->pci, host->arena,
+                                                             &device->gpus);
+        }
 }
 
 Identity host_identity(const Host *host, Arena *arena) {

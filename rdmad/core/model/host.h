@@ -57,7 +57,8 @@ typedef struct Port {
         LinkLayer layer;
         PortState state;
         const char *physical_state;
-        int32_t rate; /* Mb/s */
+        int32_t rate;  /* Mb/s */
+        int32_t lanes; /* on Ethernet the kernel makes this up from the speed */
         int32_t mtu, max_mtu;
         const char *netdev;
         int32_t lid, sm_lid;
@@ -108,6 +109,9 @@ typedef struct Device {
         bool management_only;       /* an SMI device, which has a port for each plane of another */
         int64_t awaits_udev;        /* see host/settle.h */
         int32_t numa_node;
+        const char *cpus; /* of that node, as "0-15,32-47" */
+        Strings gpus;     /* the nearest, by PCI address */
+        Distance gpu_distance;
         const char *no_verbs; /* why libibverbs cannot open it; NULL if it can */
 
         Port *ports;
@@ -170,7 +174,8 @@ typedef struct Link {
         const char *manager;      /* "systemd-networkd" or "NetworkManager" */
         bool required_for_online; /* by networkd */
         int32_t arp_ignore, arp_announce;
-        bool promotes_secondaries; /* not in a snapshot */
+        bool promotes_secondaries; /* not in a snapshot, nor is the next */
+        uint32_t carrier_changes;
 
         const char *parent; /* of a VLAN or an IPoIB child */
         int32_t vlan, pkey;
@@ -261,7 +266,9 @@ typedef struct Host {
         const char *kernel;
         const char *boot_id;
         const char *lockdown;
+        const char *netns_mode; /* of ib_core: "shared" or "exclusive" */
         const char *why_no_devices;
+        int32_t pci_devices; /* how many there are, which tells when the GPUs have to be looked for again */
         bool users_known;
 
         Device *devices;
@@ -359,7 +366,10 @@ Device *host_device_at(const Host *host, const char *pci);
 const Route *host_route(const Host *host, const Route *key);
 Port *device_port(const Device *device, uint32_t number);
 const char *link_value(const Link *link, const char *name); /* takes NULL */
+/* "on" or "off" for one of a list such as "a=on b=off", or NULL. */
+const char *link_switch(const Link *link, const char *list, const char *name);
 void link_add_value(Host *host, Link *link, const char *name, const char *format, ...) _printf_(4, 5);
+const char *function_value(const PciFunction *function, const char *name); /* takes NULL */
 /* Whether a slot of the port's GID table that reads so is in use. */
 bool port_gid_is_set(const Port *port, const Address *gid);
 /* The physical function above a virtual function or a subfunction, or NULL. */
@@ -389,7 +399,10 @@ bool link_rests_on(const Link *upper, const Link *lower);
 /* The same through VLANs and other children alone. */
 bool link_descends_from(const Link *link, const Link *ancestor);
 
+/* Sets the GPUs of each device. A VF is as near to them as its physical function. */
+void host_find_gpus(Host *host, const Topology *topology);
+
 Identity host_identity(const Host *host, Arena *arena);
 
-extern const Words answer_words, link_layer_words, port_state_words, address_state_words, devlink_mode_words,
+extern const Words link_layer_words, port_state_words, address_state_words, devlink_mode_words,
         devlink_type_words;

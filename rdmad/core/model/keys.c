@@ -5,6 +5,11 @@
 #define MEMBER(name) .offset = offsetof(NetworkSpec, name), .size = sizeof(((NetworkSpec *) NULL)->name)
 #define RDMA_ON_ETHERNET (1U << LINK_ROCE | 1U << LINK_IWARP)
 #define ETHERNET (RDMA_ON_ETHERNET | 1U << LINK_IP)
+#define RDMA (RDMA_ON_ETHERNET | 1U << LINK_INFINIBAND)
+
+static const Words dcbx_words = { (const char *const[]){ "host", "firmware" }, 2 };
+static const Words fec_words = { (const char *const[]){ "auto", "off", "rs", "baser", "llrs" }, 5 };
+static const Words netns_words = { (const char *const[]){ "shared", "exclusive" }, 2 };
 
 // clang-format off
 const Key network_keys[] = {
@@ -31,6 +36,42 @@ const Key network_keys[] = {
         { "required", KEY_BOOLEAN, MEMBER(required), .initial = true },
         { "manage",   KEY_MANAGE, MEMBER(manage), .shared = SHARED_ALWAYS },
         { "takeover", KEY_BOOLEAN, MEMBER(takeover), .shared = SHARED_ALWAYS },
+
+        { "rdma_name",        KEY_DEVICE_NAME, .links = RDMA },
+        { "irq",              .type = KEY_CPUS },
+        { "lossless",         KEY_BOOLEAN, .links = RDMA_ON_ETHERNET },
+        { "qos",              KEY_GROUP, .links = ETHERNET },
+        { "qos.ets",          .type = KEY_PERCENTS },
+        { "qos.ecn",          .type = KEY_BOOLEAN },
+        { "qos.cnp_dscp",     KEY_INTEGER, 0, .max = 63 },
+        { "qos.cnp_priority", KEY_INTEGER, 0, .max = PRIORITIES - 1 },
+        { "qos.dcbx",         KEY_WORD, .words = &dcbx_words },
+        { "qos.cable",        KEY_INTEGER, 1, .max = 999 },
+        { "qos.pause",        .type = KEY_BOOLEAN },
+
+        { "ethtool",                      KEY_GROUP, .links = ETHERNET },
+        { "ethtool.speed",                .type = KEY_SPEED },
+        { "ethtool.autoneg",              .type = KEY_BOOLEAN },
+        { "ethtool.fec",                  KEY_WORD, .words = &fec_words },
+        { "ethtool.channels",             KEY_INTEGER, 1, .max = 4096 },
+        { "ethtool.rx_ring",              KEY_INTEGER, 1, .max = 1048576 },
+        { "ethtool.tx_ring",              KEY_INTEGER, 1, .max = 1048576 },
+        { "ethtool.features",             .type = KEY_SWITCHES },
+        { "ethtool.flags",                .type = KEY_SWITCHES },
+        { "ethtool.coalesce",             .type = KEY_GROUP },
+        { "ethtool.coalesce.adaptive_rx", .type = KEY_BOOLEAN },
+        { "ethtool.coalesce.adaptive_tx", .type = KEY_BOOLEAN },
+        { "ethtool.coalesce.rx_usecs",    KEY_INTEGER, 0, .max = 1000000 },
+        { "ethtool.coalesce.tx_usecs",    KEY_INTEGER, 0, .max = 1000000 },
+        { "ethtool.coalesce.rx_frames",   KEY_INTEGER, 0, .max = 1000000 },
+        { "ethtool.coalesce.tx_frames",   KEY_INTEGER, 0, .max = 1000000 },
+
+        { "expect",            .type = KEY_GROUP },
+        { "expect.speed",      .type = KEY_SPEED },
+        { "expect.lanes",      KEY_INTEGER, 1, .max = 12 },
+        { "expect.pcie_width", KEY_INTEGER, 1, .max = 32 },
+        { "expect.pcie_speed", .type = KEY_TRANSFER_RATE },
+        { "expect.firmware",   .type = KEY_VERSION },
         {},
 };
 
@@ -50,6 +91,8 @@ const Key node_keys[] = {
         { "modules",    .type = KEY_MODULES },
         { "profiles",   .type = KEY_PROFILES },
         { "etcd",       .type = KEY_ETCD },
+        { "rdma",       .type = KEY_GROUP },
+        { "rdma.netns", KEY_WORD, .words = &netns_words },
         {},
 };
 // clang-format on
@@ -63,12 +106,27 @@ const Key *key_find(const Key *keys, const char *name) {
         return NULL;
 }
 
-Words keys_list(const Key *keys, bool overridable_only, const char **room) {
+const char *key_name_in(const Key *key, const Key *group) {
+        const char *rest = group ? startswith(key->name, group->name) : key->name;
+
+        if (group && rest)
+                rest = startswith(rest, ".");
+        return rest && !strchr(rest, '.') ? rest : NULL;
+}
+
+const Key *key_find_in(const Key *keys, const Key *group, const char *name) {
+        for (; keys->name; keys++)
+                if (streq(key_name_in(keys, group), name))
+                        return keys;
+        return NULL;
+}
+
+Words keys_list(const Key *keys, const Key *group, bool overridable_only, const char **room) {
         Words names = { .words = room };
 
         for (; keys->name; keys++)
-                if (!overridable_only || !keys->cluster_wide)
-                        room[names.n++] = keys->name;
+                if (key_name_in(keys, group) && (!overridable_only || !keys->cluster_wide))
+                        room[names.n++] = key_name_in(keys, group);
         return names;
 }
 

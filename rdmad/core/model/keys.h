@@ -6,14 +6,22 @@
 
 #include "model/spec.h"
 
-/* The form of a value. A key of one of the first four forms needs no code of its own. */
+/* The form of a value. A key of a form before KEY_OTHER needs no code of its own. */
 typedef enum KeyType {
         KEY_INTEGER,
         KEY_BOOLEAN,
         KEY_WORD,
         KEY_PRIORITIES, /* a list, kept as one bit for each */
+        KEY_PERCENTS,   /* one for each priority, kept as "10 0 0 90 0 0 0 0" */
+        KEY_SWITCHES,   /* a group of booleans of any name, kept as "lro=off gro=on" */
+        KEY_SPEED,
+        KEY_TRANSFER_RATE,
+        KEY_VERSION,
+        KEY_CPUS, /* a list of them, or "local" */
+        KEY_DEVICE_NAME,
 
         KEY_OTHER, /* read by config.c, and not part of a node's JSON */
+        KEY_GROUP, /* its members have rows of their own, such as "qos.ets" */
         KEY_NAME,
         KEY_SUBNET,
         KEY_ADDRESS,
@@ -68,8 +76,13 @@ typedef struct Key {
 extern const Key network_keys[], node_keys[];
 
 const Key *key_find(const Key *keys, const char *name);
+/* The rest of the key's name if it is directly in that group, else NULL. `group` is NULL for the outermost.
+ */
+const char *key_name_in(const Key *key, const Key *group);
+const Key *key_find_in(const Key *keys, const Key *group, const char *name);
+
 /* The names, for read_group(). `room` has space for KEYS_MAX. */
-Words keys_list(const Key *keys, bool overridable_only, const char **room);
+Words keys_list(const Key *keys, const Key *group, bool overridable_only, const char **room);
 
 /* For keys that have a member. */
 int32_t key_get(const Key *key, const NetworkSpec *network);

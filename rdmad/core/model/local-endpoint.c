@@ -191,6 +191,29 @@ static void copy_rules(LocalEndpoints *locals, const Host *host, Arena *arena) {
         locals->rules = rules;
 }
 
+static void copy_affinities(LocalEndpoints *locals, const Host *host, Arena *arena) {
+        LocalAffinity *all = NULL;
+        size_t n = 0;
+
+        FOREACH(device, host->devices, host->n_devices) {
+                if ((!device->cpus && device->gpus.n == 0) ||
+                    !FIND(local, locals->items, locals->n, streq(local->device, device->name)))
+                        continue;
+
+                LocalAffinity *near = ARENA_APPEND(arena, all, n);
+                const char *gpus = strings_join(arena, &device->gpus, ",");
+
+                SET_TEXT(near->device, "%s", device->name);
+                SET_TEXT(near->cpus, "%s",
+                         device->cpus && strlen(device->cpus) < sizeof(near->cpus) ? device->cpus : "");
+                SET_TEXT(near->gpus, "%s", strlen(gpus) < sizeof(near->gpus) ? gpus : "");
+                SET_TEXT(near->gpu_distance, "%s", word_of(&distance_words, device->gpu_distance) ?: "");
+        }
+
+        locals->affinities = all;
+        locals->n_affinities = (uint32_t) n;
+}
+
 LocalEndpoints local_endpoints_build(const Roster *roster, const NetworkStatus *statuses, size_t n_statuses,
                                      const Host *host, Arena *arena) {
         Builder b = { .host = host, .arena = arena };
@@ -214,6 +237,7 @@ LocalEndpoints local_endpoints_build(const Roster *roster, const NetworkStatus *
         if (locals.n > 0) {
                 copy_routes(&locals, host, arena);
                 copy_rules(&locals, host, arena);
+                copy_affinities(&locals, host, arena);
         }
         return locals;
 }

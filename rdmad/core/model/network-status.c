@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 #include "model/network-status.h"
+#include "model/expect.h"
 #include "model/lag.h"
 
 DEFINE_WORDS(state_words, "ready", "degraded", "waiting", "failed");
@@ -208,11 +209,20 @@ static Verdict judge_management(const Judge *j) {
                        at->device->name);
 }
 
+static Verdict judge_expectations(const Judge *j) {
+        Strings misses = expect_list_link_misses(j->at, j->host, j->arena);
+        const char *firmware = expect_find_firmware_miss(j->at, j->arena);
+
+        if (firmware)
+                strings_add(j->arena, &misses, firmware);
+        return misses.n > 0 ? (Verdict){ STATE_DEGRADED, strings_join(j->arena, &misses, "; ") } : READY;
+}
+
 Verdict attachment_judge(const Attachment *at, const Host *host, Arena *arena) {
         static Verdict (*const checks[])(const Judge *) = {
                 judge_presence, judge_link_layer, judge_fabric,     judge_links,
                 judge_members,  judge_device,     judge_port_state, judge_address,
-                judge_path,     judge_gid,        judge_management,
+                judge_path,     judge_gid,        judge_management, judge_expectations,
         };
         Judge judge = { at, host, arena };
         Verdict verdict = READY;

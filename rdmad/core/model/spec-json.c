@@ -49,11 +49,45 @@ static json_t *number_to_json(const Key *key, int32_t number) {
         }
 }
 
+static json_t *words_to_json(const Key *key, const char *text) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        Strings words = strings_split(arena, text, " ");
+
+        if (key->type == KEY_PERCENTS)
+                return JSON_LIST(word, words.items, words.n, json_integer(strtol(*word, NULL, 10)));
+
+        json_t *json = json_object();
+        FOREACH(word, words.items, words.n)
+                json_put(json, arena_strndup(arena, *word, strcspn(*word, "=")),
+                         json_boolean(endswith(*word, "=on")));
+        return json;
+}
+
+static json_t *named_value_to_json(const Key *key, const NamedValue *values, size_t n);
+
+/* A group's members follow it in the table. It is null if none is given. */
+static json_t *group_to_json(const Key *group, const NamedValue *values, size_t n) {
+        if (!FIND(value, values, n,
+                  startswith(value->name, group->name) && value->name[strlen(group->name)] == '.'))
+                return json_null();
+
+        json_t *json = json_object();
+        for (const Key *key = group; key->name; key++)
+                if (key_name_in(key, group))
+                        json_put(json, key_name_in(key, group), named_value_to_json(key, values, n));
+        return json;
+}
+
 static json_t *named_value_to_json(const Key *key, const NamedValue *values, size_t n) {
         const char *text = named_value_find(values, n, key->name);
 
-        return !text || key->type == KEY_WORD ? json_text(text)
-                                              : number_to_json(key, (int32_t) strtol(text, NULL, 10));
+        if (key->type == KEY_GROUP)
+                return group_to_json(key, values, n);
+        if (text && (key->type == KEY_PERCENTS || key->type == KEY_SWITCHES))
+                return words_to_json(key, text);
+        if (text && (key->type == KEY_INTEGER || key->type == KEY_BOOLEAN || key->type == KEY_PRIORITIES))
+                return number_to_json(key, (int32_t) strtol(text, NULL, 10));
+        return json_text(text);
 }
 
 static json_t *network_key_to_json(const Key *key, const NetworkSpec *n) {
@@ -84,7 +118,8 @@ static json_t *network_to_json(const NetworkSpec *n) {
         json_t *json = json_object();
 
         for (const Key *key = network_keys; key->name; key++)
-                json_put(json, key->name, network_key_to_json(key, n));
+                if (key_name_in(key, NULL))
+                        json_put(json, key->name, network_key_to_json(key, n));
         return json;
 }
 
@@ -145,7 +180,10 @@ static json_t *firmware_to_json(const FirmwareSpec *f) {
 }
 
 static json_t *sriov_to_json(const SriovSpec *sriov) {
-        return JSON_OF({ "port", port_to_json(&sriov->port) }, { "vfs", json_integer(sriov->vfs) });
+        return JSON_OF({ "port", port_to_json(&sriov->port) }, { "vfs", json_integer(sriov->vfs) },
+                       { "mac", json_text(sriov->mac ? "auto" : NULL) },
+                       { "guid", json_text(sriov->guid ? "auto" : NULL) },
+                       { "trust", sriov->trust ? json_boolean(sriov->trust == ANSWER_YES) : json_null() });
 }
 
 static json_t *roles_to_json(const Spec *spec) {
@@ -190,7 +228,7 @@ json_t *spec_to_json(const Spec *spec) {
                                { "roles", roles_to_json(spec) });
 
         for (const Key *key = node_keys; key->name; key++)
-                if (key->type != KEY_OTHER && key->type != KEY_ETCD)
+                if (key_name_in(key, NULL) && key->type != KEY_OTHER && key->type != KEY_ETCD)
                         json_put(json, key->name, node_key_to_json(key, spec));
         return json;
 }

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 
+#include <stdlib.h>
+
 #include "model/spec.h"
 
 DEFINE_WORDS(link_type_words, "roce", "infiniband", "iwarp", "ip");
+DEFINE_WORDS(answer_words, NULL, "no", "yes");
 DEFINE_WORDS(port_by_words, NULL, "netdev", "pci", "mac", "guid", "bond");
 DEFINE_WORDS(bond_mode_words, "balance-rr", "active-backup", "balance-xor", "broadcast", "802.3ad",
              "balance-tlb", "balance-alb");
@@ -13,6 +16,14 @@ DEFINE_WORDS(roce_version_words, NULL, "v1", "v2");
 void spec_free(Spec *spec) {
         if (spec)
                 arena_free(spec->arena);
+}
+
+const char *network_value(const NetworkSpec *network, const char *key) {
+        return named_value_find(network->values, network->n_values, key);
+}
+
+int32_t network_number(const NetworkSpec *network, const char *key) {
+        return (int32_t) strtol(network_value(network, key) ?: "-1", NULL, 10);
 }
 
 const BondSpec *spec_find_bond(const Spec *spec, const char *name) {

@@ -13,6 +13,16 @@ typedef struct NamedValue {
         const char *value;
 } NamedValue;
 
+typedef enum Answer {
+        ANSWER_UNKNOWN,
+        ANSWER_NO,
+        ANSWER_YES,
+} Answer;
+
+static inline Answer answer_of(bool yes) {
+        return yes ? ANSWER_YES : ANSWER_NO;
+}
+
 typedef enum PortBy {
         PORT_BY_ADDRESS, /* not named: the port that has an address in the subnet */
         PORT_BY_NETDEV,
@@ -141,6 +151,8 @@ typedef struct FirmwareSpec {
 typedef struct SriovSpec {
         PortMatch port; /* by netdev, PCI address or MAC */
         uint32_t vfs;
+        bool mac, guid; /* "auto" */
+        Answer trust;
 } SriovSpec;
 
 typedef struct EtcdSpec {
@@ -204,6 +216,9 @@ static inline bool spec_is_active(const Spec *spec) {
 }
 
 const char *named_value_find(const NamedValue *values, size_t n, const char *name);
+/* Of a key that has no member. These give NULL or -1 if it is not there. */
+const char *network_value(const NetworkSpec *network, const char *key);
+int32_t network_number(const NetworkSpec *network, const char *key);
 const BondSpec *spec_find_bond(const Spec *spec, const char *name);
 const NetworkSpec *spec_find_network(const Spec *spec, const char *name);
 
@@ -212,5 +227,5 @@ static inline int32_t network_tos(const NetworkSpec *network) {
         return network->dscp < 0 ? -1 : network->dscp * 4 + 2;
 }
 
-extern const Words link_type_words, port_by_words, bond_mode_words, lacp_rate_words, hash_policy_words,
-        roce_version_words;
+extern const Words answer_words, link_type_words, port_by_words, bond_mode_words, lacp_rate_words,
+        hash_policy_words, roce_version_words;

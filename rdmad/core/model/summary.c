@@ -7,10 +7,15 @@
 #include "model/summary.h"
 
 static const Field network_fields[] = {
-        FIELD(SummaryNetwork, name, NAME),      FIELD(SummaryNetwork, mtu, I32),
-        FIELD(SummaryNetwork, link_mtu, I32),   FIELD_WORD(SummaryNetwork, roce, roce_version_words),
-        FIELD(SummaryNetwork, gid_types, TEXT), FIELD(SummaryNetwork, traffic_class, I32),
-        FIELD(SummaryNetwork, firmware, TEXT),  {},
+        FIELD(SummaryNetwork, name, NAME),
+        FIELD(SummaryNetwork, mtu, I32),
+        FIELD(SummaryNetwork, link_mtu, I32),
+        FIELD_WORD(SummaryNetwork, roce, roce_version_words),
+        FIELD(SummaryNetwork, gid_types, TEXT),
+        FIELD(SummaryNetwork, traffic_class, I32),
+        FIELD(SummaryNetwork, firmware, TEXT),
+        FIELD(SummaryNetwork, speed, I32),
+        {},
 };
 
 static const Field summary_fields[] = {
@@ -62,6 +67,7 @@ static SummaryNetwork describe_network(const Host *host, const Attachment *at, c
                 .link_mtu = link ? (int32_t) MIN(link->mtu, (uint32_t) INT32_MAX) : -1,
                 .roce = local->roce,
                 .gid_types = gid_types(at),
+                .speed = at->port && at->port->state == PORT_ACTIVE ? at->port->rate : -1,
                 .traffic_class = local->traffic_class,
                 .firmware = plain_copy(arena, at->device ? at->device->firmware : NULL),
         };

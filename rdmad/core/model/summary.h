@@ -19,6 +19,7 @@ typedef struct SummaryNetwork {
         const char *gid_types; /* that its address has: "v2", or "v1,v2" */
         int32_t traffic_class;
         const char *firmware;
+        int32_t speed; /* Mb/s */
 } SummaryNetwork;
 
 typedef struct Summary {

@@ -83,6 +83,9 @@ Resolver table_resolver(const Table *table, const Host *host, Arena *arena) {
 
 json_t *path_to_json(const Path *path) {
         const LocalEndpoint *local = path->local;
+        const LocalAffinity *near = path->affinity ?: &(const LocalAffinity){};
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        Strings gpus = strings_split(arena, near->gpus, ",");
         char reason[512];
 
         path_explain(path, reason, sizeof(reason));
@@ -92,6 +95,9 @@ json_t *path_to_json(const Path *path) {
                 { "port", json_count(local->port) },
                 { "netdev", json_text(isempty(local->netdev) ? NULL : local->netdev) },
                 { "numa_node", json_count(local->numa_node) },
+                { "cpus", json_text(isempty(near->cpus) ? NULL : near->cpus) },
+                { "gpus", json_strings(&gpus) },
+                { "gpu_distance", json_text(isempty(near->gpu_distance) ? NULL : near->gpu_distance) },
                 { "link", json_word(&link_type_words, local->link) },
                 { "roce", json_word(&roce_version_words, local->roce) },
                 { "gid_index", json_count(local->gid_index) }, { "gid", json_gid(&local->gid) },

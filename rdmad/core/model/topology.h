@@ -3,17 +3,8 @@
 
 /* The PCI tree. It changes only with the hardware, so it is read on demand, and not with each Host. */
 
+#include "model/record.h"
 #include "model/spec.h"
-
-typedef enum Answer {
-        ANSWER_UNKNOWN,
-        ANSWER_NO,
-        ANSWER_YES,
-} Answer;
-
-static inline Answer answer_of(bool yes) {
-        return yes ? ANSWER_YES : ANSWER_NO;
-}
 
 typedef enum PciKind {
         PCI_BRIDGE,
@@ -21,6 +12,17 @@ typedef enum PciKind {
         PCI_GPU,
         PCI_DMA, /* the Data Direct function of a ConnectX-8, which has no RDMA device */
 } PciKind;
+
+/* From near to far, as nvidia-smi has them: behind one switch, several, one host bridge, one NUMA node, or
+ * none. */
+typedef enum Distance {
+        DISTANCE_UNKNOWN,
+        DISTANCE_PIX,
+        DISTANCE_PXB,
+        DISTANCE_PHB,
+        DISTANCE_NODE,
+        DISTANCE_SYS,
+} Distance;
 
 typedef enum DevlinkMode {
         DEVLINK_RUNTIME,
@@ -77,6 +79,8 @@ typedef struct PciFunction {
         PciKind kind;
         uint32_t vendor, model;
         const char *parent;       /* the bridge above it */
+        const char *root;         /* the host bridge, such as "pci0000:00" */
+        int32_t control;          /* PCIe's device control word, which only root can read */
         int32_t speed, max_speed; /* MT/s */
         int32_t width, max_width;
         Answer acs_redirects;
@@ -90,3 +94,14 @@ typedef struct Topology {
         PciFunction *functions;
         size_t n_functions;
 } Topology;
+
+const PciFunction *topology_find(const Topology *topology, const char *pci);
+
+/* From the nearest to the root port. */
+Strings topology_bridges_above(const Topology *topology, const PciFunction *device, Arena *arena);
+
+/* Lists the GPUs than which none is nearer to that function, and says how near they are. */
+Distance topology_nearest_gpus(const Topology *topology, const char *pci, Arena *arena, Strings *ret);
+
+extern const Words distance_words, pci_kind_words;
+extern const Field pci_fields[];

@@ -59,7 +59,7 @@ typedef struct Reading {
         int64_t instance;  /* differs once the target has been made anew */
         bool imposed;      /* another link dictates the value, so it is not one to restore */
 
-        /* For firmware, whose value is that of the next boot: the one in force, if it is known. */
+        /* For a setting whose value is that of the next boot: the one in force, if it is known. */
         const char *current;
         bool awaits_reboot;
 } Reading;
@@ -98,7 +98,7 @@ struct Kind {
 
         /* The ObserveFlags that get() needs. They are observed if the node has one of these keys. */
         unsigned needs;
-        const char *keys[2];
+        const char *keys[3];
 
         /* If a setting differs from the file, doctor reports it under this check, and with this title. */
         const char *finding, *title;
@@ -108,7 +108,7 @@ struct Kind {
         /* For what only rdmad makes: the value to go back to, whatever was first found. */
         const char *restore_to;
 
-        /* A kind has one of these. The second is called for each network that has a link. */
+        /* The second is called for each network that has a link, and before the first. */
         void (*want)(Wants *w);
         void (*want_for)(Wants *w, const Attachment *at);
 
@@ -136,12 +136,12 @@ struct Kind {
  * them, and a card in a LAG refuses one. Firmware is written last. */
 // clang-format off
 #define KINDS(X) \
-        X(module) X(takeover) X(devlink_init) X(devlink) X(sriov) \
-        X(bond) X(member) X(vlan) X(partition) X(mtu) X(arp) X(link) \
+        X(module) X(takeover) X(devlink_init) X(devlink) X(sriov) X(vf) \
+        X(bond) X(member) X(vlan) X(partition) X(mtu) X(ethtool) X(arp) X(link) \
         X(address) X(address_fault) X(route) X(rule) \
-        X(soft) X(soft_fault) X(roce) X(tos) X(tclass) \
-        X(pause) X(dscp) X(ets) X(pfc) \
-        X(attribute) X(sysctl) X(hugepages) X(memlock) \
+        X(soft) X(soft_fault) X(rdma_name) X(roce) X(tos) X(tclass) \
+        X(dcbx) X(pause) X(dscp) X(ets) X(pfc) X(cable) X(congestion) \
+        X(attribute) X(irq) X(sysctl) X(hugepages) X(memlock) X(netns) \
         X(devlink_permanent) X(mstconfig)
 // clang-format on
 
@@ -156,6 +156,11 @@ bool kind_equal(const Kind *kind, const char *have, const char *want);
 
 /* `at` is the network that wants it, or NULL. Returns NULL if the file says to leave it alone. */
 Setting *want(Wants *w, const Attachment *at, const char *target, const char *value);
+/* As want(), for a setting that the file cannot do without. If `obstacle` is not NULL, or the driver of a
+ * link that is there lacks the setting, an apply is refused with that reason. A file that is in force
+ * already degrades. */
+void want_or_object(Wants *w, const Attachment *at, const char *target, const char *value,
+                    const char *obstacle);
 /* For a setting that is reported if it differs, and never changed. */
 void want_checked(Wants *w, const Attachment *at, const char *target, const char *value);
 /* For a setting that another's step changes too: it is recorded, and restored once nothing asks for it. */

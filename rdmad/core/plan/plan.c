@@ -103,6 +103,8 @@ static void add_step(Plan *plan, const Host *host, Step step, const Reading *rea
 
         if (step.setting && step.setting->clash)
                 step_refuse(&step, plan, "the file asks for both %s and %s", step.to, step.setting->clash);
+        if (step.setting && step.setting->obstacle)
+                step_hold(&step, HOLD_WAITING, step.setting->obstacle);
         assess_rival(&step, plan, host);
         assess_udev(&step, plan, host);
         if (step.kind->disturbs == DISTURBS_TARGET)

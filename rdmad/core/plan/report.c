@@ -146,6 +146,8 @@ static void add_item(const Reporter *r, Report *report, const Setting *setting) 
         Item item = flash ? judge_firmware(r, setting, step)
                           : (Item){ setting, .verdict = step ? judge_step(r, step) : (Verdict){} };
 
+        if (!flash && !step && setting->reading.awaits_reboot)
+                item.verdict = (Verdict){ STATE_WAITING, "reboot needed" };
         *ARENA_APPEND(r->arena, report->items, report->n_items) = item;
         if (item.verdict.state == STATE_READY)
                 return;

@@ -20,9 +20,10 @@ struct Setting {
         const char *value;
         Owners owners;
         bool only_checked;
-        bool incidental;    /* see want_kept() */
-        bool is_precaution; /* the network is ready without it, unless its step fails */
-        const char *clash;  /* another value that is wanted for it too */
+        bool incidental;      /* see want_kept() */
+        bool is_precaution;   /* the network is ready without it, unless its step fails */
+        const char *clash;    /* another value that is wanted for it too */
+        const char *obstacle; /* see want_or_object() */
         Reading reading;
         const char *finding, *title; /* as in the Kind, unless a family gives its own */
 };
@@ -122,6 +123,7 @@ const Step *plan_find_step(const Plan *plan, const Kind *kind, const char *targe
 const char *plan_final_value(const Plan *plan, const Kind *kind, const char *target);
 
 /* For Kind.want. */
+#define plan_warn(plan, ...) strings_addf((plan)->arena, &(plan)->warnings, __VA_ARGS__)
 void plan_object(Plan *plan, bool yields_to_force, const char *format, ...) _printf_(3, 4);
 
 /* For Kind.assess. */

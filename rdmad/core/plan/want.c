@@ -34,6 +34,19 @@ Setting *want(Wants *w, const Attachment *at, const char *target, const char *va
                        : add_want(w, at, target, value, only_checked);
 }
 
+void want_or_object(Wants *w, const Attachment *at, const char *target, const char *value,
+                    const char *obstacle) {
+        Setting *setting = want(w, at, target, value);
+
+        if (!setting || setting->only_checked || kind_equal(w->kind, setting->reading.value, value) ||
+            !target_link(w->host, target))
+                return;
+
+        setting->obstacle = obstacle ?: setting->reading.why;
+        if (setting->obstacle)
+                plan_object(w->plan, false, "%s %s: %s", w->kind->name, target, setting->obstacle);
+}
+
 void want_checked(Wants *w, const Attachment *at, const char *target, const char *value) {
         (void) add_want(w, at, target, value, true);
 }
@@ -87,10 +100,10 @@ void plan_collect_wants(Plan *plan, const Spec *spec, const Host *host, const Le
         FOREACH(kind, kinds, n_kinds) {
                 Wants w = { *kind, spec, host, ledger, plan, plan->arena };
 
-                if (w.kind->want)
-                        w.kind->want(&w);
                 if (w.kind->want_for)
                         FOREACH(at, linked, n_linked)
                                 w.kind->want_for(&w, at);
+                if (w.kind->want)
+                        w.kind->want(&w);
         }
 }

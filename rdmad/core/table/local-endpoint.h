@@ -35,12 +35,25 @@ typedef struct LocalRule {
         uint32_t table, priority;
 } LocalRule;
 
+/* What is near a device. A text is empty if it is unknown, or has no room. */
+typedef struct LocalAffinity {
+        char device[64];
+        char cpus[2048];
+        char gpus[512]; /* PCI addresses, with commas between */
+        char gpu_distance[8];
+} LocalAffinity;
+
 typedef struct LocalEndpoints {
         const LocalEndpoint *items; /* the networks' first, in their order */
         const LocalRoute *routes;
         const LocalRule *rules; /* in the order in which the kernel tries them */
-        uint32_t n, n_routes, n_rules;
+        const LocalAffinity *affinities;
+        uint32_t n, n_routes, n_rules, n_affinities;
 } LocalEndpoints;
+
+static inline const LocalAffinity *locals_find_affinity(const LocalEndpoints *locals, const char *device) {
+        return FIND(affinity, locals->affinities, locals->n_affinities, streq(affinity->device, device));
+}
 
 static inline bool local_endpoint_is_usable(const LocalEndpoint *local) {
         return local->fault[0] == '\0';

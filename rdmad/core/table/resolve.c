@@ -63,6 +63,7 @@ static Path path_to_endpoint(const Search *s, const LocalEndpoint *local, const 
 
         return (Path){
                 .local = local,
+                .affinity = locals_find_affinity(&s->resolver->locals, local->device),
                 .network = network_name(s, local),
                 .peer = peer,
                 .peer_address = is_self ? local->address.address : far.address,
@@ -178,7 +179,8 @@ static void paths_offer(Paths *paths, const Path *path) {
 
 static void try_local(Search *s, const LocalEndpoint *local, const Address *peer) {
         const Address *own = &local->address.address;
-        Path path = { local, network_name(s, local), .peer_address = *peer, .peer_lid = -1 };
+        Path path = { local, locals_find_affinity(&s->resolver->locals, local->device),
+                      network_name(s, local), .peer_address = *peer, .peer_lid = -1 };
 
         if (!address_is_set(own) || address_is_link_local(own) != address_is_link_local(peer))
                 return;

@@ -20,9 +20,10 @@ typedef struct Resolver {
 /* A Path points into the Resolver's arrays. */
 typedef struct Path {
         const LocalEndpoint *local;
-        const char *network;     /* NULL if `local` is on none */
-        const Node *peer;        /* NULL for a bare address */
-        const LocalRoute *route; /* for a bare address other than ours, the route that chose `local` */
+        const LocalAffinity *affinity; /* of its device; may be NULL */
+        const char *network;           /* NULL if `local` is on none */
+        const Node *peer;              /* NULL for a bare address */
+        const LocalRoute *route;       /* for a bare address other than ours, the route that chose `local` */
 
         /* None, or -1, where only the peer knows. */
         Address peer_address, peer_gid;

@@ -12,6 +12,7 @@ static_assert(sizeof(TableInfo) == 40 && sizeof(Learned) == 40, "the format has 
 static_assert(sizeof(PeerAddress) == 20 && sizeof(PeerPort) == 24, "the format has changed");
 static_assert(sizeof(LocalEndpoint) == 344 && sizeof(LocalRoute) == 64 && sizeof(LocalRule) == 28,
               "the format has changed");
+static_assert(sizeof(LocalAffinity) == 2632, "the format has changed");
 static_assert(sizeof(Node) == 28 && sizeof(Endpoint) == 24 && sizeof(RosterNetwork) == 8,
               "the format has changed");
 
@@ -23,6 +24,7 @@ enum {
         TABLE_RULES,
         TABLE_LEARNED,
         TABLE_PEERS,
+        TABLE_AFFINITIES,
         TABLE_SECTIONS
 };
 enum {
@@ -58,6 +60,7 @@ static void table_to_arrays(const TableFile *table, Array *arrays) {
         arrays[TABLE_RULES] = ARRAY(table->locals.rules, table->locals.n_rules);
         arrays[TABLE_LEARNED] = ARRAY(table->learned, table->n_learned);
         arrays[TABLE_PEERS] = ARRAY(&table->peers, table->peers != 0);
+        arrays[TABLE_AFFINITIES] = ARRAY(table->locals.affinities, table->locals.n_affinities);
 }
 
 static void peers_to_arrays(const Peers *peers, const uint64_t *roster_checksum, Array *arrays) {
@@ -215,6 +218,11 @@ int table_file_decode(const void *data, size_t size, TableFile *ret) {
                 if (!local_is_sound(local))
                         return -EBADMSG;
 
+        FOREACH(near, (const LocalAffinity *) a[TABLE_AFFINITIES].items, a[TABLE_AFFINITIES].count)
+                if (!IS_TERMINATED(near->device) || !IS_TERMINATED(near->cpus) ||
+                    !IS_TERMINATED(near->gpus) || !IS_TERMINATED(near->gpu_distance))
+                        return -EBADMSG;
+
         *ret = (TableFile){
                 .info = a[TABLE_INFO].items,
                 .locals.items = a[TABLE_LOCALS].items,
@@ -223,6 +231,8 @@ int table_file_decode(const void *data, size_t size, TableFile *ret) {
                 .locals.n_routes = a[TABLE_ROUTES].count,
                 .locals.rules = a[TABLE_RULES].items,
                 .locals.n_rules = a[TABLE_RULES].count,
+                .locals.affinities = a[TABLE_AFFINITIES].items,
+                .locals.n_affinities = a[TABLE_AFFINITIES].count,
                 .learned = a[TABLE_LEARNED].items,
                 .n_learned = a[TABLE_LEARNED].count,
                 .peers = a[TABLE_PEERS].count > 0 ? *(const uint64_t *) a[TABLE_PEERS].items : 0,

@@ -26,8 +26,9 @@ ln -sf /lib/systemd/system/multi-user.target $units/default.target
 # Tells terminal.py that the user has left the shell. A reboot does not run this file.
 printf '%s\n' "printf '\\033]lab-logout\\007'" >root/root/.bash_logout
 
-# The network managers stay installed, for a test to start.
-find $units -type l \( -lname '*/NetworkManager*' -o -lname '*/systemd-network*' \) \
+# rdmad's rivals stay installed, for a test to start.
+find $units -type l \( -lname '*/NetworkManager*' -o -lname '*/systemd-network*' \
+        -o -lname '*/irqbalance*' -o -lname '*/lldpad*' \) \
         ! -name '*dispatcher*' -delete
 
 # Every process costs a tenth of a second or more under emulation, at each reboot.

@@ -5,7 +5,6 @@
 #include "host/cm.h"
 #include "host/dcb.h"
 #include "host/devlink.h"
-#include "host/ethtool.h"
 #include "host/mstconfig.h"
 #include "host/nldev.h"
 #include "host/sysfs.h"
@@ -137,19 +136,6 @@ int dcb_set_dscp(const Link *link, uint32_t dscp, unsigned priorities, bool repl
         return 0;
 }
 
-/* The simulated cards lack these, so no plan may get as far as setting them. */
-int dcb_set_ets(const Link *link, const Ets *ets, Error *error) {
-        abort();
-}
-
-int ethtool_set_pause(const Link *link, const char *value, Error *error) {
-        abort();
-}
-
-int sysfs_set_class_override(const Device *device, const Port *port, int32_t class) {
-        abort();
-}
-
 int devlink_set(const char *pci, const DevlinkParameter *parameter, const char *value, Error *error) {
         const PciFunction *function = host_function(kernel, pci);
 
@@ -173,12 +159,13 @@ int devlink_reload(const char *pci, Error *error) {
         return 0;
 }
 
-int sysfs_set_vfs(const PciFunction *function, const char *count) {
+int sysfs_set_vfs(const char *pci, const char *count) {
+        PciFunction *function = host_function(kernel, pci);
         uint64_t number;
         int r = parse_unsigned(count, (uint64_t) function->max_vfs, &number);
 
         if (r >= 0)
-                host_function(kernel, function->pci)->vfs = (int32_t) number;
+                function->vfs = (int32_t) number;
         return r;
 }
 
