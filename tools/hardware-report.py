@@ -22,6 +22,9 @@ from typing import Any, NamedTuple
 Object = dict[str, Any]
 
 PATH = os.environ.get("PATH", os.defpath) + ":/usr/sbin:/sbin"
+ETHTOOL_NUMBERS = (("rx_ring", ["-g"], "RX"), ("tx_ring", ["-g"], "TX"),
+                   ("channels", ["-l"], "Combined"), ("coalesce.rx_usecs", ["-c"], "rx-usecs"),
+                   ("link_speed", [], "Speed"))
 PRIVATE = re.compile(r"guid|GID \d|netdev")
 
 
@@ -165,6 +168,11 @@ def ask_ethtool(node: Node) -> Iterator[Claim]:
               if pause.get(name) == "on"]
         yield Claim(label, "pause", values_of(link).get("pause"),
                     ",".join(on) or "off" if pause else None)
+        if link["link_layer"] != "ethernet":
+            continue
+        for key, option, name in ETHTOOL_NUMBERS:
+            theirs = re.match(r"\d+", fields(run("ethtool", *option, link["name"])).get(name, ""))
+            yield Claim(label, key, values_of(link).get(key), theirs and theirs[0])
 
 
 TOOLS: dict[str, Callable[[Node], Iterator[Claim]]] = {

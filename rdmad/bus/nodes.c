@@ -178,8 +178,9 @@ const sd_bus_vtable bus_nodes_vtable[] = {
         SD_BUS_VTABLE_START(0),
         SD_BUS_PROPERTY("Generation", "t", NULL, offsetof(Publisher, generation), 0),
         SD_BUS_PROPERTY("Digest", "s", property_digest, 0, 0),
-        SD_BUS_METHOD_WITH_ARGS("GetSelf", SD_BUS_NO_ARGS, SD_BUS_RESULT("a{sv}", node), method_get_self,
-                                SD_BUS_VTABLE_UNPRIVILEGED),
+        /* With SD_BUS_NO_ARGS, systemd 247 would lose the name of the result. */
+        SD_BUS_METHOD_WITH_NAMES("GetSelf", "", "", "a{sv}", SD_BUS_PARAM(node), method_get_self,
+                                 SD_BUS_VTABLE_UNPRIVILEGED),
         SD_BUS_METHOD_WITH_ARGS("GetNode", SD_BUS_ARGS("s", name), SD_BUS_RESULT("a{sv}", node),
                                 method_get_node, SD_BUS_VTABLE_UNPRIVILEGED),
         SD_BUS_METHOD_WITH_ARGS("ListNodes", SD_BUS_ARGS("a{sv}", options),

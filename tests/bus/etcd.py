@@ -72,6 +72,8 @@ def make_certificates(folder: Path) -> None:
 
 class Etcd:
     def __init__(self, box: Sandbox, members: int = 1, secure: bool = False) -> None:
+        if "Version: 3.3" in box.run("etcd", "--version").out:
+            pytest.skip("needs etcd 3.4 or later; this is the 3.3 of Debian 11")
         self.box, self.secure = box, secure
         self.ports = [12379 + n for n in range(members)]
         self.processes: dict[int, subprocess.Popen[bytes]] = {}

@@ -65,5 +65,5 @@ docker)
 torchrun | solver) [ -n "${NCCL_IB_HCA-}" ] || fail "it was given no device" ;;
 ib_write_bw) echo "$*" | grep -q -e --ib-dev= || fail "it was given no device" ;;
 dmesg | register-memory) echo "ibv_reg_mr: Cannot allocate memory" ;;
-apt | git | scontrol) echo "$name $*" ;;
+apt | git | rpmbuild | scontrol) echo "$name $*" ;;
 esac

@@ -5,6 +5,7 @@ Only the programs that are named here can be found, so an example that calls ano
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ from .files import cluster
 from .sandbox import Sandbox
 
 STAND_INS = ("rdmactl busctl make systemctl sudo mpirun srun docker torchrun solver ib_write_bw"
-             " dmesg register-memory apt git scontrol").split()
+             " dmesg register-memory apt git rpmbuild scontrol").split()
 REAL = ["cat", "grep", "tee"]
 WORK = "run/work"
 BIN = "usr/local/bin"
@@ -64,7 +65,7 @@ def install(box: Sandbox) -> None:
     for name in STAND_INS:
         (box.root / BIN / name).symlink_to("stand-in.sh")
     for name in REAL:
-        (box.root / BIN / name).symlink_to(f"/bin/{name}")
+        (box.root / BIN / name).symlink_to(shutil.which(name, path=os.defpath) or name)
     shutil.copytree(ROOT / "etc/profiles", box.root / "run/share/rdmad/profiles")
 
 
@@ -193,6 +194,8 @@ def test_systemd_accepts_the_units(node: Sandbox) -> None:
             (folder / name).write_text(example.text)
     (folder / "rdmad-wait-online.service").write_text("[Service]\nExecStart=/bin/true\n")
 
+    # Before version 250, it wants to know the layout of cgroups even for this.
+    node.run("mount", "-t", "cgroup2", "-o", "ro", "none", "/sys/fs/cgroup", status=None)
     result = node.run("env", "-C", f"/{WORK}/system", "systemd-analyze", "verify", "--man=no",
                       *units)
 

@@ -22,7 +22,7 @@ class Node:
         self.vm = vm
         self.name = vm.name
         self.kernel = kernel
-        """The kernel's series: "6.1" or "6.12"."""
+        """The kernel's series: "6.1", "6.12" or "backports"."""
         self._cables = cables
 
     def __repr__(self) -> str:

@@ -1,5 +1,6 @@
 """The harness itself: every other test relies on what these show."""
 
+import re
 import signal
 import time
 
@@ -73,7 +74,8 @@ def test_a_node_starts_bare_with_no_route_out(node1: Node) -> None:
         assert "UP" not in link["flags"]
     assert node1.run("ip -4 route; ip -6 route show default").out == ""
 
-    assert node1.run("uname -r").out.startswith(node1.kernel + ".")
+    assert re.match(r".*\+deb13" if node1.kernel == "backports" else re.escape(node1.kernel + "."),
+                    node1.run("uname -r").out)
     assert node1.read("/sys/devices/system/node/has_memory") == "0-1\n"
     states = node1.run("systemctl is-active rdmad NetworkManager systemd-networkd").out
     assert states.split() == ["active", "inactive", "inactive"]

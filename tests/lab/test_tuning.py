@@ -282,6 +282,19 @@ def test_vfs_are_usable_when_made(node1: Node, personality: Personality) -> None
 
 
 @pytest.mark.long
+def test_infiniband_vfs_get_guids(node1: Node) -> None:
+    card = Driver(node1, cards=0, infiniband=True, personality="mlx5").plug_sriov_card()
+
+    apply(node1, 'version = 1; modules = ["ib_ipoib"];'
+                 f' sriov = ( {{ port = {{ pci = "{card.pci}"; }}; vfs = 2; guid = "auto"; }} );')
+
+    wait_ready(node1)
+    node1.wait_until(f"ip link show $(ls {card.sysfs}/net) | grep 'vf 1.*NODE_GUID ..:..:..:ff:fe'")
+    guids = node1.wait_until(f"cat {card.sysfs}/virtfn[01]/infiniband/*/node_guid").out.split()
+    assert len({*guids}) == 2 and all("ff:fe" in guid for guid in guids), guids
+
+
+@pytest.mark.long
 def test_the_namespace_mode_comes_with_the_next_boot(node1: Node) -> None:
     apply(node1, cluster(rest='rdma = { netns = "exclusive"; };'))
     wait_for_status(node1, "reboot needed")

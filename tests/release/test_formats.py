@@ -146,6 +146,6 @@ def test_records_in_etcd_are_read_and_written_as_they_were(box: Sandbox, service
     (brought,) = box.call("Nodes.ListSummaries", "a{sv}", {"after": ("x", 0)})
     assert list(losses(known(summary), brought)) == []
 
-    own = map(json.loads, base64.b64decode(etcd.get("worker/node1")["value"]).splitlines())
-    for old, new in zip((claim, summary), own, strict=True):
+    first, second = map(json.loads, base64.b64decode(etcd.get("worker/node1")["value"]).splitlines())
+    for old, new in ((claim, first), (summary, second)):
         assert new["version"] == 1 and old.keys() <= new.keys()

@@ -73,7 +73,7 @@ class State:
         self._broken: set[Fact] = set()
         """Routes that an earlier change has left in a state that the kernel refuses to make."""
         lines = output.splitlines()
-        sections = dict(zip(_SECTIONS, map(json.loads, lines), strict=False))
+        sections = dict(zip(_SECTIONS, map(json.loads, lines)))
         self.links: list[Link] = sections.pop("link")
         self._addresses = {entry["local"] for link in self.links for entry in link["addr_info"]}
 

@@ -131,11 +131,21 @@ int dcb_set_cable(const Link *link, uint16_t metres, Error *error) {
         return r < 0 ? r : dcb_write(link, DCB_ATTR_IEEE_PFC, &state.pfc, sizeof(state.pfc), error);
 }
 
-/* The reply tells a refusal only by a 1, which on ice is also "unchanged". The read-back judges. */
 int dcb_set_owner(const Link *link, bool host, Error *error) {
+        _cleanup_(arena_freep) Arena *arena = arena_new();
+        DcbState state = { .arena = arena };
+        int r;
+
+        r = dcb_read(link, &state, error);
+        if (r < 0)
+                return r;
+
+        /* A driver that speaks CEE beside IEEE would not take it up again when the firmware is back. */
+        uint8_t versions = DCB_CAP_DCBX_VER_IEEE |
+                           (state.dcbx & DCB_CAP_DCBX_VER_IEEE ? state.dcbx & DCB_CAP_DCBX_VER_CEE : 0);
         struct nl_msg *message = dcb_message(DCB_CMD_SDCBX, link);
 
-        nla_put_u8(message, DCB_ATTR_DCBX, host ? DCB_CAP_DCBX_HOST | DCB_CAP_DCBX_VER_IEEE : 0);
+        nla_put_u8(message, DCB_ATTR_DCBX, host ? DCB_CAP_DCBX_HOST | versions : 0);
         return netlink_request(NETLINK_ROUTE, message, NULL, NULL, error);
 }
 

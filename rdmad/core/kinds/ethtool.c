@@ -92,19 +92,24 @@ static const char *find_speed_obstacle(const Link *link, const char *speed, Aren
                             speed);
 }
 
-/* The kernel takes the speed and autonegotiation together. */
 static void want_speed(Wants *w, const Attachment *at, const char *link) {
         const char *speed = network_value(at->network, "ethtool.speed");
         int32_t autoneg = network_number(at->network, "ethtool.autoneg");
-        Strings halves = {};
 
-        if (speed)
-                strings_add(w->arena, &halves, speed);
-        if (autoneg >= 0)
-                strings_add(w->arena, &halves, autoneg ? "autoneg on" : "autoneg off");
-        if (halves.n > 0)
-                want_on(w, at, link, "speed", strings_join(w->arena, &halves, ", "),
-                        find_speed_obstacle(host_link(w->host, link), speed, w->arena));
+        if (!speed && autoneg < 0)
+                return;
+
+        const LedgerEntry *entry = ledger_find(w->ledger, &ethtool_kind,
+                                               arena_printf(w->arena, "%s/speed", link));
+        const char *found = (entry ? entry->found : link_value(host_link(w->host, link), "speed"))
+                                    ?: "any, autoneg on";
+        bool was_on = endswith(found, " on");
+
+        want_on(w, at, link, "speed",
+                !speed && was_on ? found
+                                 : arena_printf(w->arena, "%s, autoneg %s", speed ?: "any",
+                                                (autoneg < 0 ? was_on : autoneg) ? "on" : "off"),
+                find_speed_obstacle(host_link(w->host, link), speed, w->arena));
 }
 
 static void want_on_link(Wants *w, const Attachment *at, const char *link) {
@@ -152,14 +157,6 @@ static Reading ethtool_get(const Host *host, const char *target, Arena *arena) {
                                            feature ? "-k" : "--show-priv-flags", link->name);
 }
 
-/* A file may give only one half of "400G, autoneg off". */
-static bool ethtool_equal(const char *have, const char *want) {
-        const char *second = strstr(have, ", ");
-
-        return streq(have, want) ||
-               (second && (streq(second + 2, want) || startswith(have, want) == second));
-}
-
 static void ethtool_assess(Step *step, const Plan *plan, const Host *host) {
         TargetParts parts = target_split(step->target);
 
@@ -192,7 +189,7 @@ const Kind ethtool_kind = {
         .title = "the value",
         .want_for = ethtool_want,
         .get = ethtool_get,
-        .equal = ethtool_equal,
+
         .assess = ethtool_assess,
         .set = set_value,
 };
