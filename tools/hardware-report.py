@@ -42,7 +42,9 @@ def run(*command: str) -> str:
 
 
 def run_json(*command: str) -> Any:
-    return json.loads(run(*command).strip() or "null")
+    """The `rdma -j link` of iproute2 6.15 does not close its list."""
+    text = run(*command).strip() or "null"
+    return json.loads(text + "]" * (text.startswith("[") and text.endswith("}")))
 
 
 def fields(text: str) -> dict[str, str]:

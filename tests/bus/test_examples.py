@@ -194,7 +194,9 @@ def test_systemd_accepts_the_units(node: Sandbox) -> None:
             (folder / name).write_text(example.text)
     (folder / "rdmad-wait-online.service").write_text("[Service]\nExecStart=/bin/true\n")
 
-    # Before version 250, it wants to know the layout of cgroups even for this.
+    # systemd 247 wants to know the layout of cgroups for this, and looks for a bare command here.
+    for name in ("rdmactl", "sh"):
+        (folder / name).symlink_to("/bin/true")
     node.run("mount", "-t", "cgroup2", "-o", "ro", "none", "/sys/fs/cgroup", status=None)
     result = node.run("env", "-C", f"/{WORK}/system", "systemd-analyze", "verify", "--man=no",
                       *units)

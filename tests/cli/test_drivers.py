@@ -116,7 +116,8 @@ def test_an_open_context_is_a_user(tmp_path: Path, driver: str, file: str, count
 def test_a_runtime_change_of_protocol_is_guarded_and_turns_off_first(tmp_path: Path) -> None:
     card = Card(tmp_path, "ice")
     card.pf["parameters"] = [{"name": name, "mode": "runtime", "type": "bool", "value": value}
-                             for name, value in (("enable_roce", "true"), ("enable_iwarp", "false"))]
+                             for name, value in (("enable_roce", "true"),
+                                                 ("enable_iwarp", "false"))]
     card.rdma["users"] = [CONTEXT]
     file = ('firmware = ( { match = { driver = "ice"; };'
             ' devlink = { enable_iwarp = true; enable_roce = false; }; } );')
@@ -160,7 +161,8 @@ def test_a_gid_without_a_lower_half(tmp_path: Path, layer: str, gid: str, is_set
 def test_sysfs_tells_a_subfunction_and_the_class_of_ofed(tmp_path: Path) -> None:
     device = read_sysfs(tmp_path, {
         "ports/1/link_layer": "Ethernet",
-        "tc/1/traffic_class": "Global tclass=96\nsrc_ip=192.0.2.1,tclass=8"}, f"{PF}/mlx5_core.sf.2")
+        "tc/1/traffic_class": "Global tclass=96\nsrc_ip=192.0.2.1,tclass=8"},
+        f"{PF}/mlx5_core.sf.2")
 
     assert (device["pci"], device["subfunction_of"]) == (None, PF)
     assert (device["ports"][0]["forced_class"], device["ports"][0]["ruled_classes"]) == (96, ["8"])

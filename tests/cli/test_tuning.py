@@ -1,4 +1,4 @@
-"""The keys that tune a port, and what is said about tuning that is not rdmad's, on made-up snapshots."""
+"""The keys that tune a port, and tuning that is not rdmad's, on made-up snapshots."""
 
 import json
 from pathlib import Path
@@ -151,8 +151,8 @@ def test_the_macs_of_vfs_are_unique_and_stay(card: Card) -> None:
 def test_the_nearest_gpus_go_by_the_pci_tree(card: Card) -> None:
     def nearest(**gpus: Object) -> Any:
         card.evidence["pci"] = []
-        tree = {"rp": None, "up": "rp", "d1": "up", "d2": "up", "d3": "up", "up2": "d3", "d4": "up2",
-                "rp2": None}
+        tree = {"rp": None, "up": "rp", "d1": "up", "d2": "up", "d3": "up", "up2": "d3",
+                "d4": "up2", "rp2": None}
         for bridge, parent in tree.items():
             card.pci(bridge, "bridge", bridge=parent, root="pci0000:10", numa_node=0)
         card.pci(PF, bridge="d1", root="pci0000:10", numa_node=0)

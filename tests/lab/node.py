@@ -17,6 +17,11 @@ from .vm import BOOT_TIMEOUT, Vm
 from .wait import together, wait_for
 
 
+def parse_json(text: str) -> Any:
+    """The `rdma -j link` of iproute2 6.15 does not close its list."""
+    return json.loads(text + "]" * (text.startswith("[") and text.rstrip().endswith("}")))
+
+
 class Node:
     def __init__(self, vm: Vm, cables: Cables, kernel: str) -> None:
         self.vm = vm
@@ -47,7 +52,7 @@ class Node:
         __tracebackhide__ = True
         result = self.run(command, **options)
         try:
-            return json.loads(result.out)
+            return parse_json(result.out)
         except ValueError as error:
             raise LabError(f"{self}: `{command}` printed no JSON ({error})\n"
                            f"{result.out}{result.err}") from None

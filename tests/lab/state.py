@@ -1,9 +1,8 @@
 """All that rdmad can change, as the kernel and the file system tell it."""
 
-import json
 from typing import Any
 
-from .node import Node
+from .node import Node, parse_json
 
 _SCRIPT = r"""
 ip -j -d address
@@ -68,7 +67,7 @@ def _link(link: Any) -> Any:
 
 def kernel_state(node: Node) -> dict[str, Any]:
     lines = node.run(_SCRIPT).out.splitlines()
-    links, routes, routes6, rules, rules6, ports = map(json.loads, lines[:6])
+    links, routes, routes6, rules, rules6, ports = map(parse_json, lines[:6])
     return {
         "links": {link["ifname"]: _link(link) for link in links},
         "routes": sorted(str({**route, "flags": None}) for route in routes + routes6),

@@ -48,8 +48,10 @@ def test_perftest_and_ucx(node1: Node, node2: Node, indexes: tuple[int, int]) ->
     assert re.search(r"^ *8192 +20 ", out, re.MULTILINE), out
 
     before = packets_received(node1)
-    server = serve(node1, "rdmactl exec -- ucx_perftest", 13337)
-    out = node2.run("rdmactl exec -- ucx_perftest 192.0.2.1 -t tag_bw -n 20 -w 2 -s 8192").out
+    # Debian 13's is built with MPI, and would look for its peer there.
+    command = "rdmactl exec -- ucx_perftest" + " -P 0" * (node1.kernel == "backports")
+    server = serve(node1, command, 13337)
+    out = node2.run(f"{command} 192.0.2.1 -t tag_bw -n 20 -w 2 -s 8192").out
     server.wait()
     assert re.search(r"Final: +20 ", out), out
     assert packets_received(node1) - before >= 20 * 8192 // 4096

@@ -5,8 +5,8 @@ import pytest
 from support import ROOT
 
 from .node import Node, reboot_all
-from .scenario import (CONFIG, RAIL, apply, bring_up, cluster, kernel_gids, rping, status,
-                       wait_for_status, wait_ready)
+from .scenario import (CONFIG, RAIL, UNLOAD_CORE, apply, bring_up, cluster, kernel_gids, rping,
+                       status, wait_for_status, wait_ready)
 from .state import kernel_state
 from .wait import together, wait_for
 
@@ -188,7 +188,7 @@ def test_a_kernel_without_rdma_still_serves_the_table(node1: Node) -> None:
     node1.write("/etc/modprobe.d/no-rdma.conf", "install ib_core /bin/false\n")
     node1.write(CONFIG, cluster(RAIL.replace(' soft = "rxe";', "") % ""))
     node1.run("systemctl stop rdmad; rm -rf /run/rdmad/*;"
-              " rmmod rdma_ucm rdma_cm iw_cm ib_cm ib_uverbs ib_core && systemctl start rdmad")
+              f" {UNLOAD_CORE} && systemctl start rdmad")
 
     assert "192.0.2.2" in node1.run(f"{BUSCTL} org.rdmad1.Nodes GetNode s node2").out
     assert wait_for_status(node1, "this kernel has no RDMA support")["state"] == "waiting"

@@ -4,8 +4,8 @@ import pytest
 
 from .labnic import Driver
 from .node import Node
-from .scenario import (CONFIG, RAIL, Traffic, apply, bring_up, cluster, listen, rping, status,
-                       try_apply, wait_for_status, wait_ready)
+from .scenario import (CONFIG, RAIL, UNLOAD_CORE, Traffic, apply, bring_up, cluster, listen, rping,
+                       status, try_apply, wait_for_status, wait_ready)
 from .state import cm_default
 from .wait import together, wait_for
 
@@ -14,7 +14,7 @@ SYSCTL = "net.ipv4.conf.lab0.arp_accept"
 MOVED = cluster(addresses='rail0 = "192.0.2.[11-12]";')
 LACP = cluster(RAIL.replace('netdev = "eth0"', 'bond = "bond0"') % "", rest="""
     bonds = ( { name = "bond0"; mode = "802.3ad"; members = ["eth1", "eth2"]; } );""")
-UNLOAD = "rmmod rdma_rxe && sleep 2 && rmmod rdma_ucm rdma_cm iw_cm ib_cm ib_uverbs ib_core"
+UNLOAD = f"rmmod rdma_rxe && sleep 2 && {UNLOAD_CORE}"
 
 
 @pytest.mark.parametrize("address", ["192.0.2.1", "0.0.0.0"])

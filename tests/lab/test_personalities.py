@@ -231,7 +231,8 @@ def test_the_report_names_a_disagreement_and_nothing_of_the_site(node1: Node) ->
     card = Driver(node1, cards=1, personality="mlx5")[0]
     bring_up(cluster(), node1)
     before = kernel_state(node1)
-    node1.write("/tmp/bin/rdmactl", "#!/bin/sh\n/usr/bin/rdmactl $1 | sed -e 's/\"pfc\": 0/\"pfc\": 8/'"
+    node1.write("/tmp/bin/rdmactl",
+                "#!/bin/sh\n/usr/bin/rdmactl $1 | sed -e 's/\"pfc\": 0/\"pfc\": 8/'"
                 " -e 's/ffff:c000:0201/ffff:c000:0209/' -e 's/0000:5eef/0000:5eee/'"
                 " -e 's/\"netdev\": \"lab0/\"netdev\": \"lab9/'\n")
 

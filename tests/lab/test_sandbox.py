@@ -31,6 +31,7 @@ def test_the_processes_are_confined(node1: Node) -> None:
 
     paths = ("/etc/passwd /etc/rdmad/rdmad.conf /usr/bin /root /var/lib /proc/sys/kernel/modprobe"
              " /proc/sys/kernel/core_pattern /proc/sysrq-trigger /proc/mtrr /proc/bus/pci/00/00.0"
-             " /sys/kernel/mm/ksm/run /sys/power/state /sys/kernel/tracing /sys/fs/bpf /run/rdmad /var/lib/rdmad")
+             " /sys/kernel/mm/ksm/run /sys/power/state /sys/kernel/tracing /sys/fs/bpf"
+             " /run/rdmad /var/lib/rdmad")
     writable = node1.run(f"nsenter --mount --target $(pidof rdmad) find {paths} -prune -writable")
     assert writable.out.split() == ["/run/rdmad", "/var/lib/rdmad"]

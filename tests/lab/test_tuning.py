@@ -1,4 +1,4 @@
-"""The lossless recipe, `ethtool`, `irq`, `rdma_name` and `expect`, as dcb, ethtool and rdma see them."""
+"""The settings of docs/tuning.md, as dcb, ethtool and rdma see them."""
 
 import re
 from typing import Any
@@ -191,7 +191,8 @@ def test_virtio_and_a_soft_device(node1: Node) -> None:
     bring_up(cluster(RAIL % 'rdma_name = "rail0"; ethtool = { speed = "100G"; autoneg = false;'
                             " features = { tso = false; gro = false; }; };"), node1)
 
-    assert node1.json("rdma -j link")[0]["ifname"] == "rail0" == status(node1)["networks"][0]["device"]
+    assert node1.json("rdma -j link")[0]["ifname"] == "rail0"
+    assert "rail0" == status(node1)["networks"][0]["device"]
     assert node1.read("/sys/class/net/eth0/speed") == "100000\n"
     assert "generic-receive-offload: on" in {*before} - {*tuning_state(node1, "eth0")}
     apply(node1, EMPTY)

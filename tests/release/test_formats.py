@@ -146,6 +146,7 @@ def test_records_in_etcd_are_read_and_written_as_they_were(box: Sandbox, service
     (brought,) = box.call("Nodes.ListSummaries", "a{sv}", {"after": ("x", 0)})
     assert list(losses(known(summary), brought)) == []
 
-    first, second = map(json.loads, base64.b64decode(etcd.get("worker/node1")["value"]).splitlines())
+    own = base64.b64decode(etcd.get("worker/node1")["value"])
+    first, second = map(json.loads, own.splitlines())
     for old, new in ((claim, first), (summary, second)):
         assert new["version"] == 1 and old.keys() <= new.keys()

@@ -1,4 +1,4 @@
-"""Random tuning of the test driver's lab4, by hand and in a file. Each card gets what it can take."""
+"""Random tuning of the test driver's lab4, by hand and in a file, within what it can take."""
 
 from collections.abc import Sequence
 from random import Random
@@ -35,7 +35,8 @@ def tuning_file(dice: Random, personality: str, failing: bool = False) -> str:
     qos = _some(dice, ["ets = [40, 0, 0, 0, 60, 0, 0, 0];" if "34" in recipe
                        else "ets = [50, 0, 0, 50, 0, 0, 0, 0];"],
                 ["ecn = true;", "ecn = false;"], ["cnp_dscp = 40;", "cnp_dscp = 10;"],
-                ["cable = 3;", "cable = 100;"], ["pause = false;"] + ["pause = true;"] * ("[]" in recipe),
+                ["cable = 3;", "cable = 100;"],
+                ["pause = false;"] + ["pause = true;"] * ("[]" in recipe),
                 ['dcbx = "host";'] + ['dcbx = "firmware";'] * mlx5)
     ethtool = _some(
         dice, ["rx_ring = 100;", "rx_ring = 8192;"], ["tx_ring = 512;"],

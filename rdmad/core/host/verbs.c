@@ -53,7 +53,7 @@ static void on_alarm(int number) {
 /* If the device has gone since it was listed, libibverbs waits five seconds for its node. A signal ends that
  * wait, which is a poll(), and restarts any other call. */
 static struct ibv_context *open_device(struct ibv_device *handle) {
-        static const struct timeval patience = { .tv_usec = 100 * 1000 };
+        static const struct timeval patience = { .tv_usec = 100000 };
         struct itimerval old_timer;
         struct sigaction old_action;
 

@@ -58,7 +58,7 @@ static const char *find_switch(const Link *link, const char *list, const char *n
         char *dashed = arena_strdup(arena, name);
 
         for (char *p = dashed; *p; p++)
-                *p = *p == '_' ? '-' : ascii_lower(*p);
+                *p = (char) (*p == '_' ? '-' : ascii_lower(*p));
         if (streq(list, "features"))
                 return named_value_find(short_names, ELEMENTSOF(short_names), dashed) ?: dashed;
         return link_switch(link, list, dashed) ? dashed : name;

@@ -47,6 +47,7 @@ typedef struct Driver {
         const char *module;   /* that registers the RDMA device */
         const char *provider; /* of libibverbs */
         unsigned habits;
+        uint32_t ring_step; /* it rounds a ring's size up to a multiple of this */
         /* The cards that only its RDMA module gets a driver for. */
         struct {
                 uint16_t vendor, first_model, last_model;
@@ -57,7 +58,6 @@ typedef struct Driver {
         const char *congestion; /* how a person sets congestion control where rdmad finds no files for it */
         const char *channels_busy; /* why it answers EBUSY to a change of channels */
         const char *name_prefix;   /* by which frameworks pick its devices, unless they are told otherwise */
-        uint32_t ring_step;        /* it rounds a ring's size up to a multiple of this */
         const char *larger_regions; /* how to register more memory, beyond what helps on any card */
 } Driver;
 

@@ -161,13 +161,13 @@ typedef struct DscpEntry {
 typedef struct Link {
         const char *name;
         uint32_t ifindex;
-        const char *kind; /* "bond", "vlan", "ipoib" and so on; NULL for a plain port */
         LinkLayer layer;
+        const char *kind; /* "bond", "vlan", "ipoib" and so on; NULL for a plain port */
         const char *mac, *permanent_mac;
         const char *pci;
-        int32_t pci_port;                /* counts from 1 */
         const char *port_name;           /* "p0", or for a representor "pf0vf1" */
         int64_t awaits_udev, awaits_lag; /* see host/settle.h */
+        int32_t pci_port;                /* counts from 1 */
         bool up, carrier;
         uint32_t mtu;
         int32_t max_mtu;
