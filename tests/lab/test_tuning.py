@@ -336,3 +336,23 @@ def test_rivals_for_dcb_are_named(node1: Node) -> None:
     assert findings(node1, "qos.agent") == []
     node1.run("systemctl start lldpad")
     assert any("lldpad" in each["summary"] for each in findings(node1, "qos.agent"))
+
+
+@pytest.mark.long
+def test_each_interface_tells_the_cpus_of_a_port(node1: Node) -> None:
+    card = Driver(node1, cards=1, personality="mlx5")[0]
+    cpus = node1.read(f"{card.sysfs}/local_cpulist").strip()
+    bring_up(on_lab(0), node1)
+
+    assert node1.json("rdmactl devices --topology --json")["ports"][0]["cpus"] == cpus != ""
+    assert node1.json("rdmactl resolve node2 --json")["paths"][0]["cpus"] == cpus
+    assert f'"cpus" s "{cpus}"' in node1.run(
+        "busctl call org.rdmad1 /org/rdmad1 org.rdmad1.Nodes Resolve 'sa{sv}' node2 0").out
+    assert node1.run("python3", stdin=f"""
+from ctypes import CDLL, byref, c_char_p, c_void_p
+library, handle = CDLL("librdmad.so.1"), c_void_p()
+assert library.rdmad_open(None, byref(handle)) == 0
+for function in (library.rdmad_device_cpus, library.rdmad_device_gpus):
+    function.restype = c_char_p
+    print(function(handle, b"{card.rdma_device()}"), function(handle, b"none"))
+""").out == f"b'{cpus}' None\nNone None\n"

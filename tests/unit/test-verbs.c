@@ -30,12 +30,12 @@ struct ibv_context *ibv_open_device(struct ibv_device *device) {
         return has_gone ? NULL : &context;
 }
 
-int ibv_close_device(struct ibv_context *open) {
+int ibv_close_device(struct ibv_context *context) {
         return 0;
 }
 
-int(ibv_query_port)(struct ibv_context *open, uint8_t port, struct _compat_ibv_port_attr *attributes) {
-        ((struct ibv_port_attr *) attributes)->active_mtu = IBV_MTU_1024;
+int(ibv_query_port)(struct ibv_context *context, uint8_t port_num, struct _compat_ibv_port_attr *port_attr) {
+        ((struct ibv_port_attr *) port_attr)->active_mtu = IBV_MTU_1024;
         return port == 0 ? EINVAL : 0;
 }
 
