@@ -11,7 +11,7 @@
 #define PORTS 300
 
 static struct ibv_device handle, *handles[] = { &handle, NULL };
-static struct ibv_context context;
+static struct ibv_context the_context;
 static bool has_gone, was_interrupted;
 
 struct ibv_device **ibv_get_device_list(int *n) {
@@ -27,7 +27,7 @@ int ibv_get_device_index(struct ibv_device *device) {
 
 struct ibv_context *ibv_open_device(struct ibv_device *device) {
         was_interrupted = has_gone && poll(NULL, 0, 5000) < 0;
-        return has_gone ? NULL : &context;
+        return has_gone ? NULL : &the_context;
 }
 
 int ibv_close_device(struct ibv_context *context) {
@@ -36,7 +36,7 @@ int ibv_close_device(struct ibv_context *context) {
 
 int(ibv_query_port)(struct ibv_context *context, uint8_t port_num, struct _compat_ibv_port_attr *port_attr) {
         ((struct ibv_port_attr *) port_attr)->active_mtu = IBV_MTU_1024;
-        return port == 0 ? EINVAL : 0;
+        return port_num == 0 ? EINVAL : 0;
 }
 
 static Host *observe(void) {
