@@ -153,7 +153,7 @@ def ask_dcb(node: Node) -> Iterator[Claim]:
         if pfc:
             yield Claim(label, "DSCP map", sorted([each["dscp"], each["priority"]]
                                                   for each in link["dscp"]),
-                        sorted(app.get("dscp_prio", [])))
+                        sorted(each[:2] for each in app.get("dscp_prio", [])))
             yield Claim(label, "ETS", values_of(link).get("ets"),
                         describe_ets(ets) if ets else None)
 

@@ -10,7 +10,7 @@ ip -j route show table all proto static
 ip -j -6 route show table all proto static
 ip -j rule
 ip -j -6 rule
-rdma -j link
+rdma -j link | tr -d '\n'; echo
 exec 2>/dev/null
 cd /proc/sys
 grep -H . kernel/shmmax vm/max_map_count net/ipv4/conf/*/arp_ignore net/ipv4/conf/*/arp_announce \

@@ -37,8 +37,10 @@ def test_what_cannot_fit_is_refused_and_when_forced_stops_short(node1: Node) -> 
         assert read(node1, "nr_hugepages") > [100]
         assert_fit_for_work(node1)
 
-    assert apply(node1, pool(300))["state"] == "ready"
-    assert read(node1, "nr_hugepages") == [300]
+    # Debian 13 leaves less memory free.
+    pages = 200 if node1.kernel == "backports" else 300
+    assert apply(node1, pool(pages))["state"] == "ready"
+    assert read(node1, "nr_hugepages") == [pages]
     apply(node1, NOTHING)
     assert read(node1, "nr_hugepages") == [0]
 

@@ -13,6 +13,9 @@ from .scenario import apply
 from .state import cm_default, kernel_state
 
 ONE_WAY = {"module", "address-fault", "soft-fault", "devlink-permanent", "mstconfig"}
+# These need a personality of the driver, a second CPU or a reboot, and test_tuning.py undoes each.
+TUNING = {"ethtool", "rdma-name", "tclass", "dcbx", "pause", "ets", "cable", "congestion", "irq",
+          "vf", "netns"}
 
 
 @dataclass
@@ -71,7 +74,7 @@ def test_the_cases_cover_every_kind() -> None:
     if "ATTRIBUTE_OF_" not in (ROOT / "rdmad/core/host/attributes.c").read_text().split("};")[0]:
         kinds.remove("sysfs")
 
-    assert kinds - ONE_WAY == set().union(*(case.kinds for case in CASES.values()))
+    assert kinds - ONE_WAY - TUNING == set().union(*(case.kinds for case in CASES.values()))
 
 
 @pytest.mark.usefixtures("_driver_built")

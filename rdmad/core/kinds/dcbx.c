@@ -36,6 +36,23 @@ static Reading dcbx_get(const Host *host, const char *target, Arena *arena) {
         return reading_of_value(host, target, "dcbx", "DCBX mode", arena);
 }
 
+/* Once such a firmware has DCB again, nothing else can be put back. That can take more than one round, as
+ * ETS cannot be as it was until the last DSCP entry has gone. */
+static void dcbx_assess(Step *step, const Plan *plan, const Host *host) {
+        static const Kind *const others[] = { &ets_kind, &pfc_kind };
+
+        if (!streq(step->to, "firmware") ||
+            !(driver_of_link(host, host_link(host, step->target))->habits & HABIT_NEEDS_HOST_DCBX))
+                return;
+
+        FOREACH(kind, others, ELEMENTSOF(others)) {
+                const char *value = plan_final_value(plan, *kind, step->target);
+
+                if (value && !streq(value, (*kind)->get(host, step->target, plan->arena).value))
+                        step_hold(step, HOLD_FOLLOWS, NULL);
+        }
+}
+
 static int dcbx_set(const Host *host, const char *target, const char *value, Error *error) {
         const Link *link = host_link(host, target);
         const char *flag = driver_of_link(host, link)->agent_flag;
@@ -59,6 +76,7 @@ const Kind dcbx_kind = {
         .title = "the DCBX mode",
         .want_for = dcbx_want,
         .get = dcbx_get,
+        .assess = dcbx_assess,
         .set = dcbx_set,
 };
 
