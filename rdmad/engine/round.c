@@ -108,6 +108,7 @@ static void record_settings(Engine *e) {
 
                 /* No step of its own marks a setting that another's step changes. */
                 entry->on_trial = entry->on_trial || (setting->incidental && e->phase == PHASE_TRIAL);
+                entry->was_asked = entry->was_asked || !setting->incidental;
                 entry->claimed = true;
         }
 }

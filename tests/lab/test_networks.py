@@ -2,6 +2,8 @@
 
 import pytest
 
+from . import kernel
+from .errors import Timeout
 from .node import Node
 from .scenario import (RAIL, Traffic, apply, bring_up, cluster, rping, status, wait_for_status,
                        wait_ready)
@@ -12,6 +14,8 @@ BOND = 'bonds = ( { name = "bond0"; mode = "%s"; members = ["eth1", "0000:03:00.
 ON_BOND = '{ name = "%s"; subnet = "%s"; port = { bond = "bond0"; }; soft = "rxe"; %s }'
 
 
+@pytest.mark.xfail(kernel.chosen() == "backports", raises=Timeout, strict=False,
+                   reason="on Linux 7.3, Soft-RoCE's traffic sometimes stalls at the failover")
 def test_rdma_over_lacp_survives_a_pulled_cable(node1: Node, node2: Node) -> None:
     bring_up(cluster(ON_BOND % ("rail0", "192.0.2.0/24", ""), rest=BOND % "802.3ad"), node1, node2)
     bond = node1.read("/proc/net/bonding/bond0")

@@ -105,6 +105,10 @@ static void want_speed(Wants *w, const Attachment *at, const char *link) {
                                     ?: "any, autoneg on";
         bool was_on = endswith(found, " on");
 
+        /* virtio learns its speed when it first comes up. Only then is there one to put back. */
+        if (!entry && streq(found, "any, autoneg off") && !host_link(w->host, link)->up)
+                return;
+
         want_on(w, at, link, "speed",
                 !speed && was_on ? found
                                  : arena_printf(w->arena, "%s, autoneg %s", speed ?: "any",

@@ -104,6 +104,21 @@ static void ets_want(Wants *w, const Attachment *at) {
                 want_shares(w, at, *name);
 }
 
+/* Shares that have left the file go back at once, and the classes only with the last DSCP entry. */
+static void want_under_dscp(Wants *w, const Attachment *at, const Link *link) {
+        const LedgerEntry *entry = ledger_find(w->ledger, &ets_kind, link->name);
+
+        if (!entry || !entry->was_asked) {
+                want_kept(w, link->name);
+                return;
+        }
+
+        Ets ets = ets_from_text(entry->found);
+        for (uint8_t priority = 0; priority < PRIORITIES; priority++)
+                ets.class_of[priority] = priority;
+        want_dcb(w, at, link->name, ets_to_text(&ets, w->arena));
+}
+
 static void want_for_link(Wants *w, const Attachment *at, const Link *link) {
         unsigned habits = driver_of_link(w->host, link)->habits;
         int32_t pfc = link_wanted_pfc(w, link->name);
@@ -112,7 +127,7 @@ static void want_for_link(Wants *w, const Attachment *at, const Link *link) {
                 want_for_pfc(w, at, link, (unsigned) pfc);
         else if ((habits & HABIT_DSCP_RESETS_DCB) &&
                  (at->network->priority >= 0 || network_value(at->network, "qos.cnp_dscp")))
-                want_kept(w, link->name);
+                want_under_dscp(w, at, link);
 }
 
 /* For the links whose ETS no network gives. */

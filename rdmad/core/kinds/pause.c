@@ -7,6 +7,7 @@
 #include "host/ethtool.h"
 #include "host/observe.h"
 #include "kinds/dcb.h"
+#include "model/driver.h"
 #include "plan/step.h"
 
 static void pause_want(Wants *w, const Attachment *at) {
@@ -28,7 +29,9 @@ static void pause_keep(Wants *w) {
                 Strings links = attachment_cabled_links(at, w->arena);
 
                 FOREACH(link, links.items, links.n)
-                        if (link_wanted_pfc(w, *link) > 0)
+                        if (link_wanted_pfc(w, *link) > 0 &&
+                            !(driver_of_link(w->host, host_link(w->host, *link))->habits &
+                              HABIT_PAUSE_APART))
                                 want_kept(w, *link);
         }
 }

@@ -21,7 +21,7 @@ const Driver drivers[] = {
           .congestion = "the firmware knobs ROCE_CC_PRIO_MASK_Pn and CNP_DSCP_Pn, which `firmware` can set, have ECN on and 48 from the factory" },
 
         /* hw/bnxt_re/main.c; bnxt/bnxt_dcb.c and bnxt_ethtool.c */
-        { "bnxt_en", "bnxt_re", "bnxt_re", HABIT_PFC_NEEDS_ETS | HABIT_NEEDS_HOST_DCBX | HABIT_COALESCING_REOPENS,
+        { "bnxt_en", "bnxt_re", "bnxt_re", HABIT_PFC_NEEDS_ETS | HABIT_NEEDS_HOST_DCBX | HABIT_COALESCING_REOPENS | HABIT_PAUSE_APART,
           .congestion = "Linux 6.12 turns it on by itself for Thor cards; with Broadcom's own driver, bnxt_setupcc.sh sets it",
           .in_a_bond = "the kernel's Broadcom driver has no RoCE LAG",
           .stop_agent = "turn the LLDP agent and DCBX off in the card's NVRAM, and reboot" },

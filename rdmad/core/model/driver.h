@@ -39,7 +39,9 @@ typedef enum Habit {
         HABIT_RINGS_DOUBLE = 1 << 14,
         /* It works out PFC's headroom from the cable's length, in metres. */
         HABIT_CABLE_LENGTH = 1 << 15,
-        HABIT_SOFT = 1 << 16,
+        /* Its global pause neither goes with a change of PFC, nor is refused beside it. */
+        HABIT_PAUSE_APART = 1 << 16,
+        HABIT_SOFT = 1 << 17,
 } Habit;
 
 typedef struct Driver {

@@ -11,6 +11,7 @@ static const Field entry_fields[] = {
         FIELD(LedgerEntry, permanent_mac, TEXT),
         FIELD(LedgerEntry, staged, BOOL),
         FIELD(LedgerEntry, on_trial, BOOL),
+        FIELD(LedgerEntry, was_asked, BOOL),
         FIELD(LedgerEntry, written_for, TEXT),
         FIELD(LedgerEntry, written_in, TEXT),
         FIELD_AS("card_mac", LedgerEntry, card.mac, TEXT),

@@ -16,6 +16,7 @@ struct LedgerEntry {
         const char *permanent_mac; /* of the link, to know it again under another name */
         bool staged;               /* set, but perhaps not put in force */
         bool on_trial;             /* changed by an apply that is not committed */
+        bool was_asked;            /* a file has wanted it, and not only by want_kept() */
 
         /* For firmware: which file it was last written for, in which boot, and to which card. */
         const char *written_for, *written_in;
