@@ -339,6 +339,7 @@ def test_no_example_demands_peer_memory() -> None:
 
 @pytest.mark.parametrize("driver, module", [
     ("ionic", "ionic_rdma"), ("mana", "mana_ib"), ("i40e", "irdma"), ("qede", "qedr"),
+    ("cxgb4", "iw_cxgb4"),
     ((0x1ded, 0x107f), "erdma"), ((0x1d0f, 0xefa1), "efa"), ((0x8086, 0x24f0), "hfi1")])
 def test_the_missing_module_is_named(tmp_path: Path, driver: Any, module: str) -> None:
     card = Card(tmp_path, driver if isinstance(driver, str) else "ena")
