@@ -186,9 +186,9 @@ void lab_files_remove(struct lab_rdma *rdma);
 
 void lab_job_update(struct lab_rdma *rdma, bool wanted);
 
-int lab_vf_set_mac(struct net_device *netdev, int vf, u8 *mac);
-int lab_vf_set_trust(struct net_device *netdev, int vf, bool trusted);
-int lab_vf_get_config(struct net_device *netdev, int vf, struct ifla_vf_info *info);
+int lab_vf_set_mac(struct net_device *netdev, int number, u8 *mac);
+int lab_vf_set_trust(struct net_device *netdev, int number, bool trusted);
+int lab_vf_get_config(struct net_device *netdev, int number, struct ifla_vf_info *info);
 extern const struct ib_device_ops lab_vf_ops;
 
 struct lab_function *lab_devlink_alloc(struct device *parent);
