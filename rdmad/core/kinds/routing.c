@@ -228,11 +228,15 @@ static bool is_ipv4_rail(const Attachment *at) {
         return at->network->link != LINK_IP && at->netdev && address_is_ipv4(&at->address.address);
 }
 
+static bool arp_serves_routing(const Wants *w, const Attachment *at) {
+        return needs_source_routing(w, at) && address_is_ipv4(&at->address.address);
+}
+
 /* Linux otherwise answers ARP for any of its addresses on any port that hears the request, whatever the
  * subnet, and peers learn the wrong MAC. */
 static void arp_want(Wants *w, const Attachment *at) {
         const Link *link = host_link(w->host, at->netdev);
-        bool routed = needs_source_routing(w, at) && address_is_ipv4(&at->address.address);
+        bool routed = arp_serves_routing(w, at);
         bool one_of_several = is_ipv4_rail(at) &&
                               FIND(other, w->plan->attachments, w->plan->n_attachments,
                                    is_ipv4_rail(other) && !streq(other->netdev, at->netdev));
@@ -240,10 +244,12 @@ static void arp_want(Wants *w, const Attachment *at) {
         if (at->network->manage != MANAGE_ALL || (!routed && !one_of_several))
                 return;
 
-        /* 2 is stricter still, and answers only senders in the link's own subnet. */
-        const NamedValue options[] = { { "arp_ignore",
-                                         !routed && link && link->arp_ignore == 2 ? "2" : "1" },
-                                       { "arp_announce", "2" } };
+        /* 2 is stricter still, and answers only senders in the link's own subnet. It can stay unless a
+         * network on this link is routed. */
+        bool keeps_2 = link && link->arp_ignore == 2 &&
+                       !FIND(other, w->plan->attachments, w->plan->n_attachments,
+                             streq(other->netdev, at->netdev) && arp_serves_routing(w, other));
+        const NamedValue options[] = { { "arp_ignore", keeps_2 ? "2" : "1" }, { "arp_announce", "2" } };
         FOREACH(option, options, ELEMENTSOF(options))
                 want(w, at, arena_printf(w->arena, "%s/%s", at->netdev, option->name), option->value)
                         ->is_precaution = !routed;
