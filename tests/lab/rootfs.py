@@ -57,10 +57,12 @@ def image(packages: tuple[str, ...], suite: str) -> Path:
         as_root = [] if os.geteuid() == 0 else ["fakeroot"]
         with host.step("making the root image"):
             host.run("cc", "-O2", "-o", folder / "lab-agent", _GUEST / "agent.c")
+            host.run("cc", "-shared", "-o", folder / "still-time.so", _GUEST / "still-time.c")
             host.run(*as_root, "sh", _GUEST / "make-image.sh", archive, cwd=folder)
             shutil.rmtree(folder / "root")
 
-    sources = [_GUEST / "agent.c", _GUEST / "make-image.sh", *sorted(_GUEST.glob("units/*"))]
+    sources = [*(_GUEST / name for name in ("agent.c", "still-time.c", "dcb", "make-image.sh")),
+               *sorted(_GUEST.glob("units/*"))]
     return cache.entry("root", [archive.parent.name, *sources], build) / "root.ext4"
 
 

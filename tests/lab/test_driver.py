@@ -119,6 +119,20 @@ def test_dcb(node1: Node, driver: Driver) -> None:
     assert driver[0].get("pfc_writes") == 3
 
 
+def test_dcb_that_runs_into_the_next_second(node1: Node) -> None:
+    card = Driver(node1, cards=1, personality="mlx5")[0]
+    node1.run(f"echo 2 >{card.sysfs}/lab/hang")
+    node1.start("exec ethtool -S lab0")
+    node1.wait_until("grep msleep /proc/$(pidof ethtool)/stack")
+    change = node1.start("exec dcb pfc set dev lab0 prio-pfc 3:on")
+    node1.wait_until("grep rtnetlink_rcv_msg /proc/$(pidof dcb)/stack")
+
+    node1.run(f"sleep 1; echo 0 >{card.sysfs}/lab/hang")
+
+    change.wait()
+    assert "3:on" in node1.run("dcb pfc show dev lab0 prio-pfc").out
+
+
 def test_devlink_parameters_and_reload(node1: Node, driver: Driver) -> None:
     function = driver[0]
     reload = f"devlink dev reload {function.devlink} action driver_reinit"

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: make-image.sh ROOT.TAR
-# Makes root.ext4 in the current folder, which holds the compiled lab-agent.
+# Makes root.ext4 in the current folder, which holds the compiled lab-agent and still-time.so.
 set -eu
 umask 022
 
@@ -17,7 +17,8 @@ rm -rf root/etc/apt
 : >root/etc/machine-id
 printf '127.0.0.1 localhost\n::1 localhost\n' >root/etc/hosts
 
-install lab-agent root/usr/local/sbin/
+install lab-agent "$guest/dcb" root/usr/local/sbin/
+install -m 644 still-time.so root/usr/local/lib/
 install -m 644 "$guest"/units/*.service $units/
 install -D -m 644 "$guest/units/coldplug.conf" $units/systemd-udev-trigger.service.d/lab.conf
 ln -s ../lab-agent.service $units/multi-user.target.wants/
