@@ -62,7 +62,7 @@ test-long: deps-lab
 	@LAB_KERNEL=6.12 $(PYTEST) -m 'both_kernels and not slow' tests/lab
 
 ENDURANCE := tests/lab/test_crashes.py tests/lab/test_soak.py
-HEALTH := $(patsubst %,tests/lab/test_%.py,bandwidth cables health health_cards)
+HEALTH := $(patsubst %,tests/lab/test_%.py,bandwidth cables health health_cards probe slow)
 
 test-scenarios: deps-lab
 	+@$(SUBMAKE) all
