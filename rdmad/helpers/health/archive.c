@@ -209,6 +209,8 @@ int archive_write(Archive *a, const ArchiveBatch *batch, Error *error) {
                 if (r < 0)
                         (void) archive_fail(a, r, error);
         }
+        if (r >= 0)
+                (void) sqlite3_db_release_memory(a->db);
         return r;
 }
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
+#include <malloc.h>
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
@@ -352,6 +353,9 @@ static int on_due(sd_event_source *source, uint64_t usec, void *userdata) {
 
         run_round(m, &round);
         timer_arm(m->timer, next_round(m));
+
+        /* The JSON of a full diary is large beside all that is kept between rounds. */
+        malloc_trim(0);
         return 0;
 }
 
