@@ -40,21 +40,26 @@ static void add_event(Diary *diary, const HistoryEvent *event) {
                                                  arena_strdup(diary->arena, event->summary), event->own };
 }
 
-static void drop_oldest(Diary *diary) {
+static void keep_latest(Diary *diary, size_t n_events, size_t n_disturbances) {
         _cleanup_(diary_done) Diary old = TAKE(*diary, ((Diary){ .arena = arena_new(), .unsaved = true }));
 
-        for (size_t i = old.n_events - MIN(old.n_events, ENTRIES_MAX / 2); i < old.n_events; i++)
+        for (size_t i = old.n_events - MIN(old.n_events, n_events); i < old.n_events; i++)
                 add_event(diary, &old.events[i]);
-        for (size_t i = old.n_disturbances - MIN(old.n_disturbances, ENTRIES_MAX / 2);
-             i < old.n_disturbances; i++) {
+        for (size_t i = old.n_disturbances - MIN(old.n_disturbances, n_disturbances); i < old.n_disturbances;
+             i++) {
                 old.disturbances[i].target = arena_strdup(diary->arena, old.disturbances[i].target);
                 *APPEND(diary, disturbances) = old.disturbances[i];
         }
 }
 
+void diary_drop_events(Diary *diary) {
+        if (diary->n_events > 0)
+                keep_latest(diary, 0, diary->n_disturbances);
+}
+
 int diary_keep(Diary *diary, bool to_disk, Error *error) {
         if (MAX(diary->n_events, diary->n_disturbances) > ENTRIES_MAX)
-                drop_oldest(diary);
+                keep_latest(diary, ENTRIES_MAX / 2, ENTRIES_MAX / 2);
         if (!to_disk || !TAKE(diary->unsaved, false))
                 return 0;
 

@@ -30,6 +30,8 @@ typedef struct Diary {
 Diary diary_load(void);
 void diary_done(Diary *diary);
 
+/* For a reader that has stored them. */
+void diary_drop_events(Diary *diary);
 /* Drops the oldest entries if there are many. With `to_disk`, writes the file if anything is new. */
 int diary_keep(Diary *diary, bool to_disk, Error *error);
 

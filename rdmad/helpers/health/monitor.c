@@ -77,7 +77,6 @@ static void follow_diary(Monitor *m) {
 
         diary_done(&m->diary);
         m->diary = diary_load();
-        m->diary_stored = false;
 }
 
 static bool is_disturbed(const Monitor *m, const HealthPort *port, uint64_t from, uint64_t until) {
@@ -231,7 +230,7 @@ static int store_round(Monitor *m, Round *round, Error *error) {
 
         FOREACH(event, m->judge.events, m->judge.n_events)
                 *ARENA_APPEND(round->arena, events, round->batch.n_events) = *event;
-        FOREACH(event, m->diary.events, m->diary_stored ? 0 : m->diary.n_events)
+        FOREACH(event, m->diary.events, m->diary.n_events)
                 *ARENA_APPEND(round->arena, events, round->batch.n_events) = *event;
         round->batch.events = events;
         round->batch.msec = m->judge.usec / (int64_t) USEC_PER_MSEC;
@@ -239,8 +238,11 @@ static int store_round(Monitor *m, Round *round, Error *error) {
                 return 0;
 
         r = archive_write(&m->archive, &round->batch, error);
-        m->diary_stored = r >= 0;
-        if (r >= 0 && (m->pruned == 0 || round->reconfigured || now() - m->pruned >= USEC_PER_MINUTE)) {
+        if (r < 0)
+                return r;
+
+        diary_drop_events(&m->diary);
+        if (m->pruned == 0 || round->reconfigured || now() - m->pruned >= USEC_PER_MINUTE) {
                 m->pruned = now();
                 r = archive_prune(&m->archive, round->batch.msec - health->keep * 1000, health->size, error);
         }

@@ -12,12 +12,11 @@
 typedef struct Monitor {
         Host *host;
         Spec *spec;
-        Diary diary;
+        Diary diary;  /* with only those events that have yet to be stored */
         char *digest; /* of the spec's files */
         struct {
                 uint64_t host, daemon_state, diary;
         } stamps;
-        bool diary_stored;
 
         Sampler *sampler;
         uint64_t sampled, pruned; /* by now() */
