@@ -58,7 +58,8 @@ TUNED_RAIL = """
      ethtool = {{ rx_ring = 8192; tx_ring = 8192; channels = 16; fec = "rs";
                   features = {{ gro = false; }}; coalesce = {{ adaptive_rx = true; }}; }}; }}"""
 # The lab's wrapper of dcb would slow the script down. Without it, dcb can fail after it has made
-# its change (tests/lab/guest/still-time.c), so the state that the script reaches is checked.
+# its change (tests/lab/guest/still-time.c). Any other failure ends the script.
+DCB = 'dcb() { /usr/sbin/dcb "$@" 2>/run/dcb.err || grep "Protocol error" /run/dcb.err; }'
 TUNING_SCRIPT = """
 rdma dev set {device} name mlx5_rail{n}
 ethtool -G {netdev} rx 8192 tx 8192
@@ -66,11 +67,10 @@ ethtool -L {netdev} combined 16
 ethtool --set-fec {netdev} encoding rs
 ethtool -K {netdev} gro off
 ethtool -C {netdev} adaptive-rx on
-/usr/sbin/dcb dcbx set dev {netdev} host cee ieee
-/usr/sbin/dcb app add dev {netdev} dscp-prio 26:3 48:6 || :
-/usr/sbin/dcb ets set dev {netdev} prio-tc all:0 3:3 6:6 tc-tsa all:strict 0:ets 3:ets \
-    tc-bw all:0 0:10 3:90 || :
-/usr/sbin/dcb pfc set dev {netdev} prio-pfc 3:on || :
+dcb dcbx set dev {netdev} host cee ieee
+dcb app add dev {netdev} dscp-prio 26:3 48:6
+dcb ets set dev {netdev} prio-tc all:0 3:3 6:6 tc-tsa all:strict 0:ets 3:ets tc-bw all:0 0:10 3:90
+dcb pfc set dev {netdev} prio-pfc 3:on
 ethtool -A {netdev} autoneg off rx off tx off
 ip link set {netdev} mtu 4200 up
 ip address add 10.{n}.0.1/24 dev {netdev}
@@ -149,7 +149,7 @@ def test_apply_with_nothing_to_do(node1: Node, figures: Figures) -> None:
 
 def tuning_script(node: Node, functions: list[Function], tables: dict[str, str]) -> str:
     devices = node.run("ls -d " + " ".join(f"{each.sysfs}/infiniband/*" for each in functions)).out
-    return "".join(TUNING_SCRIPT.format(
+    return DCB + "".join(TUNING_SCRIPT.format(
         n=n, netdev=each.netdev, pci=each.pci, table=tables[f"10.{n}.0.1"],
         device=re.findall(f"{each.pci}/infiniband/(.*)", devices)[0])
         for n, each in enumerate(functions))
