@@ -2,12 +2,15 @@
 
 import os
 import re
+import statistics
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
 from .measure import RELEASE, Figures
 
 RANKS, RANKS_ON_A_HOST = 1000, 8
+TENTH = (1 << 30) // 10
 BANNER = "NCCL INFO NET/IB : Using [0]mlx5_0:1/RoCE [1]mlx5_3:1/RoCE ; OOB eth0:192.0.2.{host}<0>"
 BODY = ("NCCL INFO Channel 03/0 : {rank}[1] -> 7[0] [send] via NET/IB/1/GDRDMA",
         "NCCL INFO AllReduce: opCount 1f sendbuff 0x7f00 recvbuff 0x7f00 count 1048576 datatype 7",
@@ -23,15 +26,16 @@ def from_each_rank(*texts: str) -> bytes:
                    for host, gpu in [divmod(rank, RANKS_ON_A_HOST)]).encode()
 
 
-def explain(size: int) -> tuple[float, float, str]:
+def explain(tenths: int, after_each: Callable[[], None] = lambda: None) -> tuple[float, float, str]:
     """Seconds of CPU, the peak in MiB, and the output."""
     body = from_each_rank(*BODY)
     with subprocess.Popen([RELEASE / "bin/rdmactl", "explain", "--offline"], stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE) as child:
         assert child.stdin and child.stdout
         child.stdin.write(from_each_rank(BANNER))
-        for _ in range(size // len(body) + 1):
-            child.stdin.write(body)
+        for _ in range(tenths):
+            child.stdin.writelines([body] * (TENTH // len(body) + 1))
+            after_each()
         child.stdin.write(from_each_rank(*FAILURE))
         child.stdin.flush()
 
@@ -44,8 +48,10 @@ def explain(size: int) -> tuple[float, float, str]:
 
 
 def test_a_gibibyte(figures: Figures) -> None:
-    small, small_peak, _ = explain((1 << 30) // 10)
-    large, peak, out = explain(1 << 30)
+    # A machine's speed drifts, so the short logs are read between the parts of the long one.
+    short: list[tuple[float, float]] = []
+    large, peak, out = explain(10, lambda: short.append(explain(1)[:2]))
+    small, small_peak = map(statistics.mean, zip(*short))
 
     assert "involve gpu77" in out and "involve mlx5_3" in out
     figures.all_at_most(
