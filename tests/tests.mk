@@ -7,7 +7,7 @@ PYTEST = BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(if $(K),-k '$(K)')
 LAB = PYTHONPATH=tests $(PYTHON) -m lab
 NEED = tests/install-packages
 WITHOUT_VM := tests/unit tests/cli tests/bus tests/release
-# Bring-up, the guard, undo and real consumers. test-long has the lab's other quick tests.
+# The guard, undo and real consumers. test-long has the lab's other quick tests.
 LAB_CORE := $(patsubst %,tests/lab/test_%.py,applications foreign_state live_node)
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
